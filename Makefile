@@ -1,0 +1,46 @@
+export CGO_ENABLED := 0
+export PATH := $(CURDIR)/.cache/bin:$(PATH)
+
+MODULES := . e2e
+# Builds a tool if its module file changed, and links it into .cache/bin.
+TOOL := go run ./e2e/cmd/tool
+# Each end-to-end test runs a control plane of its own.
+PARALLEL ?= 4
+FLEET ?= e2e/fleet/testdata/stragglers.json
+
+.PHONY: help build generate lint test demo fleet
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+build: ## Build the CLI and the four services into bin/
+	go build -o bin/ ./cmd/...
+
+generate: ## Regenerate CRDs, deep copies and schemas
+	$(TOOL) controller-gen
+	go generate ./...
+
+lint: ## Run the linters, and check that module files and generated files are current
+	$(TOOL) controller-gen golangci-lint
+	@# GOWORK=off, because a workspace hides a missing requirement.
+	set -e; for module in $(MODULES); do ( \
+		cd $$module; export GOWORK=off; \
+		go mod tidy -diff; \
+		go build ./...; \
+		go vet ./...; \
+		golangci-lint run ./... \
+	); done
+	tools/check-generated
+
+test: ## Run every test, the end-to-end ones included
+	$(TOOL) etcd kwok nats-server kubernetes
+	go test ./...
+	@# -count=1, because Go's test cache cannot see the binaries these tests run.
+	go test -count=1 -p 1 -parallel $(PARALLEL) -timeout 45m ./e2e/...
+
+demo: ## Upgrade a simulated cluster in view; KEEP=1 leaves it up until Ctrl-C
+	@go build -o .cache/bin/demo ./e2e/cmd/demo
+	@.cache/bin/demo $(if $(filter-out 0,$(KEEP)),-keep)
+
+fleet: ## Time the upgrade of the fleet file FLEET, under the guarantee checkers
+	@go run ./e2e/cmd/fleet $(FLEET)

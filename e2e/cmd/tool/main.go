@@ -1,0 +1,37 @@
+// Command tool builds or fetches the named tools and links them into .cache/bin.
+// A name is a folder of tools/, "nats-server", or "kubernetes" for the control
+// plane and kubectl.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/noderoll/noderoll/e2e/toolchain"
+)
+
+func main() {
+	for _, name := range os.Args[1:] {
+		if err := provide(context.Background(), name); err != nil {
+			fmt.Fprintln(os.Stderr, "tool:", err)
+			os.Exit(1)
+		}
+	}
+}
+
+func provide(ctx context.Context, name string) error {
+	if name == "kubernetes" {
+		dir, err := toolchain.Kubernetes(ctx, toolchain.KubernetesVersion())
+		if err != nil {
+			return err
+		}
+		return toolchain.Link(filepath.Join(dir, "kubectl"))
+	}
+	path, err := toolchain.Tool(ctx, name)
+	if err != nil {
+		return err
+	}
+	return toolchain.Link(path)
+}
