@@ -1,0 +1,190 @@
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Actions is a list that runs in order.
+//
+// +kubebuilder:validation:MaxItems=32
+// +listType=map
+// +listMapKey=name
+type Actions []Action
+
+// Action is one hook, staging action or upgrade step.
+//
+// +kubebuilder:validation:XValidation:rule="[has(self.job), has(self.http), has(self.exec)].exists_one(x, x)",message="set exactly one of job, http and exec"
+type Action struct {
+	// Unique within its list: lower-case letters, digits and dashes.
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:XValidation:rule="self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')",message="must be lower-case letters, digits and dashes, such as migrate-vms"
+	Name string `json:"name"`
+	// How long one try may take. Default 10m; 0 is no limit.
+	// +optional
+	Timeout Duration `json:"timeout,omitempty"`
+	// How many more tries follow a failed one. Default 0.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=100
+	Retries int32 `json:"retries,omitempty"`
+	// Fail (the default), or Continue with the next action.
+	// +optional
+	OnFailure FailurePolicy `json:"onFailure,omitempty"`
+	// What to do when a try was cut off and its result is unknown: Fail (the default) or Rerun.
+	// +optional
+	OnInterrupt InterruptPolicy `json:"onInterrupt,omitempty"`
+
+	// Runs a Kubernetes Job.
+	// +optional
+	Job *JobAction `json:"job,omitempty"`
+	// POSTs a CloudEvent.
+	// +optional
+	HTTP *HTTPAction `json:"http,omitempty"`
+	// Runs a command on the machine of `noderoll run`, and only from the file on its command line.
+	// +optional
+	Exec *ExecAction `json:"exec,omitempty"`
+}
+
+// FailurePolicy says what follows an action's last failed try.
+//
+// +kubebuilder:validation:Enum=Fail;Continue
+type FailurePolicy string
+
+// The values of FailurePolicy.
+const (
+	OnFailureFail     FailurePolicy = "Fail"
+	OnFailureContinue FailurePolicy = "Continue"
+)
+
+// InterruptPolicy says what follows a try whose result is unknown.
+//
+// +kubebuilder:validation:Enum=Fail;Rerun
+type InterruptPolicy string
+
+// The values of InterruptPolicy.
+const (
+	OnInterruptFail  InterruptPolicy = "Fail"
+	OnInterruptRerun InterruptPolicy = "Rerun"
+)
+
+// JobAction runs one pod to its end.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.image) != has(self.podTemplate)",message="set either image or podTemplate"
+// +kubebuilder:validation:XValidation:rule="!has(self.podTemplate) || !(has(self.command) || has(self.args) || has(self.env) || has(self.serviceAccountName))",message="with podTemplate, put command, args, env and serviceAccountName inside it"
+type JobAction struct {
+	// The container image.
+	// +optional
+	// +kubebuilder:validation:MinLength=1
+	Image string `json:"image,omitempty"`
+	// Replaces the image's entrypoint.
+	// +optional
+	// +listType=atomic
+	Command []string `json:"command,omitempty"`
+	// Arguments to the entrypoint.
+	// +optional
+	// +listType=atomic
+	Args []string `json:"args,omitempty"`
+	// More environment variables.
+	// +optional
+	Env map[string]string `json:"env,omitempty"`
+	// The ServiceAccount that the pod runs as.
+	// +optional
+	ServiceAccountName string `json:"serviceAccountName,omitempty"`
+	// A whole pod template, in place of the fields above.
+	// +optional
+	// +kubebuilder:pruning:PreserveUnknownFields
+	PodTemplate *runtime.RawExtension `json:"podTemplate,omitempty"`
+	// Runs the pod on the node being upgraded, even when that is cordoned.
+	// +optional
+	OnNode bool `json:"onNode,omitempty"`
+	// Where the Job runs: the jobs namespace (the default) or one that the installation allows.
+	// +optional
+	// +kubebuilder:validation:MaxLength=63
+	Namespace string `json:"namespace,omitempty"`
+}
+
+// HTTPAction POSTs a CloudEvent. 202 means ask again later; any other 2xx is success.
+type HTTPAction struct {
+	// An http or https URL. Redirects are not followed.
+	// +kubebuilder:validation:MaxLength=2048
+	URL string `json:"url"`
+}
+
+// ExecAction runs a local command, with no shell.
+type ExecAction struct {
+	// The program and its arguments.
+	// +kubebuilder:validation:MinItems=1
+	// +listType=atomic
+	Command []string `json:"command"`
+	// More environment variables.
+	// +optional
+	Env map[string]string `json:"env,omitempty"`
+}
+
+// Point names a list of actions.
+type Point string
+
+// The lists of actions, named as their fields are.
+const (
+	PointPreRollout   Point = "preRollout"
+	PointStage        Point = "stage"
+	PointPreDrain     Point = "preDrain"
+	PointSteps        Point = "steps"
+	PointPostUpgrade  Point = "postUpgrade"
+	PointPostUncordon Point = "postUncordon"
+	PointOnBackout    Point = "onBackout"
+	PointPostRollout  Point = "postRollout"
+)
+
+// ActionState is how far an action's latest try got.
+type ActionState string
+
+// The values of ActionState.
+const (
+	// ActionPending waits for its next try.
+	ActionPending   ActionState = "Pending"
+	ActionRunning   ActionState = "Running"
+	ActionSucceeded ActionState = "Succeeded"
+	ActionFailed    ActionState = "Failed"
+	// ActionSkipped did not apply to this node.
+	ActionSkipped ActionState = "Skipped"
+	// ActionStopped was ended early because the node backed out.
+	ActionStopped ActionState = "Stopped"
+)
+
+// ActionStatus is the latest try of one action.
+type ActionStatus struct {
+	Point Point       `json:"point"`
+	Name  string      `json:"name"`
+	State ActionState `json:"state"`
+	// Counts every start of this action within the attempt, from 1.
+	// +optional
+	Try int32 `json:"try,omitempty"`
+	// Tries that count against `retries`.
+	// +optional
+	Failures int32 `json:"failures,omitempty"`
+	// Tries that were cut off.
+	// +optional
+	Interruptions int32 `json:"interruptions,omitempty"`
+	// +optional
+	StartedAt *metav1.MicroTime `json:"startedAt,omitempty"`
+	// +optional
+	FinishedAt *metav1.MicroTime `json:"finishedAt,omitempty"`
+	// +optional
+	Message string `json:"message,omitempty"`
+	// The end of the try's output.
+	// +optional
+	Output string `json:"output,omitempty"`
+	// The Job of this try. It is created suspended and runs only once it is recorded here.
+	// +optional
+	Job *JobReference `json:"job,omitempty"`
+}
+
+// JobReference names one Job.
+type JobReference struct {
+	Namespace string    `json:"namespace"`
+	Name      string    `json:"name"`
+	UID       types.UID `json:"uid"`
+}

@@ -1,0 +1,1615 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: nodeupgrades.noderoll.io
+spec:
+  group: noderoll.io
+  names:
+    categories:
+    - noderoll
+    kind: NodeUpgrade
+    listKind: NodeUpgradeList
+    plural: nodeupgrades
+    shortNames:
+    - nup
+    singular: nodeupgrade
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.nodeName
+      name: Node
+      type: string
+    - jsonPath: .status.phase
+      name: Phase
+      type: string
+    - jsonPath: .spec.fromVersion
+      name: From
+      type: string
+    - jsonPath: .spec.procedure.target.kubernetesVersion
+      name: To
+      type: string
+    - jsonPath: .status.reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.attempt
+      name: Attempt
+      priority: 1
+      type: integer
+    - jsonPath: .status.message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: NodeUpgrade is one node's passage through one rollout. The planner
+          makes it.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: NodeUpgradeSpec ties one node to one rollout.
+            properties:
+              fromVersion:
+                description: The kubelet's version before the upgrade. It is fixed
+                  when the node first gets a slot.
+                type: string
+              nodeName:
+                type: string
+              nodeUID:
+                description: |-
+                  UID is a type that holds unique ID values, including UUIDs.  Because we
+                  don't ONLY use UUIDs, this is an alias to string.  Being a type captures
+                  intent and helps make sure that UIDs and names do not get conflated.
+                type: string
+              procedure:
+                description: |-
+                  This node's copy of the rollout's procedure, taken when it gets a slot and on retry.
+                  It is in the spec so that the services, which write only the status, cannot change what runs.
+                properties:
+                  drain:
+                    description: How a node is emptied.
+                    properties:
+                      timeout:
+                        description: How long a drain may take before the node is
+                          handed back. Default 10m; 0 is no limit.
+                        maxLength: 24
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a duration that is not negative, such as
+                            90s, 10m or 1h30m
+                          rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
+                    type: object
+                  hooks:
+                    description: Your own actions around the drain and the upgrade.
+                    properties:
+                      onBackout:
+                        description: Run when a node is handed back without an upgrade,
+                          to undo preDrain.
+                        items:
+                          description: Action is one hook, staging action or upgrade
+                            step.
+                          properties:
+                            exec:
+                              description: Runs a command on the machine of `noderoll
+                                run`, and only from the file on its command line.
+                              properties:
+                                command:
+                                  description: The program and its arguments.
+                                  items:
+                                    type: string
+                                  minItems: 1
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                env:
+                                  additionalProperties:
+                                    type: string
+                                  description: More environment variables.
+                                  type: object
+                              required:
+                              - command
+                              type: object
+                            http:
+                              description: POSTs a CloudEvent.
+                              properties:
+                                url:
+                                  description: An http or https URL. Redirects are
+                                    not followed.
+                                  maxLength: 2048
+                                  type: string
+                              required:
+                              - url
+                              type: object
+                            job:
+                              description: Runs a Kubernetes Job.
+                              properties:
+                                args:
+                                  description: Arguments to the entrypoint.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                command:
+                                  description: Replaces the image's entrypoint.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                env:
+                                  additionalProperties:
+                                    type: string
+                                  description: More environment variables.
+                                  type: object
+                                image:
+                                  description: The container image.
+                                  minLength: 1
+                                  type: string
+                                namespace:
+                                  description: 'Where the Job runs: the jobs namespace
+                                    (the default) or one that the installation allows.'
+                                  maxLength: 63
+                                  type: string
+                                onNode:
+                                  description: Runs the pod on the node being upgraded,
+                                    even when that is cordoned.
+                                  type: boolean
+                                podTemplate:
+                                  description: A whole pod template, in place of the
+                                    fields above.
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                serviceAccountName:
+                                  description: The ServiceAccount that the pod runs
+                                    as.
+                                  type: string
+                              type: object
+                              x-kubernetes-validations:
+                              - message: set either image or podTemplate
+                                rule: has(self.image) != has(self.podTemplate)
+                              - message: with podTemplate, put command, args, env
+                                  and serviceAccountName inside it
+                                rule: '!has(self.podTemplate) || !(has(self.command)
+                                  || has(self.args) || has(self.env) || has(self.serviceAccountName))'
+                            name:
+                              description: 'Unique within its list: lower-case letters,
+                                digits and dashes.'
+                              maxLength: 63
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be lower-case letters, digits and dashes,
+                                  such as migrate-vms
+                                rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                            onFailure:
+                              description: Fail (the default), or Continue with the
+                                next action.
+                              enum:
+                              - Fail
+                              - Continue
+                              type: string
+                            onInterrupt:
+                              description: 'What to do when a try was cut off and
+                                its result is unknown: Fail (the default) or Rerun.'
+                              enum:
+                              - Fail
+                              - Rerun
+                              type: string
+                            retries:
+                              description: How many more tries follow a failed one.
+                                Default 0.
+                              format: int32
+                              maximum: 100
+                              minimum: 0
+                              type: integer
+                            timeout:
+                              description: How long one try may take. Default 10m;
+                                0 is no limit.
+                              maxLength: 24
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be a duration that is not negative,
+                                  such as 90s, 10m or 1h30m
+                                rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
+                          required:
+                          - name
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set exactly one of job, http and exec
+                            rule: '[has(self.job), has(self.http), has(self.exec)].exists_one(x,
+                              x)'
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
+                      postRollout:
+                        description: Run once, after the last node has ended. They
+                          do not run after an abort.
+                        items:
+                          description: Action is one hook, staging action or upgrade
+                            step.
+                          properties:
+                            exec:
+                              description: Runs a command on the machine of `noderoll
+                                run`, and only from the file on its command line.
+                              properties:
+                                command:
+                                  description: The program and its arguments.
+                                  items:
+                                    type: string
+                                  minItems: 1
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                env:
+                                  additionalProperties:
+                                    type: string
+                                  description: More environment variables.
+                                  type: object
+                              required:
+                              - command
+                              type: object
+                            http:
+                              description: POSTs a CloudEvent.
+                              properties:
+                                url:
+                                  description: An http or https URL. Redirects are
+                                    not followed.
+                                  maxLength: 2048
+                                  type: string
+                              required:
+                              - url
+                              type: object
+                            job:
+                              description: Runs a Kubernetes Job.
+                              properties:
+                                args:
+                                  description: Arguments to the entrypoint.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                command:
+                                  description: Replaces the image's entrypoint.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                env:
+                                  additionalProperties:
+                                    type: string
+                                  description: More environment variables.
+                                  type: object
+                                image:
+                                  description: The container image.
+                                  minLength: 1
+                                  type: string
+                                namespace:
+                                  description: 'Where the Job runs: the jobs namespace
+                                    (the default) or one that the installation allows.'
+                                  maxLength: 63
+                                  type: string
+                                onNode:
+                                  description: Runs the pod on the node being upgraded,
+                                    even when that is cordoned.
+                                  type: boolean
+                                podTemplate:
+                                  description: A whole pod template, in place of the
+                                    fields above.
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                serviceAccountName:
+                                  description: The ServiceAccount that the pod runs
+                                    as.
+                                  type: string
+                              type: object
+                              x-kubernetes-validations:
+                              - message: set either image or podTemplate
+                                rule: has(self.image) != has(self.podTemplate)
+                              - message: with podTemplate, put command, args, env
+                                  and serviceAccountName inside it
+                                rule: '!has(self.podTemplate) || !(has(self.command)
+                                  || has(self.args) || has(self.env) || has(self.serviceAccountName))'
+                            name:
+                              description: 'Unique within its list: lower-case letters,
+                                digits and dashes.'
+                              maxLength: 63
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be lower-case letters, digits and dashes,
+                                  such as migrate-vms
+                                rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                            onFailure:
+                              description: Fail (the default), or Continue with the
+                                next action.
+                              enum:
+                              - Fail
+                              - Continue
+                              type: string
+                            onInterrupt:
+                              description: 'What to do when a try was cut off and
+                                its result is unknown: Fail (the default) or Rerun.'
+                              enum:
+                              - Fail
+                              - Rerun
+                              type: string
+                            retries:
+                              description: How many more tries follow a failed one.
+                                Default 0.
+                              format: int32
+                              maximum: 100
+                              minimum: 0
+                              type: integer
+                            timeout:
+                              description: How long one try may take. Default 10m;
+                                0 is no limit.
+                              maxLength: 24
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be a duration that is not negative,
+                                  such as 90s, 10m or 1h30m
+                                rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
+                          required:
+                          - name
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set exactly one of job, http and exec
+                            rule: '[has(self.job), has(self.http), has(self.exec)].exists_one(x,
+                              x)'
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
+                      postUncordon:
+                        description: Run after the uncordon, while the node still
+                          holds its slot.
+                        items:
+                          description: Action is one hook, staging action or upgrade
+                            step.
+                          properties:
+                            exec:
+                              description: Runs a command on the machine of `noderoll
+                                run`, and only from the file on its command line.
+                              properties:
+                                command:
+                                  description: The program and its arguments.
+                                  items:
+                                    type: string
+                                  minItems: 1
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                env:
+                                  additionalProperties:
+                                    type: string
+                                  description: More environment variables.
+                                  type: object
+                              required:
+                              - command
+                              type: object
+                            http:
+                              description: POSTs a CloudEvent.
+                              properties:
+                                url:
+                                  description: An http or https URL. Redirects are
+                                    not followed.
+                                  maxLength: 2048
+                                  type: string
+                              required:
+                              - url
+                              type: object
+                            job:
+                              description: Runs a Kubernetes Job.
+                              properties:
+                                args:
+                                  description: Arguments to the entrypoint.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                command:
+                                  description: Replaces the image's entrypoint.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                env:
+                                  additionalProperties:
+                                    type: string
+                                  description: More environment variables.
+                                  type: object
+                                image:
+                                  description: The container image.
+                                  minLength: 1
+                                  type: string
+                                namespace:
+                                  description: 'Where the Job runs: the jobs namespace
+                                    (the default) or one that the installation allows.'
+                                  maxLength: 63
+                                  type: string
+                                onNode:
+                                  description: Runs the pod on the node being upgraded,
+                                    even when that is cordoned.
+                                  type: boolean
+                                podTemplate:
+                                  description: A whole pod template, in place of the
+                                    fields above.
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                serviceAccountName:
+                                  description: The ServiceAccount that the pod runs
+                                    as.
+                                  type: string
+                              type: object
+                              x-kubernetes-validations:
+                              - message: set either image or podTemplate
+                                rule: has(self.image) != has(self.podTemplate)
+                              - message: with podTemplate, put command, args, env
+                                  and serviceAccountName inside it
+                                rule: '!has(self.podTemplate) || !(has(self.command)
+                                  || has(self.args) || has(self.env) || has(self.serviceAccountName))'
+                            name:
+                              description: 'Unique within its list: lower-case letters,
+                                digits and dashes.'
+                              maxLength: 63
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be lower-case letters, digits and dashes,
+                                  such as migrate-vms
+                                rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                            onFailure:
+                              description: Fail (the default), or Continue with the
+                                next action.
+                              enum:
+                              - Fail
+                              - Continue
+                              type: string
+                            onInterrupt:
+                              description: 'What to do when a try was cut off and
+                                its result is unknown: Fail (the default) or Rerun.'
+                              enum:
+                              - Fail
+                              - Rerun
+                              type: string
+                            retries:
+                              description: How many more tries follow a failed one.
+                                Default 0.
+                              format: int32
+                              maximum: 100
+                              minimum: 0
+                              type: integer
+                            timeout:
+                              description: How long one try may take. Default 10m;
+                                0 is no limit.
+                              maxLength: 24
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be a duration that is not negative,
+                                  such as 90s, 10m or 1h30m
+                                rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
+                          required:
+                          - name
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set exactly one of job, http and exec
+                            rule: '[has(self.job), has(self.http), has(self.exec)].exists_one(x,
+                              x)'
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
+                      postUpgrade:
+                        description: Run after the upgrade, while the node is still
+                          cordoned.
+                        items:
+                          description: Action is one hook, staging action or upgrade
+                            step.
+                          properties:
+                            exec:
+                              description: Runs a command on the machine of `noderoll
+                                run`, and only from the file on its command line.
+                              properties:
+                                command:
+                                  description: The program and its arguments.
+                                  items:
+                                    type: string
+                                  minItems: 1
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                env:
+                                  additionalProperties:
+                                    type: string
+                                  description: More environment variables.
+                                  type: object
+                              required:
+                              - command
+                              type: object
+                            http:
+                              description: POSTs a CloudEvent.
+                              properties:
+                                url:
+                                  description: An http or https URL. Redirects are
+                                    not followed.
+                                  maxLength: 2048
+                                  type: string
+                              required:
+                              - url
+                              type: object
+                            job:
+                              description: Runs a Kubernetes Job.
+                              properties:
+                                args:
+                                  description: Arguments to the entrypoint.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                command:
+                                  description: Replaces the image's entrypoint.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                env:
+                                  additionalProperties:
+                                    type: string
+                                  description: More environment variables.
+                                  type: object
+                                image:
+                                  description: The container image.
+                                  minLength: 1
+                                  type: string
+                                namespace:
+                                  description: 'Where the Job runs: the jobs namespace
+                                    (the default) or one that the installation allows.'
+                                  maxLength: 63
+                                  type: string
+                                onNode:
+                                  description: Runs the pod on the node being upgraded,
+                                    even when that is cordoned.
+                                  type: boolean
+                                podTemplate:
+                                  description: A whole pod template, in place of the
+                                    fields above.
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                serviceAccountName:
+                                  description: The ServiceAccount that the pod runs
+                                    as.
+                                  type: string
+                              type: object
+                              x-kubernetes-validations:
+                              - message: set either image or podTemplate
+                                rule: has(self.image) != has(self.podTemplate)
+                              - message: with podTemplate, put command, args, env
+                                  and serviceAccountName inside it
+                                rule: '!has(self.podTemplate) || !(has(self.command)
+                                  || has(self.args) || has(self.env) || has(self.serviceAccountName))'
+                            name:
+                              description: 'Unique within its list: lower-case letters,
+                                digits and dashes.'
+                              maxLength: 63
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be lower-case letters, digits and dashes,
+                                  such as migrate-vms
+                                rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                            onFailure:
+                              description: Fail (the default), or Continue with the
+                                next action.
+                              enum:
+                              - Fail
+                              - Continue
+                              type: string
+                            onInterrupt:
+                              description: 'What to do when a try was cut off and
+                                its result is unknown: Fail (the default) or Rerun.'
+                              enum:
+                              - Fail
+                              - Rerun
+                              type: string
+                            retries:
+                              description: How many more tries follow a failed one.
+                                Default 0.
+                              format: int32
+                              maximum: 100
+                              minimum: 0
+                              type: integer
+                            timeout:
+                              description: How long one try may take. Default 10m;
+                                0 is no limit.
+                              maxLength: 24
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be a duration that is not negative,
+                                  such as 90s, 10m or 1h30m
+                                rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
+                          required:
+                          - name
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set exactly one of job, http and exec
+                            rule: '[has(self.job), has(self.http), has(self.exec)].exists_one(x,
+                              x)'
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
+                      preDrain:
+                        description: Run while the node is uncordoned and still has
+                          its pods.
+                        items:
+                          description: Action is one hook, staging action or upgrade
+                            step.
+                          properties:
+                            exec:
+                              description: Runs a command on the machine of `noderoll
+                                run`, and only from the file on its command line.
+                              properties:
+                                command:
+                                  description: The program and its arguments.
+                                  items:
+                                    type: string
+                                  minItems: 1
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                env:
+                                  additionalProperties:
+                                    type: string
+                                  description: More environment variables.
+                                  type: object
+                              required:
+                              - command
+                              type: object
+                            http:
+                              description: POSTs a CloudEvent.
+                              properties:
+                                url:
+                                  description: An http or https URL. Redirects are
+                                    not followed.
+                                  maxLength: 2048
+                                  type: string
+                              required:
+                              - url
+                              type: object
+                            job:
+                              description: Runs a Kubernetes Job.
+                              properties:
+                                args:
+                                  description: Arguments to the entrypoint.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                command:
+                                  description: Replaces the image's entrypoint.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                env:
+                                  additionalProperties:
+                                    type: string
+                                  description: More environment variables.
+                                  type: object
+                                image:
+                                  description: The container image.
+                                  minLength: 1
+                                  type: string
+                                namespace:
+                                  description: 'Where the Job runs: the jobs namespace
+                                    (the default) or one that the installation allows.'
+                                  maxLength: 63
+                                  type: string
+                                onNode:
+                                  description: Runs the pod on the node being upgraded,
+                                    even when that is cordoned.
+                                  type: boolean
+                                podTemplate:
+                                  description: A whole pod template, in place of the
+                                    fields above.
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                serviceAccountName:
+                                  description: The ServiceAccount that the pod runs
+                                    as.
+                                  type: string
+                              type: object
+                              x-kubernetes-validations:
+                              - message: set either image or podTemplate
+                                rule: has(self.image) != has(self.podTemplate)
+                              - message: with podTemplate, put command, args, env
+                                  and serviceAccountName inside it
+                                rule: '!has(self.podTemplate) || !(has(self.command)
+                                  || has(self.args) || has(self.env) || has(self.serviceAccountName))'
+                            name:
+                              description: 'Unique within its list: lower-case letters,
+                                digits and dashes.'
+                              maxLength: 63
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be lower-case letters, digits and dashes,
+                                  such as migrate-vms
+                                rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                            onFailure:
+                              description: Fail (the default), or Continue with the
+                                next action.
+                              enum:
+                              - Fail
+                              - Continue
+                              type: string
+                            onInterrupt:
+                              description: 'What to do when a try was cut off and
+                                its result is unknown: Fail (the default) or Rerun.'
+                              enum:
+                              - Fail
+                              - Rerun
+                              type: string
+                            retries:
+                              description: How many more tries follow a failed one.
+                                Default 0.
+                              format: int32
+                              maximum: 100
+                              minimum: 0
+                              type: integer
+                            timeout:
+                              description: How long one try may take. Default 10m;
+                                0 is no limit.
+                              maxLength: 24
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be a duration that is not negative,
+                                  such as 90s, 10m or 1h30m
+                                rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
+                          required:
+                          - name
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set exactly one of job, http and exec
+                            rule: '[has(self.job), has(self.http), has(self.exec)].exists_one(x,
+                              x)'
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
+                      preRollout:
+                        description: Run once, before any node starts.
+                        items:
+                          description: Action is one hook, staging action or upgrade
+                            step.
+                          properties:
+                            exec:
+                              description: Runs a command on the machine of `noderoll
+                                run`, and only from the file on its command line.
+                              properties:
+                                command:
+                                  description: The program and its arguments.
+                                  items:
+                                    type: string
+                                  minItems: 1
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                env:
+                                  additionalProperties:
+                                    type: string
+                                  description: More environment variables.
+                                  type: object
+                              required:
+                              - command
+                              type: object
+                            http:
+                              description: POSTs a CloudEvent.
+                              properties:
+                                url:
+                                  description: An http or https URL. Redirects are
+                                    not followed.
+                                  maxLength: 2048
+                                  type: string
+                              required:
+                              - url
+                              type: object
+                            job:
+                              description: Runs a Kubernetes Job.
+                              properties:
+                                args:
+                                  description: Arguments to the entrypoint.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                command:
+                                  description: Replaces the image's entrypoint.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                env:
+                                  additionalProperties:
+                                    type: string
+                                  description: More environment variables.
+                                  type: object
+                                image:
+                                  description: The container image.
+                                  minLength: 1
+                                  type: string
+                                namespace:
+                                  description: 'Where the Job runs: the jobs namespace
+                                    (the default) or one that the installation allows.'
+                                  maxLength: 63
+                                  type: string
+                                onNode:
+                                  description: Runs the pod on the node being upgraded,
+                                    even when that is cordoned.
+                                  type: boolean
+                                podTemplate:
+                                  description: A whole pod template, in place of the
+                                    fields above.
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                serviceAccountName:
+                                  description: The ServiceAccount that the pod runs
+                                    as.
+                                  type: string
+                              type: object
+                              x-kubernetes-validations:
+                              - message: set either image or podTemplate
+                                rule: has(self.image) != has(self.podTemplate)
+                              - message: with podTemplate, put command, args, env
+                                  and serviceAccountName inside it
+                                rule: '!has(self.podTemplate) || !(has(self.command)
+                                  || has(self.args) || has(self.env) || has(self.serviceAccountName))'
+                            name:
+                              description: 'Unique within its list: lower-case letters,
+                                digits and dashes.'
+                              maxLength: 63
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be lower-case letters, digits and dashes,
+                                  such as migrate-vms
+                                rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                            onFailure:
+                              description: Fail (the default), or Continue with the
+                                next action.
+                              enum:
+                              - Fail
+                              - Continue
+                              type: string
+                            onInterrupt:
+                              description: 'What to do when a try was cut off and
+                                its result is unknown: Fail (the default) or Rerun.'
+                              enum:
+                              - Fail
+                              - Rerun
+                              type: string
+                            retries:
+                              description: How many more tries follow a failed one.
+                                Default 0.
+                              format: int32
+                              maximum: 100
+                              minimum: 0
+                              type: integer
+                            timeout:
+                              description: How long one try may take. Default 10m;
+                                0 is no limit.
+                              maxLength: 24
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be a duration that is not negative,
+                                  such as 90s, 10m or 1h30m
+                                rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
+                          required:
+                          - name
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set exactly one of job, http and exec
+                            rule: '[has(self.job), has(self.http), has(self.exec)].exists_one(x,
+                              x)'
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
+                    type: object
+                  target:
+                    description: The version to reach. Without it, each node goes
+                      through once.
+                    properties:
+                      kubernetesVersion:
+                        description: |-
+                          The version that the kubelet must report, such as v1.34.3. With a vendor
+                          suffix, such as v1.34.3+k3s1, the suffix must match too.
+                        maxLength: 64
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a full version, such as v1.34.3
+                          rule: self.matches('^v?[0-9]{1,4}[.][0-9]{1,4}[.][0-9]{1,4}([-+][-+.0-9A-Za-z]+)?$')
+                    required:
+                    - kubernetesVersion
+                    type: object
+                  upgrade:
+                    description: What changes the host.
+                    properties:
+                      stage:
+                        description: Run ahead of the node's slot, for downloads and
+                          checks. They must touch nothing live.
+                        items:
+                          description: Action is one hook, staging action or upgrade
+                            step.
+                          properties:
+                            exec:
+                              description: Runs a command on the machine of `noderoll
+                                run`, and only from the file on its command line.
+                              properties:
+                                command:
+                                  description: The program and its arguments.
+                                  items:
+                                    type: string
+                                  minItems: 1
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                env:
+                                  additionalProperties:
+                                    type: string
+                                  description: More environment variables.
+                                  type: object
+                              required:
+                              - command
+                              type: object
+                            http:
+                              description: POSTs a CloudEvent.
+                              properties:
+                                url:
+                                  description: An http or https URL. Redirects are
+                                    not followed.
+                                  maxLength: 2048
+                                  type: string
+                              required:
+                              - url
+                              type: object
+                            job:
+                              description: Runs a Kubernetes Job.
+                              properties:
+                                args:
+                                  description: Arguments to the entrypoint.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                command:
+                                  description: Replaces the image's entrypoint.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                env:
+                                  additionalProperties:
+                                    type: string
+                                  description: More environment variables.
+                                  type: object
+                                image:
+                                  description: The container image.
+                                  minLength: 1
+                                  type: string
+                                namespace:
+                                  description: 'Where the Job runs: the jobs namespace
+                                    (the default) or one that the installation allows.'
+                                  maxLength: 63
+                                  type: string
+                                onNode:
+                                  description: Runs the pod on the node being upgraded,
+                                    even when that is cordoned.
+                                  type: boolean
+                                podTemplate:
+                                  description: A whole pod template, in place of the
+                                    fields above.
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                serviceAccountName:
+                                  description: The ServiceAccount that the pod runs
+                                    as.
+                                  type: string
+                              type: object
+                              x-kubernetes-validations:
+                              - message: set either image or podTemplate
+                                rule: has(self.image) != has(self.podTemplate)
+                              - message: with podTemplate, put command, args, env
+                                  and serviceAccountName inside it
+                                rule: '!has(self.podTemplate) || !(has(self.command)
+                                  || has(self.args) || has(self.env) || has(self.serviceAccountName))'
+                            name:
+                              description: 'Unique within its list: lower-case letters,
+                                digits and dashes.'
+                              maxLength: 63
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be lower-case letters, digits and dashes,
+                                  such as migrate-vms
+                                rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                            onFailure:
+                              description: Fail (the default), or Continue with the
+                                next action.
+                              enum:
+                              - Fail
+                              - Continue
+                              type: string
+                            onInterrupt:
+                              description: 'What to do when a try was cut off and
+                                its result is unknown: Fail (the default) or Rerun.'
+                              enum:
+                              - Fail
+                              - Rerun
+                              type: string
+                            retries:
+                              description: How many more tries follow a failed one.
+                                Default 0.
+                              format: int32
+                              maximum: 100
+                              minimum: 0
+                              type: integer
+                            timeout:
+                              description: How long one try may take. Default 10m;
+                                0 is no limit.
+                              maxLength: 24
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be a duration that is not negative,
+                                  such as 90s, 10m or 1h30m
+                                rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
+                          required:
+                          - name
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set exactly one of job, http and exec
+                            rule: '[has(self.job), has(self.http), has(self.exec)].exists_one(x,
+                              x)'
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
+                      steps:
+                        description: Run on the drained node.
+                        items:
+                          description: Action is one hook, staging action or upgrade
+                            step.
+                          properties:
+                            exec:
+                              description: Runs a command on the machine of `noderoll
+                                run`, and only from the file on its command line.
+                              properties:
+                                command:
+                                  description: The program and its arguments.
+                                  items:
+                                    type: string
+                                  minItems: 1
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                env:
+                                  additionalProperties:
+                                    type: string
+                                  description: More environment variables.
+                                  type: object
+                              required:
+                              - command
+                              type: object
+                            http:
+                              description: POSTs a CloudEvent.
+                              properties:
+                                url:
+                                  description: An http or https URL. Redirects are
+                                    not followed.
+                                  maxLength: 2048
+                                  type: string
+                              required:
+                              - url
+                              type: object
+                            job:
+                              description: Runs a Kubernetes Job.
+                              properties:
+                                args:
+                                  description: Arguments to the entrypoint.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                command:
+                                  description: Replaces the image's entrypoint.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                env:
+                                  additionalProperties:
+                                    type: string
+                                  description: More environment variables.
+                                  type: object
+                                image:
+                                  description: The container image.
+                                  minLength: 1
+                                  type: string
+                                namespace:
+                                  description: 'Where the Job runs: the jobs namespace
+                                    (the default) or one that the installation allows.'
+                                  maxLength: 63
+                                  type: string
+                                onNode:
+                                  description: Runs the pod on the node being upgraded,
+                                    even when that is cordoned.
+                                  type: boolean
+                                podTemplate:
+                                  description: A whole pod template, in place of the
+                                    fields above.
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                serviceAccountName:
+                                  description: The ServiceAccount that the pod runs
+                                    as.
+                                  type: string
+                              type: object
+                              x-kubernetes-validations:
+                              - message: set either image or podTemplate
+                                rule: has(self.image) != has(self.podTemplate)
+                              - message: with podTemplate, put command, args, env
+                                  and serviceAccountName inside it
+                                rule: '!has(self.podTemplate) || !(has(self.command)
+                                  || has(self.args) || has(self.env) || has(self.serviceAccountName))'
+                            name:
+                              description: 'Unique within its list: lower-case letters,
+                                digits and dashes.'
+                              maxLength: 63
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be lower-case letters, digits and dashes,
+                                  such as migrate-vms
+                                rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                            onFailure:
+                              description: Fail (the default), or Continue with the
+                                next action.
+                              enum:
+                              - Fail
+                              - Continue
+                              type: string
+                            onInterrupt:
+                              description: 'What to do when a try was cut off and
+                                its result is unknown: Fail (the default) or Rerun.'
+                              enum:
+                              - Fail
+                              - Rerun
+                              type: string
+                            retries:
+                              description: How many more tries follow a failed one.
+                                Default 0.
+                              format: int32
+                              maximum: 100
+                              minimum: 0
+                              type: integer
+                            timeout:
+                              description: How long one try may take. Default 10m;
+                                0 is no limit.
+                              maxLength: 24
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be a duration that is not negative,
+                                  such as 90s, 10m or 1h30m
+                                rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
+                          required:
+                          - name
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set exactly one of job, http and exec
+                            rule: '[has(self.job), has(self.http), has(self.exec)].exists_one(x,
+                              x)'
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
+                    type: object
+                type: object
+              request:
+                description: Asks the owner of the current phase for something.
+                properties:
+                  id:
+                    description: Any text that differs from that of the last request.
+                    maxLength: 128
+                    minLength: 1
+                    type: string
+                  message:
+                    description: Who asked, and why.
+                    maxLength: 2048
+                    type: string
+                  reason:
+                    description: One word for why.
+                    maxLength: 64
+                    pattern: ^[A-Z][A-Za-z]*$
+                    type: string
+                  type:
+                    description: RequestType is what a Request asks for.
+                    enum:
+                    - BackOut
+                    type: string
+                required:
+                - id
+                - type
+                type: object
+              rollout:
+                type: string
+              rolloutUID:
+                description: |-
+                  UID is a type that holds unique ID values, including UUIDs.  Because we
+                  don't ONLY use UUIDs, this is an alias to string.  Being a type captures
+                  intent and helps make sure that UIDs and names do not get conflated.
+                type: string
+            required:
+            - nodeName
+            - nodeUID
+            - rollout
+            - rolloutUID
+            type: object
+            x-kubernetes-validations:
+            - message: the node and the rollout are immutable
+              rule: self.nodeName == oldSelf.nodeName && self.nodeUID == oldSelf.nodeUID
+                && self.rollout == oldSelf.rollout && self.rolloutUID == oldSelf.rolloutUID
+          status:
+            description: NodeUpgradeStatus is the record of one node's passage.
+            properties:
+              actions:
+                description: The result of each action of the current attempt, and
+                  of staging.
+                items:
+                  description: ActionStatus is the latest try of one action.
+                  properties:
+                    failures:
+                      description: Tries that count against `retries`.
+                      format: int32
+                      type: integer
+                    finishedAt:
+                      format: date-time
+                      type: string
+                    interruptions:
+                      description: Tries that were cut off.
+                      format: int32
+                      type: integer
+                    job:
+                      description: The Job of this try. It is created suspended and
+                        runs only once it is recorded here.
+                      properties:
+                        name:
+                          type: string
+                        namespace:
+                          type: string
+                        uid:
+                          description: |-
+                            UID is a type that holds unique ID values, including UUIDs.  Because we
+                            don't ONLY use UUIDs, this is an alias to string.  Being a type captures
+                            intent and helps make sure that UIDs and names do not get conflated.
+                          type: string
+                      required:
+                      - name
+                      - namespace
+                      - uid
+                      type: object
+                    message:
+                      type: string
+                    name:
+                      type: string
+                    output:
+                      description: The end of the try's output.
+                      type: string
+                    point:
+                      description: Point names a list of actions.
+                      type: string
+                    startedAt:
+                      format: date-time
+                      type: string
+                    state:
+                      description: ActionState is how far an action's latest try got.
+                      type: string
+                    try:
+                      description: Counts every start of this action within the attempt,
+                        from 1.
+                      format: int32
+                      type: integer
+                  required:
+                  - name
+                  - point
+                  - state
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              attempt:
+                description: How many times the node has been given a slot. Always
+                  0 on a rollout.
+                format: int32
+                type: integer
+              backout:
+                description: Why the latest attempt was given up.
+                properties:
+                  blockers:
+                    description: What held the drain up.
+                    items:
+                      description: Blocker is one thing that holds a node up.
+                      properties:
+                        budget:
+                          description: The PodDisruptionBudget concerned, as namespace/name.
+                          type: string
+                        message:
+                          description: The cause, and what would free the node.
+                          type: string
+                        pod:
+                          description: The pod concerned, as namespace/name.
+                          type: string
+                        reason:
+                          description: One word for the kind of cause.
+                          type: string
+                      required:
+                      - message
+                      - reason
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  message:
+                    type: string
+                  reason:
+                    type: string
+                  then:
+                    description: 'Where the node goes once everything is undone: Pending,
+                      Failed or Skipped.'
+                    type: string
+                required:
+                - message
+                - reason
+                - then
+                type: object
+              blockers:
+                description: Everything that holds the node up now.
+                items:
+                  description: Blocker is one thing that holds a node up.
+                  properties:
+                    budget:
+                      description: The PodDisruptionBudget concerned, as namespace/name.
+                      type: string
+                    message:
+                      description: The cause, and what would free the node.
+                      type: string
+                    pod:
+                      description: The pod concerned, as namespace/name.
+                      type: string
+                    reason:
+                      description: One word for the kind of cause.
+                      type: string
+                  required:
+                  - message
+                  - reason
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              changes:
+                description: What noderoll has changed and not yet undone.
+                properties:
+                  cordoned:
+                    description: The node was schedulable and noderoll cordoned it.
+                    type: boolean
+                type: object
+              claim:
+                description: Who took up the current phase.
+                properties:
+                  holder:
+                    description: The identity of the process, as in its Lease.
+                    type: string
+                  via:
+                    description: How the service learned of the work.
+                    type: string
+                required:
+                - holder
+                - via
+                type: object
+              conditions:
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              drain:
+                description: DrainStatus is the state of the current attempt's drain.
+                properties:
+                  readyDaemonSets:
+                    description: DaemonSets, as namespace/name, whose pod was ready
+                      before the drain. Restoring waits for them.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  startedAt:
+                    description: When the drain's timeout began to run.
+                    format: date-time
+                    type: string
+                  stays:
+                    description: Pods that stay on the node during the upgrade.
+                    items:
+                      description: StayingPod is a pod that the drain leaves, with
+                        the reason.
+                      properties:
+                        controllerUID:
+                          description: The UID of the pod's controller, whose replacement
+                            for it may stay too.
+                          type: string
+                        pod:
+                          description: The pod, as namespace/name.
+                          type: string
+                        reason:
+                          type: string
+                        uid:
+                          description: |-
+                            UID is a type that holds unique ID values, including UUIDs.  Because we
+                            don't ONLY use UUIDs, this is an alias to string.  Being a type captures
+                            intent and helps make sure that UIDs and names do not get conflated.
+                          type: string
+                      required:
+                      - pod
+                      - reason
+                      - uid
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                required:
+                - startedAt
+                type: object
+              handledRequest:
+                description: The id of the last request that was answered.
+                type: string
+              history:
+                description: Every transition, oldest first. An entry's position,
+                  from 1, is its event's sequence.
+                items:
+                  description: Transition is one entry of the history, and one event.
+                  properties:
+                    attempt:
+                      format: int32
+                      type: integer
+                    by:
+                      description: The service that made it.
+                      type: string
+                    event:
+                      description: The event's noun and verb, such as node.drained.
+                      type: string
+                    message:
+                      type: string
+                    phase:
+                      description: The phase that it leads to.
+                      type: string
+                    reason:
+                      type: string
+                    time:
+                      format: date-time
+                      type: string
+                    via:
+                      description: How that service learned of the phase that this
+                        entry ends.
+                      type: string
+                  required:
+                  - by
+                  - event
+                  - phase
+                  - time
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              hostChanged:
+                description: |-
+                  Set just before the first step. Until then trouble backs the node out;
+                  from then on it leaves the node Failed, cordoned and holding its slot.
+                type: boolean
+              message:
+                description: What it waits for, and what would free it.
+                type: string
+              outbox:
+                description: How much of the history has reached the broker.
+                properties:
+                  published:
+                    description: The number of entries that it holds.
+                    format: int32
+                    type: integer
+                  stream:
+                    description: Tells this incarnation of the stream from one that
+                      was lost.
+                    type: string
+                required:
+                - published
+                - stream
+                type: object
+              phase:
+                description: Phase is where a node or a rollout stands. Each has one
+                  owning service.
+                type: string
+              reason:
+                description: One word for why it waits, or why it ended as it did.
+                type: string
+              traceParent:
+                description: The W3C trace context of the whole passage.
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+    selectableFields:
+    - jsonPath: .spec.nodeName
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,93 @@
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+)
+
+// NodeRollout takes a set of nodes through one upgrade. Whoever can write one is root on those nodes.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:scope=Cluster,shortName=nro,categories=noderoll
+// +kubebuilder:subresource:status
+// +kubebuilder:validation:XValidation:rule="size(self.metadata.name) <= 63",message="metadata.name must have at most 63 characters, because it becomes a label value"
+// +kubebuilder:printcolumn:name="Target",type=string,JSONPath=`.spec.target.kubernetesVersion`
+// +kubebuilder:printcolumn:name="Phase",type=string,JSONPath=`.status.phase`
+// +kubebuilder:printcolumn:name="Nodes",type=integer,JSONPath=`.status.nodes.total`
+// +kubebuilder:printcolumn:name="In flight",type=integer,JSONPath=`.status.nodes.inFlight`
+// +kubebuilder:printcolumn:name="Completed",type=integer,JSONPath=`.status.nodes.completed`
+// +kubebuilder:printcolumn:name="Failed",type=integer,JSONPath=`.status.nodes.failed`
+// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.reason`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.message`,priority=1
+type NodeRollout struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// +kubebuilder:validation:XValidation:rule="self.nodeSelector == oldSelf.nodeSelector",message="nodeSelector is immutable; make a new rollout"
+	// +kubebuilder:validation:XValidation:rule="has(self.target) == has(oldSelf.target) && (!has(self.target) || self.target == oldSelf.target)",message="target is immutable; make a new rollout"
+	Spec NodeRolloutSpec `json:"spec"`
+	// +optional
+	Status NodeRolloutStatus `json:"status,omitzero"`
+}
+
+// NodeRolloutList is a list of NodeRollouts.
+//
+// +kubebuilder:object:root=true
+type NodeRolloutList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []NodeRollout `json:"items"`
+}
+
+// NodeRolloutSpec says which nodes to upgrade, how, and at what pace.
+type NodeRolloutSpec struct {
+	// The nodes to upgrade. {} is every node.
+	NodeSelector metav1.LabelSelector `json:"nodeSelector"`
+	// Stops nodes from starting. Nodes in flight finish.
+	// +optional
+	Paused bool `json:"paused,omitempty"`
+	// How many nodes go at once, and in what order.
+	// +optional
+	Strategy Strategy `json:"strategy,omitzero"`
+
+	Procedure `json:",inline"`
+}
+
+// Strategy sets the pace of a rollout.
+type Strategy struct {
+	// How many selected nodes may be in flight, cordoned or not Ready, whoever caused it.
+	// A percentage rounds down, to at least 1. Default 1.
+	// +optional
+	// +kubebuilder:validation:XIntOrString
+	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 1 && self <= 100000 : self.matches('^([1-9][0-9]?|100)%$')",message="must be a whole number from 1, or a percentage from 1% to 100%"
+	MaxUnavailable *intstr.IntOrString `json:"maxUnavailable,omitempty"`
+	// With one more failed node than this, no new node starts. Default 0.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	MaxFailed int32 `json:"maxFailed,omitempty"`
+}
+
+// NodeRolloutStatus is the state of a rollout as a whole. Each node's is in its NodeUpgrade.
+type NodeRolloutStatus struct {
+	Progress `json:",inline"`
+
+	// The generation that the planner last acted on.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+	// +optional
+	Nodes NodeCounts `json:"nodes,omitzero"`
+}
+
+// NodeCounts counts a rollout's nodes by where they are.
+type NodeCounts struct {
+	Total     int32 `json:"total"`
+	Waiting   int32 `json:"waiting"`
+	InFlight  int32 `json:"inFlight"`
+	Completed int32 `json:"completed"`
+	Failed    int32 `json:"failed"`
+	Skipped   int32 `json:"skipped"`
+}
+
+// GetProgress returns the part of the status that both kinds share.
+func (r *NodeRollout) GetProgress() *Progress { return &r.Status.Progress }

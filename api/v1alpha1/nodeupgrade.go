@@ -1,0 +1,148 @@
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// NodeUpgrade is one node's passage through one rollout. The planner makes it.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:scope=Cluster,shortName=nup,categories=noderoll
+// +kubebuilder:subresource:status
+// +kubebuilder:selectablefield:JSONPath=`.spec.nodeName`
+// +kubebuilder:printcolumn:name="Node",type=string,JSONPath=`.spec.nodeName`
+// +kubebuilder:printcolumn:name="Phase",type=string,JSONPath=`.status.phase`
+// +kubebuilder:printcolumn:name="From",type=string,JSONPath=`.spec.fromVersion`
+// +kubebuilder:printcolumn:name="To",type=string,JSONPath=`.spec.procedure.target.kubernetesVersion`
+// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.reason`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Attempt",type=integer,JSONPath=`.status.attempt`,priority=1
+// +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.message`,priority=1
+type NodeUpgrade struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	Spec NodeUpgradeSpec `json:"spec"`
+	// +optional
+	Status NodeUpgradeStatus `json:"status,omitzero"`
+}
+
+// NodeUpgradeList is a list of NodeUpgrades.
+//
+// +kubebuilder:object:root=true
+type NodeUpgradeList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []NodeUpgrade `json:"items"`
+}
+
+// NodeUpgradeSpec ties one node to one rollout.
+//
+// +kubebuilder:validation:XValidation:rule="self.nodeName == oldSelf.nodeName && self.nodeUID == oldSelf.nodeUID && self.rollout == oldSelf.rollout && self.rolloutUID == oldSelf.rolloutUID",message="the node and the rollout are immutable"
+type NodeUpgradeSpec struct {
+	Rollout    string    `json:"rollout"`
+	RolloutUID types.UID `json:"rolloutUID"`
+	NodeName   string    `json:"nodeName"`
+	NodeUID    types.UID `json:"nodeUID"`
+	// The kubelet's version before the upgrade. It is fixed when the node first gets a slot.
+	// +optional
+	FromVersion string `json:"fromVersion,omitempty"`
+	// This node's copy of the rollout's procedure, taken when it gets a slot and on retry.
+	// It is in the spec so that the services, which write only the status, cannot change what runs.
+	// +optional
+	Procedure Procedure `json:"procedure,omitzero"`
+	// Asks the owner of the current phase for something.
+	// +optional
+	Request *Request `json:"request,omitempty"`
+}
+
+// Request asks the owner of a phase to leave it.
+type Request struct {
+	// Any text that differs from that of the last request.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=128
+	ID   string      `json:"id"`
+	Type RequestType `json:"type"`
+	// One word for why.
+	// +optional
+	// +kubebuilder:validation:MaxLength=64
+	// +kubebuilder:validation:Pattern=`^[A-Z][A-Za-z]*$`
+	Reason string `json:"reason,omitempty"`
+	// Who asked, and why.
+	// +optional
+	// +kubebuilder:validation:MaxLength=2048
+	Message string `json:"message,omitempty"`
+}
+
+// RequestType is what a Request asks for.
+//
+// +kubebuilder:validation:Enum=BackOut
+type RequestType string
+
+// The values of RequestType.
+const (
+	// RequestBackOut hands back a node whose host is still unchanged.
+	RequestBackOut RequestType = "BackOut"
+)
+
+// NodeUpgradeStatus is the record of one node's passage.
+type NodeUpgradeStatus struct {
+	Progress `json:",inline"`
+
+	// Everything that holds the node up now.
+	// +optional
+	// +listType=atomic
+	Blockers []Blocker `json:"blockers,omitempty"`
+	// Set just before the first step. Until then trouble backs the node out;
+	// from then on it leaves the node Failed, cordoned and holding its slot.
+	// +optional
+	HostChanged bool `json:"hostChanged,omitempty"`
+	// What noderoll has changed and not yet undone.
+	// +optional
+	Changes Changes `json:"changes,omitzero"`
+	// +optional
+	Drain *DrainStatus `json:"drain,omitempty"`
+	// Why the latest attempt was given up.
+	// +optional
+	Backout *Backout `json:"backout,omitempty"`
+	// The id of the last request that was answered.
+	// +optional
+	HandledRequest string `json:"handledRequest,omitempty"`
+}
+
+// Blocker is one thing that holds a node up.
+type Blocker struct {
+	// One word for the kind of cause.
+	Reason string `json:"reason"`
+	// The cause, and what would free the node.
+	Message string `json:"message"`
+	// The pod concerned, as namespace/name.
+	// +optional
+	Pod string `json:"pod,omitempty"`
+	// The PodDisruptionBudget concerned, as namespace/name.
+	// +optional
+	Budget string `json:"budget,omitempty"`
+}
+
+// Changes lists what noderoll did outside its own resources. Each is recorded before it is made.
+type Changes struct {
+	// The node was schedulable and noderoll cordoned it.
+	// +optional
+	Cordoned bool `json:"cordoned,omitempty"`
+}
+
+// Backout says why an attempt was given up.
+type Backout struct {
+	Reason  string `json:"reason"`
+	Message string `json:"message"`
+	// Where the node goes once everything is undone: Pending, Failed or Skipped.
+	Then Phase `json:"then"`
+	// What held the drain up.
+	// +optional
+	// +listType=atomic
+	Blockers []Blocker `json:"blockers,omitempty"`
+}
+
+// GetProgress returns the part of the status that both kinds share.
+func (u *NodeUpgrade) GetProgress() *Progress { return &u.Status.Progress }

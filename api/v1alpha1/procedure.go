@@ -1,0 +1,66 @@
+package v1alpha1
+
+// Procedure is what happens to each node.
+type Procedure struct {
+	// The version to reach. Without it, each node goes through once.
+	// +optional
+	Target *Target `json:"target,omitempty"`
+	// How a node is emptied.
+	// +optional
+	Drain Drain `json:"drain,omitzero"`
+	// Your own actions around the drain and the upgrade.
+	// +optional
+	Hooks Hooks `json:"hooks,omitzero"`
+	// What changes the host.
+	// +optional
+	Upgrade Upgrade `json:"upgrade,omitzero"`
+}
+
+// TargetVersion returns the Kubernetes version to reach, or "" when there is none.
+func (p *Procedure) TargetVersion() string {
+	if p.Target == nil {
+		return ""
+	}
+	return p.Target.KubernetesVersion
+}
+
+// Target is the state in which a node counts as upgraded.
+type Target struct {
+	// The version that the kubelet must report, such as v1.34.3. With a vendor
+	// suffix, such as v1.34.3+k3s1, the suffix must match too.
+	// +kubebuilder:validation:MaxLength=64
+	// +kubebuilder:validation:XValidation:rule="self.matches('^v?[0-9]{1,4}[.][0-9]{1,4}[.][0-9]{1,4}([-+][-+.0-9A-Za-z]+)?$')",message="must be a full version, such as v1.34.3"
+	KubernetesVersion string `json:"kubernetesVersion"`
+}
+
+// Hooks lists the actions of each hook point. A list runs in order.
+type Hooks struct {
+	// Run once, before any node starts.
+	// +optional
+	PreRollout Actions `json:"preRollout,omitempty"`
+	// Run while the node is uncordoned and still has its pods.
+	// +optional
+	PreDrain Actions `json:"preDrain,omitempty"`
+	// Run after the upgrade, while the node is still cordoned.
+	// +optional
+	PostUpgrade Actions `json:"postUpgrade,omitempty"`
+	// Run after the uncordon, while the node still holds its slot.
+	// +optional
+	PostUncordon Actions `json:"postUncordon,omitempty"`
+	// Run when a node is handed back without an upgrade, to undo preDrain.
+	// +optional
+	OnBackout Actions `json:"onBackout,omitempty"`
+	// Run once, after the last node has ended. They do not run after an abort.
+	// +optional
+	PostRollout Actions `json:"postRollout,omitempty"`
+}
+
+// Upgrade says what changes the host.
+type Upgrade struct {
+	// Run ahead of the node's slot, for downloads and checks. They must touch nothing live.
+	// +optional
+	Stage Actions `json:"stage,omitempty"`
+	// Run on the drained node.
+	// +optional
+	Steps Actions `json:"steps,omitempty"`
+}

@@ -1,0 +1,95 @@
+package bus
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/noderoll/noderoll/internal/wake"
+)
+
+// Subscription describes a durable pull consumer.
+type Subscription struct {
+	Stream   string
+	Durable  string
+	Subjects []string
+}
+
+// Delivery is one message. It is no lock: the same message may come again, to anyone.
+type Delivery struct {
+	jetstream.Msg
+	// StreamID is the incarnation of the stream that it came from.
+	StreamID string
+}
+
+// Done acknowledges the message. A lost acknowledgement only brings a duplicate.
+func (d Delivery) Done() { _ = d.Ack() }
+
+// Consume hands over messages one at a time until ctx ends, through any loss of the broker or its data.
+func (b *Bus) Consume(ctx context.Context, subscription Subscription, handle func(Delivery)) {
+	changed := wake.NewSignal()
+	defer b.OnChange(changed)()
+	for failures := 0; ctx.Err() == nil; {
+		if !b.Up() {
+			_ = changed.Wait(ctx, nil, time.Second)
+			continue
+		}
+		if err := b.consumeUntilChange(ctx, subscription, changed, handle); err != nil && ctx.Err() == nil {
+			b.log.Warn("consuming failed; trying again", "consumer", subscription.Durable, "error", err)
+			_ = changed.Wait(ctx, nil, wake.Backoff(failures, 2*time.Second))
+			failures++
+			continue
+		}
+		failures = 0
+	}
+}
+
+func (b *Bus) consumeUntilChange(ctx context.Context, subscription Subscription, changed wake.Signal, handle func(Delivery)) error {
+	stream, err := b.stream(ctx, subscription.Stream)
+	if err != nil {
+		return err
+	}
+	setup, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	consumer, err := stream.CreateOrUpdateConsumer(setup, jetstream.ConsumerConfig{
+		Durable:        subscription.Durable,
+		FilterSubjects: subscription.Subjects,
+		AckPolicy:      jetstream.AckExplicitPolicy,
+		AckWait:        10 * time.Second,
+	})
+	if err != nil {
+		return err
+	}
+	streamID := incarnation(stream)
+	broken := make(chan error, 1)
+	consuming, err := consumer.Consume(
+		func(message jetstream.Msg) { handle(Delivery{Msg: message, StreamID: streamID}) },
+		jetstream.PullMaxMessages(64),
+		jetstream.PullExpiry(10*time.Second),
+		jetstream.ConsumeErrHandler(func(_ jetstream.ConsumeContext, err error) {
+			select {
+			case broken <- err:
+			default:
+			}
+		}),
+	)
+	if err != nil {
+		return err
+	}
+	closed := consuming.Closed()
+	defer func() {
+		consuming.Stop()
+		<-closed
+	}()
+	select {
+	case err := <-broken:
+		return err
+	case <-closed:
+		return errors.New("the consumer was closed")
+	case <-changed:
+	case <-ctx.Done():
+	}
+	return nil
+}

@@ -1,0 +1,51 @@
+package kube
+
+import (
+	"context"
+	"errors"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+)
+
+// ErrNodeGone says that a NodeUpgrade's Node was deleted, or replaced by another of the same name.
+var ErrNodeGone = errors.New("the Node is gone")
+
+// NodeOf reads the very Node that a NodeUpgrade is tied to.
+func NodeOf(ctx context.Context, reader client.Reader, upgrade *api.NodeUpgrade) (*corev1.Node, error) {
+	node := &corev1.Node{}
+	err := reader.Get(ctx, client.ObjectKey{Name: upgrade.Spec.NodeName}, node)
+	if apierrors.IsNotFound(err) || err == nil && node.UID != upgrade.Spec.NodeUID {
+		return nil, ErrNodeGone
+	}
+	return node, err
+}
+
+// NodeReady reports whether the node's Ready condition is true.
+func NodeReady(node *corev1.Node) bool {
+	for i := range node.Status.Conditions {
+		if condition := &node.Status.Conditions[i]; condition.Type == corev1.NodeReady {
+			return condition.Status == corev1.ConditionTrue
+		}
+	}
+	return false
+}
+
+// NodeAvailable reports whether the node is Ready and not cordoned.
+func NodeAvailable(node *corev1.Node) bool { return !node.Spec.Unschedulable && NodeReady(node) }
+
+// ControlPlane reports whether the node has the control-plane role, by its present or its former name.
+func ControlPlane(node *corev1.Node) bool {
+	_, current := node.Labels["node-role.kubernetes.io/control-plane"]
+	_, former := node.Labels["node-role.kubernetes.io/master"]
+	return current || former
+}
+
+// NodeSkipped reports whether the node has opted out of rollouts.
+func NodeSkipped(node *corev1.Node) bool {
+	value, set := node.Annotations[api.AnnotationSkip]
+	return set && value != "false"
+}

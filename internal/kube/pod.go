@@ -1,0 +1,99 @@
+package kube
+
+import (
+	"context"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+)
+
+// PodNodeField selects pods by node, both on the API server and in a cache.
+const PodNodeField = "spec.nodeName"
+
+// PodsOn lists a node's pods.
+func PodsOn(ctx context.Context, reader client.Reader, nodeName string) ([]*corev1.Pod, error) {
+	var list corev1.PodList
+	if err := reader.List(ctx, &list, client.MatchingFields{PodNodeField: nodeName}); err != nil {
+		return nil, err
+	}
+	return Pointers(list.Items), nil
+}
+
+// Pointers points into a list's items.
+func Pointers[T any](items []T) []*T {
+	pointers := make([]*T, len(items))
+	for i := range items {
+		pointers[i] = &items[i]
+	}
+	return pointers
+}
+
+// Key returns namespace/name.
+func Key(object metav1.Object) string { return object.GetNamespace() + "/" + object.GetName() }
+
+// PodReady reports whether the pod counts as healthy for a budget.
+func PodReady(pod *corev1.Pod) bool {
+	condition := ReadyCondition(pod)
+	return pod.DeletionTimestamp == nil && condition != nil && condition.Status == corev1.ConditionTrue
+}
+
+// ReadyCondition returns the pod's Ready condition, or nil.
+func ReadyCondition(pod *corev1.Pod) *corev1.PodCondition {
+	for i := range pod.Status.Conditions {
+		if pod.Status.Conditions[i].Type == corev1.PodReady {
+			return &pod.Status.Conditions[i]
+		}
+	}
+	return nil
+}
+
+// PodFinished reports whether all the pod's containers have ended for good.
+func PodFinished(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
+// StaticPod reports whether the pod only mirrors a file on its node.
+func StaticPod(pod *corev1.Pod) bool {
+	_, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]
+	return mirror
+}
+
+// Controller returns a reference to the pod's controller, which is empty when there is none.
+func Controller(pod *corev1.Pod) metav1.OwnerReference {
+	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
+		return *owner
+	}
+	return metav1.OwnerReference{}
+}
+
+// DaemonSetOf returns the pod's DaemonSet as namespace/name, or "".
+func DaemonSetOf(pod *corev1.Pod) string {
+	if owner := Controller(pod); owner.Kind == "DaemonSet" {
+		return pod.Namespace + "/" + owner.Name
+	}
+	return ""
+}
+
+// APIServerPod reports whether the pod is a kube-apiserver as kubeadm and its relatives run it.
+func APIServerPod(pod *corev1.Pod) bool {
+	return pod.Namespace == metav1.NamespaceSystem && pod.Labels["component"] == "kube-apiserver" && StaticPod(pod)
+}
+
+// ImageTag returns the tag of the pod's first image, or "".
+func ImageTag(pod *corev1.Pod) string {
+	if len(pod.Spec.Containers) == 0 {
+		return ""
+	}
+	image, _, _ := strings.Cut(pod.Spec.Containers[0].Image, "@")
+	_, tag, _ := strings.Cut(image[strings.LastIndexByte(image, '/')+1:], ":")
+	return tag
+}
+
+// ActionPod reports whether the pod runs a noderoll action.
+func ActionPod(pod *corev1.Pod) bool {
+	return pod.Labels[api.LabelOwner] != "" && Controller(pod).Kind == "Job"
+}

@@ -1,0 +1,117 @@
+package lifecycle
+
+import (
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/schemas"
+)
+
+// Waiting reports whether a node has yet to get its slot.
+func Waiting(upgrade *api.NodeUpgrade) bool {
+	phase := PhaseOf(upgrade)
+	return phase == api.PhaseQueued || phase == api.PhaseStaging || phase == api.PhasePending
+}
+
+// Ended reports whether nothing more happens to a record unless a person asks.
+func Ended(record Record) bool {
+	switch record.GetProgress().Phase {
+	case api.PhaseCompleted, api.PhaseFailed, api.PhaseSkipped, api.PhaseAborted:
+		return true
+	}
+	return false
+}
+
+// InFlight reports whether a node has its slot and a service is at work on it.
+func InFlight(upgrade *api.NodeUpgrade) bool { return !Waiting(upgrade) && !Ended(upgrade) }
+
+// HoldsSlot reports whether a node is in flight, or failed after its host changed.
+func HoldsSlot(upgrade *api.NodeUpgrade) bool {
+	if upgrade.Status.Phase == api.PhaseFailed {
+		return upgrade.Status.HostChanged && !Released(upgrade)
+	}
+	return InFlight(upgrade)
+}
+
+// Released reports whether an operator has taken a failed node off noderoll's hands.
+func Released(upgrade *api.NodeUpgrade) bool {
+	return Last(upgrade).Event == string(schemas.NodeReleased)
+}
+
+// OpenRequest returns the request that has no answer yet, if there is one.
+func OpenRequest(upgrade *api.NodeUpgrade) *api.Request {
+	if request := upgrade.Spec.Request; request != nil && request.ID != upgrade.Status.HandledRequest {
+		return request
+	}
+	return nil
+}
+
+func interruptible(phase api.Phase) bool {
+	return phase == api.PhaseStaging || phase == api.PhasePreparing || phase == api.PhaseDraining || phase == api.PhaseUpgrading
+}
+
+// CanBackOut reports whether the owner of the node's phase would grant a request to back out.
+func CanBackOut(upgrade *api.NodeUpgrade) bool {
+	return interruptible(upgrade.Status.Phase) && !upgrade.Status.HostChanged
+}
+
+// BackoutAsked returns the backout that a request or a deletion calls for now, or nil.
+func BackoutAsked(upgrade *api.NodeUpgrade) *api.Backout {
+	if !CanBackOut(upgrade) {
+		return nil
+	}
+	if upgrade.DeletionTimestamp != nil {
+		return &api.Backout{Reason: ReasonDeleted, Message: "Its NodeUpgrade or its rollout was deleted.", Then: api.PhaseSkipped}
+	}
+	request := OpenRequest(upgrade)
+	if request == nil || request.Type != api.RequestBackOut {
+		return nil
+	}
+	backout := &api.Backout{Reason: request.Reason, Message: request.Message, Then: api.PhasePending}
+	switch request.Reason {
+	case ReasonAborted, ReasonDeleted, ReasonNodeDeleted:
+		backout.Then = api.PhaseSkipped
+	case "":
+		backout.Reason = ReasonStopped
+	}
+	return backout
+}
+
+// StopAsked reports whether the owner of a record's phase should stop its work.
+func StopAsked(record Record) bool {
+	switch record := record.(type) {
+	case *api.NodeUpgrade:
+		return BackoutAsked(record) != nil
+	case *api.NodeRollout:
+		return Aborting(record)
+	}
+	return false
+}
+
+// GiveUp returns the move for a node that cannot go on. Before its host has changed
+// it backs out and then goes to backout.Then; afterwards it fails and stays as it is.
+func GiveUp(upgrade *api.NodeUpgrade, backout api.Backout) Move {
+	move := Move{Reason: backout.Reason, Message: backout.Message}
+	switch {
+	case upgrade.Status.HostChanged:
+		move.Event = schemas.NodeFailed
+		move.Message += " The node stays as it is and keeps its slot."
+	case upgrade.Status.Phase != api.PhaseStaging:
+		move.Event, move.Backout = schemas.NodeBackingOut, &backout
+	case backout.Then == api.PhaseFailed:
+		move.Event = schemas.NodeFailed
+	case backout.Then == api.PhaseSkipped:
+		move.Event = schemas.NodeSkipped
+	default:
+		move.Event = schemas.NodeRequeued
+	}
+	return move
+}
+
+// Fail is GiveUp for trouble that another attempt would not cure.
+func Fail(upgrade *api.NodeUpgrade, reason, message string) Move {
+	return GiveUp(upgrade, api.Backout{Reason: reason, Message: message, Then: api.PhaseFailed})
+}
+
+// NodeGone is GiveUp for a Node that was deleted, or replaced by another of the same name.
+func NodeGone(upgrade *api.NodeUpgrade) Move {
+	return GiveUp(upgrade, api.Backout{Reason: ReasonNodeDeleted, Message: "Its Node was deleted.", Then: api.PhaseSkipped})
+}

@@ -1,0 +1,23 @@
+package lifecycle
+
+// Reasons that more than one package reads or writes. They are part of the public contract.
+const (
+	ReasonAborted       = "Aborted"
+	ReasonDeleted       = "Deleted"
+	ReasonNodeDeleted   = "NodeDeleted"
+	ReasonStopped       = "Stopped"
+	ReasonActionFailed  = "ActionFailed"
+	ReasonDrainTimedOut = "DrainTimedOut"
+	ReasonPolicyDenied  = "PolicyDenied"
+	ReasonNotConfirmed  = "NotConfirmed"
+	ReasonNodeNotReady  = "NodeNotReady"
+	ReasonPodBlocks     = "PodBlocks"
+	ReasonBudget        = "BudgetExhausted"
+	ReasonTerminating   = "PodTerminating"
+	// ReasonBlocked is a node that has used up its attempts, or a rollout with only such nodes left.
+	ReasonBlocked = "Blocked"
+	// ReasonRefused is a rollout that cannot run as it is written.
+	ReasonRefused = "Refused"
+	// ReasonNeedsLocalRun is work that only `noderoll run` can do, with the rollout's own file.
+	ReasonNeedsLocalRun = "NeedsLocalRun"
+)

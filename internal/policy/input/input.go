@@ -1,0 +1,134 @@
+// Package input holds the facts that Rego decides on. The JSON of these types is a public contract.
+package input
+
+// Who asks.
+const (
+	AskerPlanner = "planner"
+	AskerDrainer = "drainer"
+)
+
+// NodeQuery is the input of noderoll.node: may this node start?
+type NodeQuery struct {
+	// "planner" before the node gets a slot; "drainer" just before the cordon.
+	Asker string `json:"asker"`
+	// The time in RFC 3339, UTC.
+	Now     string  `json:"now"`
+	Rollout Rollout `json:"rollout"`
+	Node    Node    `json:"node"`
+	// The pods on the node.
+	Pods  []Pod `json:"pods"`
+	Fleet Fleet `json:"fleet"`
+}
+
+// BudgetQuery is the input of noderoll.budget: may this node spend this budget?
+type BudgetQuery struct {
+	// "planner" before the node gets a slot; "drainer" before each eviction.
+	Asker string `json:"asker"`
+	// The time in RFC 3339, UTC.
+	Now     string  `json:"now"`
+	Rollout Rollout `json:"rollout"`
+	Node    Node    `json:"node"`
+	Budget  Budget  `json:"budget"`
+	// The node's pods whose eviction needs this budget. The drainer asks for one at a time.
+	Pods []Pod `json:"pods"`
+}
+
+// PodQuery is the input of noderoll.pod: what does a drain do with this pod?
+type PodQuery struct {
+	// The time in RFC 3339, UTC.
+	Now     string  `json:"now"`
+	Rollout Rollout `json:"rollout"`
+	Node    Node    `json:"node"`
+	Pod     Pod     `json:"pod"`
+}
+
+// Rollout describes the rollout that asks.
+type Rollout struct {
+	Name        string            `json:"name"`
+	Labels      map[string]string `json:"labels"`
+	Annotations map[string]string `json:"annotations"`
+	// The target with its v, or "" when there is none.
+	TargetVersion string `json:"targetVersion"`
+}
+
+// Node describes a node.
+type Node struct {
+	Name           string            `json:"name"`
+	Labels         map[string]string `json:"labels"`
+	Annotations    map[string]string `json:"annotations"`
+	KubeletVersion string            `json:"kubeletVersion"`
+	ControlPlane   bool              `json:"controlPlane"`
+	Ready          bool              `json:"ready"`
+	Cordoned       bool              `json:"cordoned"`
+	// Each condition's status by its type, such as "DiskPressure": "False".
+	Conditions map[string]string `json:"conditions"`
+}
+
+// Pod describes a pod.
+type Pod struct {
+	Namespace   string            `json:"namespace"`
+	Name        string            `json:"name"`
+	Labels      map[string]string `json:"labels"`
+	Annotations map[string]string `json:"annotations"`
+	// Pending, Running, Succeeded, Failed or Unknown.
+	Phase string `json:"phase"`
+	Ready bool   `json:"ready"`
+	// True once it has been deleted or evicted.
+	Terminating bool `json:"terminating"`
+	// When it was created, in RFC 3339.
+	CreatedAt string `json:"createdAt"`
+	// The kind of its controller, such as ReplicaSet, DaemonSet or Job, or "" when it has none.
+	OwnerKind         string `json:"ownerKind"`
+	OwnerName         string `json:"ownerName"`
+	PriorityClassName string `json:"priorityClassName"`
+	// True for the mirror of a static pod.
+	Static bool `json:"static"`
+	// True for the pod of a noderoll action.
+	Action bool `json:"action"`
+	// Its emptyDir volumes, whose data an eviction deletes.
+	EmptyDirs []string `json:"emptyDirs"`
+	// The budgets that select it, as namespace/name.
+	Budgets []string `json:"budgets"`
+}
+
+// Fleet describes the other nodes. The node that is being judged is in neither list.
+type Fleet struct {
+	// The nodes that hold a slot, in any rollout.
+	InFlight []Peer `json:"inFlight"`
+	// The cluster's other nodes that are cordoned or not Ready.
+	Unavailable []Peer `json:"unavailable"`
+	// How many nodes this rollout has.
+	Total int32 `json:"total"`
+	// How many of them are Completed.
+	Completed int32 `json:"completed"`
+	// How many of them are Failed.
+	Failed int32 `json:"failed"`
+}
+
+// Peer is another node.
+type Peer struct {
+	Name   string            `json:"name"`
+	Labels map[string]string `json:"labels"`
+	// The rollout whose slot it holds, or "".
+	Rollout string `json:"rollout"`
+}
+
+// Budget describes a PodDisruptionBudget.
+type Budget struct {
+	Namespace          string            `json:"namespace"`
+	Name               string            `json:"name"`
+	Labels             map[string]string `json:"labels"`
+	Annotations        map[string]string `json:"annotations"`
+	DisruptionsAllowed int32             `json:"disruptionsAllowed"`
+	CurrentHealthy     int32             `json:"currentHealthy"`
+	DesiredHealthy     int32             `json:"desiredHealthy"`
+	ExpectedPods       int32             `json:"expectedPods"`
+	// IfHealthyBudget or AlwaysAllow.
+	UnhealthyPodEvictionPolicy string `json:"unhealthyPodEvictionPolicy"`
+	// Why Kubernetes cannot work the budget out, or "". Such a budget allows nothing.
+	SyncError string `json:"syncError"`
+	// Its pods that crash or have been unready for over a minute, and that no node in flight explains.
+	AilingPods []string `json:"ailingPods"`
+	// The node whose drain timed out on this budget, if the budget has not changed since, or "".
+	ClosedBy string `json:"closedBy"`
+}

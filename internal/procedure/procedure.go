@@ -1,0 +1,91 @@
+// Package procedure reads a rollout's spec: its lists of actions, its defaults, and what is wrong with it.
+package procedure
+
+import (
+	"iter"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+)
+
+// DefaultTimeout applies to an action and to a drain.
+const DefaultTimeout = 10 * time.Minute
+
+// Points lists the lists of actions in the order in which they run.
+var Points = []api.Point{
+	api.PointPreRollout, api.PointStage, api.PointPreDrain, api.PointSteps,
+	api.PointPostUpgrade, api.PointPostUncordon, api.PointOnBackout, api.PointPostRollout,
+}
+
+// At returns the actions that the user wrote for one point.
+func At(p *api.Procedure, point api.Point) api.Actions {
+	switch point {
+	case api.PointPreRollout:
+		return p.Hooks.PreRollout
+	case api.PointStage:
+		return p.Upgrade.Stage
+	case api.PointPreDrain:
+		return p.Hooks.PreDrain
+	case api.PointSteps:
+		return p.Upgrade.Steps
+	case api.PointPostUpgrade:
+		return p.Hooks.PostUpgrade
+	case api.PointPostUncordon:
+		return p.Hooks.PostUncordon
+	case api.PointOnBackout:
+		return p.Hooks.OnBackout
+	case api.PointPostRollout:
+		return p.Hooks.PostRollout
+	}
+	return nil
+}
+
+// Placed is an action with its place in the manifest.
+type Placed struct {
+	*api.Action
+	Point api.Point
+	Path  *field.Path
+}
+
+// All yields every action that the user wrote.
+func All(p *api.Procedure) iter.Seq[Placed] {
+	return func(yield func(Placed) bool) {
+		for _, point := range Points {
+			section := "hooks"
+			if point == api.PointStage || point == api.PointSteps {
+				section = "upgrade"
+			}
+			actions := At(p, point)
+			for i := range actions {
+				if !yield(Placed{Action: &actions[i], Point: point, Path: field.NewPath("spec", section, string(point)).Index(i)}) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Local reports whether an action runs on the machine of `noderoll run`.
+func Local(action *api.Action) bool { return action.Exec != nil }
+
+// FirstLocal returns the path of the first action that only `noderoll run` may run, or nil.
+func FirstLocal(p *api.Procedure) *field.Path {
+	for action := range All(p) {
+		if Local(action.Action) {
+			return action.Path
+		}
+	}
+	return nil
+}
+
+// Window returns how many of a rollout's nodes may be unavailable at once.
+func Window(strategy *api.Strategy, selected int) int {
+	window, err := intstr.GetScaledValueFromIntOrPercent(strategy.MaxUnavailable, selected, false)
+	if err != nil {
+		return 1
+	}
+	return max(window, 1)
+}
