@@ -1,0 +1,33 @@
+package fleet_test
+
+import (
+	"path/filepath"
+	"testing"
+
+	"github.com/noderoll/noderoll/e2e/fleet"
+)
+
+func TestBenchmarkFleetsLoad(t *testing.T) {
+	for name, nodes := range map[string]int{"crossed": 3, "mixed": 40, "stateless": 40, "stragglers": 24, "uniform": 24} {
+		f, err := fleet.Load(filepath.Join("testdata", name+".json"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if len(f.Nodes) != nodes || f.Nodes[0].Upgrade == 0 || f.Options().PodStart == 0 {
+			t.Errorf("%s loaded as %+v", name, f)
+		}
+	}
+}
+
+func TestBadFleetsAreRefused(t *testing.T) {
+	for name, content := range map[string]string{
+		"unknown field": `{name: f, window: 1, nodes: [{name: a, seconds: 1}]}`,
+		"no window":     `{name: f, nodes: [{name: a}]}`,
+		"node twice":    `{name: f, window: 1, nodes: [{name: a}, {name: a}]}`,
+		"unknown node":  `{name: f, window: 1, nodes: [{name: a}], localStatefulSets: [{name: db, nodes: [b]}]}`,
+	} {
+		if _, err := fleet.Parse([]byte(content)); err == nil {
+			t.Errorf("%s: accepted", name)
+		}
+	}
+}

@@ -1,0 +1,50 @@
+package guarantee
+
+import (
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+)
+
+// Budgets is guarantee 2: no budget is breached. Every healthy pod that is
+// removed from a node in flight is put down to noderoll, however it was removed.
+func Budgets(h History) []Violation {
+	return h.replay(2, func(before *state, change Change) []string {
+		pod, ok := change.Object.(*corev1.Pod)
+		if !ok || change.Declared || !change.Deleted && pod.DeletionTimestamp == nil {
+			return nil
+		}
+		if !healthy(before.pods[pod.UID]) || before.slotHolder(pod.Spec.NodeName) == nil {
+			return nil
+		}
+		var problems []string
+		for _, budget := range before.budgets {
+			selector := selectorOf(budget.Spec.Selector)
+			covers := func(p *corev1.Pod) bool {
+				return p.Namespace == budget.Namespace && selector.Matches(labels.Set(p.Labels))
+			}
+			if !covers(pod) {
+				continue
+			}
+			var left int32
+			for _, other := range before.pods {
+				if other.UID != pod.UID && covers(other) && healthy(other) {
+					left++
+				}
+			}
+			if left < budget.Status.DesiredHealthy {
+				problems = append(problems, fmt.Sprintf("removing %s from %s left budget %s/%s with %d healthy pods, and it needs %d",
+					pod.Name, pod.Spec.NodeName, budget.Namespace, budget.Name, left, budget.Status.DesiredHealthy))
+			}
+		}
+		return problems
+	})
+}
+
+func healthy(pod *corev1.Pod) bool {
+	return pod != nil && pod.DeletionTimestamp == nil && slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+	})
+}

@@ -1,0 +1,172 @@
+package guarantee
+
+import (
+	"testing"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+)
+
+func TestWindow(t *testing.T) {
+	start := func(node string) *api.NodeUpgrade { return upgrade(node, api.PhasePreparing) }
+	allows := func(limit string) func(*api.NodeRollout) {
+		return func(r *api.NodeRollout) { r.Spec.Strategy.MaxUnavailable = new(intstr.Parse(limit)) }
+	}
+	judgeTales(t, Window, []tale{
+		{"one after another", func(s *story) { s.write(start("a"), upgrade("a", api.PhaseCompleted), start("b")) }, ""},
+		{"two at once", func(s *story) { s.write(start("a"), start("b")) }, "b started while [a]"},
+		{"a percentage rounds down", func(s *story) { s.write(rollout("roll", allows("99%")), start("a"), start("b"), start("c")) }, "allows 2"},
+		{"another rollout has no room", func(s *story) {
+			s.write(rollout("roll", allows("2")), rollout("other"), start("a"), start("b"))
+		}, "rollout other allows 1"},
+		{"a node that is not Ready counts", func(s *story) {
+			s.write(node("a", notReady))
+			s.now = s.now.Add(noticeTime)
+			s.write(start("b"))
+		}, "b started while [a]"},
+		{"unless it went down this instant", func(s *story) { s.write(node("a", notReady), start("b")) }, ""},
+		{"a skipped node does not count", func(s *story) {
+			s.write(node("d", cordoned, func(n *corev1.Node) { n.Annotations[api.AnnotationSkip] = "" }), start("a"))
+		}, ""},
+		{"a cordoned node needs no more room", func(s *story) { s.write(node("d", cordoned), node("e", cordoned), start("d")) }, ""},
+		{"a failed node keeps its slot once deleted", func(s *story) {
+			s.write(upgrade("a", api.PhaseFailed, hostChanged))
+			s.remove(node("a"))
+			s.write(start("b"))
+		}, "b started while [a]"},
+		{"a cordon without a slot", func(s *story) { s.write(node("a", cordoned, marked)) }, "without a slot"},
+		{"a start in a gap", func(s *story) {
+			s.write(start("a"), start("b"))
+			s.Gaps = []Gap{{From: 5, To: 6}}
+		}, ""},
+	})
+}
+
+func TestBudgets(t *testing.T) {
+	draining := func(s *story) {
+		s.write(&policyv1.PodDisruptionBudget{
+			ObjectMeta: identity("web"),
+			Spec:       policyv1.PodDisruptionBudgetSpec{Selector: &metav1.LabelSelector{}},
+			Status:     policyv1.PodDisruptionBudgetStatus{DesiredHealthy: 2},
+		}, pod("p", "a"), pod("q", "a"), pod("r", "b"), upgrade("a", api.PhaseDraining))
+	}
+	judgeTales(t, Budgets, []tale{
+		{"the second waits for a replacement", func(s *story) {
+			draining(s)
+			s.write(pod("p", "a", terminating), pod("p2", "c"), pod("q", "a", terminating))
+		}, ""},
+		{"the second does not wait", func(s *story) {
+			draining(s)
+			s.write(pod("p", "a", terminating), pod("p2", "c", unready), pod("q", "a", terminating))
+		}, "removing q from a left budget /web with 1"},
+		{"a deletion with no grace period", func(s *story) {
+			draining(s)
+			s.write(pod("r", "b", unready))
+			s.remove(pod("q", "a"))
+		}, "removing q"},
+		{"an unready pod is free", func(s *story) {
+			draining(s)
+			s.write(pod("p", "a", terminating), pod("q", "a", unready), pod("q", "a", unready, terminating))
+		}, ""},
+		{"a node that is not in flight", func(s *story) {
+			draining(s)
+			s.write(pod("p", "a", terminating), pod("r", "b", terminating))
+		}, ""},
+	})
+}
+
+func TestDrainedBeforeSteps(t *testing.T) {
+	prepared := ran(api.PointPreDrain, api.ActionSucceeded)
+	begin := upgrade("a", api.PhaseUpgrading, prepared, hostChanged)
+	closed := node("a", cordoned)
+	judgeTales(t, DrainedBeforeSteps, []tale{
+		{"only a DaemonSet stays", func(s *story) {
+			s.write(closed, pod("agent", "a", func(p *corev1.Pod) {
+				p.OwnerReferences = []metav1.OwnerReference{{Kind: "DaemonSet", Controller: new(true)}}
+			}), begin)
+		}, ""},
+		{"a pod that is listed stays", func(s *story) {
+			s.write(closed, pod("p", "a"), upgrade("a", api.PhaseUpgrading, prepared, hostChanged, func(u *api.NodeUpgrade) {
+				u.Status.Drain = &api.DrainStatus{Stays: []api.StayingPod{{UID: "p"}}}
+			}))
+		}, ""},
+		{"a pod is still terminating", func(s *story) { s.write(closed, pod("p", "a", terminating), begin) }, "/p was still on it"},
+		{"no cordon", func(s *story) { s.write(begin) }, "not cordoned"},
+		{"a failed hook", func(s *story) {
+			s.write(closed, upgrade("a", api.PhaseUpgrading, ran(api.PointPreDrain, api.ActionFailed), hostChanged))
+		}, "preDrain/preDrain"},
+		{"a failed hook that may fail", func(s *story) {
+			s.write(closed, upgrade("a", api.PhaseUpgrading, ran(api.PointPreDrain, api.ActionFailed), hostChanged, func(u *api.NodeUpgrade) {
+				u.Spec.Procedure.Hooks.PreDrain[0].OnFailure = api.OnFailureContinue
+			}))
+		}, ""},
+		{"an early step", func(s *story) { s.write(upgrade("a", api.PhaseDraining, ran(api.PointSteps, api.ActionRunning))) }, "a step started"},
+		{"an early Job", func(s *story) {
+			job := &batchv1.Job{ObjectMeta: identity("job")}
+			job.Labels = map[string]string{api.LabelOwner: "roll-a", api.LabelAction: "steps"}
+			s.write(upgrade("a", api.PhaseDraining), job)
+		}, "step Job"},
+	})
+}
+
+func TestCheckedBeforeUncordon(t *testing.T) {
+	stepped, checked := ran(api.PointSteps, api.ActionSucceeded), ran(api.PointPostUpgrade, api.ActionSucceeded)
+	closed := node("a", cordoned, marked)
+	judgeTales(t, CheckedBeforeUncordon, []tale{
+		{"confirmed and checked", func(s *story) {
+			s.write(closed, upgrade("a", api.PhaseUncordoning, hostChanged, stepped, checked), node("a", upgraded))
+		}, ""},
+		{"the old version", func(s *story) {
+			s.write(closed, upgrade("a", api.PhaseUncordoning, hostChanged, stepped, checked), node("a"))
+		}, "at v1.33.4"},
+		{"a hook is still running", func(s *story) {
+			s.write(closed, upgrade("a", api.PhaseChecking, hostChanged, stepped, ran(api.PointPostUpgrade, api.ActionRunning)), node("a", upgraded))
+		}, "postUpgrade/postUpgrade"},
+		{"backing out", func(s *story) { s.write(closed, upgrade("a", api.PhaseReverting), node("a")) }, ""},
+		{"released", func(s *story) { s.write(closed, upgrade("a", api.PhaseReleasing, hostChanged), node("a")) }, ""},
+		{"uncordoned by the test", func(s *story) {
+			s.write(closed, upgrade("a", api.PhaseFailed, hostChanged))
+			s.declare(node("a", marked))
+		}, ""},
+	})
+}
+
+func TestUndone(t *testing.T) {
+	labelled := func(n *corev1.Node) { n.Labels["example.com/x"] = "" }
+	deployment := func(replicas int32, host string) *appsv1.Deployment {
+		d := &appsv1.Deployment{ObjectMeta: identity("web"), Spec: appsv1.DeploymentSpec{Replicas: &replicas}}
+		d.Spec.Template.Spec.Hostname = host
+		return d
+	}
+	judgeTales(t, Undone, []tale{
+		{"all undone", func(s *story) { s.write(node("a", cordoned, marked), node("a", upgraded)) }, ""},
+		{"a cordon is left", func(s *story) { s.write(node("a", cordoned), upgrade("a", api.PhaseFailed)) }, "unschedulable [true]"},
+		{"a marker is left", func(s *story) { s.write(node("a", marked)) }, api.AnnotationCordonedBy},
+		{"a taint is left", func(s *story) {
+			s.write(node("a", func(n *corev1.Node) {
+				n.Spec.Taints = []corev1.Taint{{Key: "noderoll.io/fence"}, {Key: corev1.TaintNodeUnschedulable}}
+			}))
+		}, "taint noderoll.io/fence"},
+		{"a failed node holds its slot", func(s *story) { s.write(node("a", cordoned, marked), upgrade("a", api.PhaseFailed, hostChanged)) }, ""},
+		{"someone else's cordon is lifted", func(s *story) {
+			s.declare(node("a", cordoned))
+			s.write(node("a"))
+		}, "unschedulable [false]"},
+		{"a declared change excuses only itself", func(s *story) {
+			s.write(node("a", marked))
+			s.declare(node("a", marked, labelled))
+		}, api.AnnotationCordonedBy},
+		{"an ignored key", func(s *story) {
+			s.IgnoredKeys = []string{"example.com/"}
+			s.write(node("a", labelled))
+		}, ""},
+		{"a replica is left", func(s *story) { s.write(deployment(1, ""), deployment(2, "")) }, "replicas [2]"},
+		{"a template is edited", func(s *story) { s.write(deployment(1, ""), deployment(1, "x")) }, "template"},
+	})
+}

@@ -1,0 +1,50 @@
+package guarantee
+
+import (
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/noderoll/noderoll/api/v1alpha1"
+)
+
+// CheckedBeforeUncordon is guarantee 4: no node is uncordoned after an upgrade
+// until that is confirmed and its postUpgrade hooks have passed, or an operator
+// releases it.
+func CheckedBeforeUncordon(h History) []Violation {
+	return h.replay(4, func(before *state, change Change) []string {
+		node, ok := change.Object.(*corev1.Node)
+		if !ok || change.Declared || node.Spec.Unschedulable {
+			return nil
+		}
+		if old := before.nodes[node.UID]; old == nil || !old.Spec.Unschedulable {
+			return nil
+		}
+		upgrade := before.slotHolder(node.Name)
+		if upgrade == nil || !upgrade.Status.HostChanged || released(upgrade) {
+			return nil
+		}
+
+		var problems []string
+		procedure := upgrade.Spec.Procedure
+		if have, want := node.Status.NodeInfo.KubeletVersion, procedure.TargetVersion(); !reaches(have, want) {
+			problems = append(problems, fmt.Sprintf("%s was uncordoned at %s, not %s", node.Name, have, want))
+		}
+		actions := append(unpassed(upgrade, v1alpha1.PointSteps, procedure.Upgrade.Steps),
+			unpassed(upgrade, v1alpha1.PointPostUpgrade, procedure.Hooks.PostUpgrade)...)
+		if len(actions) > 0 {
+			problems = append(problems, fmt.Sprintf("%s was uncordoned before %v had passed", node.Name, actions))
+		}
+		return problems
+	})
+}
+
+// reaches ignores the kubelet's vendor suffix unless the target has one too.
+func reaches(kubelet, target string) bool {
+	kubelet, target = strings.TrimPrefix(kubelet, "v"), strings.TrimPrefix(target, "v")
+	if suffix := strings.IndexAny(kubelet, "+-"); suffix >= 0 && !strings.ContainsAny(target, "+-") {
+		kubelet = kubelet[:suffix]
+	}
+	return target == "" || kubelet == target
+}

@@ -1,0 +1,136 @@
+package guarantee
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/noderoll/noderoll/api/v1alpha1"
+)
+
+// controlPlaneKeys are set by Kubernetes itself, to mirror a cordon or a condition.
+var controlPlaneKeys = []string{"node.kubernetes.io/"}
+
+// settings are the parts of an object that must end as they began, by name.
+type settings map[string]string
+
+// tracked is one node or workload.
+type tracked struct {
+	last       Change
+	have, want settings
+}
+
+// Undone is guarantee 5: noderoll undoes its own changes, all of them, and no one
+// else's. Each node and workload must end as it was first seen, plus the declared
+// changes. A node that still holds its slot may keep noderoll's cordon.
+func Undone(h History) []Violation {
+	ignored := slices.Concat(h.IgnoredKeys, controlPlaneKeys)
+	cluster := newState()
+	objects := map[types.UID]*tracked{}
+	for _, change := range h.Changes {
+		cluster.apply(change)
+		now := settingsOf(change.Object, ignored)
+		if now == nil {
+			continue
+		}
+		object := objects[change.Object.GetUID()]
+		if object == nil {
+			object = &tracked{want: maps.Clone(now)}
+			objects[change.Object.GetUID()] = object
+		} else if change.Declared {
+			for _, name := range differences(object.have, now) {
+				object.want[name] = now[name]
+			}
+		}
+		object.last, object.have = change, now
+	}
+
+	var violations []Violation
+	for _, uid := range slices.Sorted(maps.Keys(objects)) {
+		object := objects[uid]
+		if object.last.Deleted {
+			continue
+		}
+		if node, ok := object.last.Object.(*corev1.Node); ok && mayStayCordoned(cluster, node) {
+			object.want[cordonSetting], object.want[markerSetting] = object.have[cordonSetting], object.have[markerSetting]
+		}
+		for _, name := range differences(object.want, object.have) {
+			violations = append(violations, Violation{5, object.last.Revision, fmt.Sprintf("%s ends with %s [%s], want [%s]",
+				strings.TrimPrefix(client.ObjectKeyFromObject(object.last.Object).String(), "/"), name, object.have[name], object.want[name])})
+		}
+	}
+	return violations
+}
+
+func mayStayCordoned(cluster *state, node *corev1.Node) bool {
+	if !node.Spec.Unschedulable {
+		return false
+	}
+	for _, upgrade := range cluster.upgrades {
+		// A release uncordons only a Ready node.
+		if upgrade.Spec.NodeUID == node.UID && (holdsSlot(upgrade) || released(upgrade) && !nodeReady(node)) {
+			return true
+		}
+	}
+	return false
+}
+
+const (
+	cordonSetting = "unschedulable"
+	markerSetting = "annotation " + v1alpha1.AnnotationCordonedBy
+)
+
+// settingsOf returns nil for the kinds that guarantee 5 does not cover.
+func settingsOf(object client.Object, ignored []string) settings {
+	switch object := object.(type) {
+	case *corev1.Node:
+		return nodeSettings(object, ignored)
+	case *appsv1.Deployment:
+		return settings{"replicas": asJSON(object.Spec.Replicas), "template": asJSON(object.Spec.Template)}
+	case *appsv1.StatefulSet:
+		return settings{"replicas": asJSON(object.Spec.Replicas), "template": asJSON(object.Spec.Template)}
+	case *appsv1.DaemonSet:
+		return settings{"template": asJSON(object.Spec.Template)}
+	}
+	return nil
+}
+
+func nodeSettings(node *corev1.Node, ignored []string) settings {
+	rest := node.Spec
+	rest.Unschedulable, rest.Taints = false, nil
+	found := settings{cordonSetting: asJSON(node.Spec.Unschedulable), "spec": asJSON(rest)}
+	add := func(kind, key, value string) {
+		if !slices.ContainsFunc(ignored, func(prefix string) bool { return strings.HasPrefix(key, prefix) }) {
+			// Quoted, so that an empty value differs from none.
+			found[kind+" "+key] = asJSON(value)
+		}
+	}
+	for key, value := range node.Labels {
+		add("label", key, value)
+	}
+	for key, value := range node.Annotations {
+		add("annotation", key, value)
+	}
+	for _, taint := range node.Spec.Taints {
+		add("taint", taint.Key+":"+string(taint.Effect), taint.Value)
+	}
+	return found
+}
+
+func differences(a, b settings) []string {
+	names := slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b))
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return a[name] == b[name] })
+}
+
+func asJSON(value any) string {
+	encoded, _ := json.Marshal(value) // API types always encode.
+	return string(encoded)
+}

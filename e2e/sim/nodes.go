@@ -1,0 +1,93 @@
+package sim
+
+import (
+	"crypto/rand"
+	"fmt"
+	"runtime"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/version"
+)
+
+const controlPlaneRole = "node-role.kubernetes.io/control-plane"
+
+// NodeOption changes a node before it is created.
+type NodeOption func(*corev1.Node)
+
+// Node is a Ready Linux node with 16 CPUs, at the cluster's OldVersion.
+func Node(name string, options ...NodeOption) Objects {
+	room := corev1.ResourceList{
+		corev1.ResourceCPU:    resource.MustParse("16"),
+		corev1.ResourceMemory: resource.MustParse("64Gi"),
+		corev1.ResourcePods:   resource.MustParse("110"),
+	}
+	node := &corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{
+			corev1.LabelHostname:   name,
+			corev1.LabelOSStable:   "linux",
+			corev1.LabelArchStable: runtime.GOARCH,
+			// The node controller would add these later, which would look like a stray change.
+			"beta.kubernetes.io/os":   "linux",
+			"beta.kubernetes.io/arch": runtime.GOARCH,
+		}},
+		Status: corev1.NodeStatus{
+			Capacity:    room,
+			Allocatable: room.DeepCopy(),
+			Conditions:  []corev1.NodeCondition{readyCondition(corev1.ConditionTrue, "KubeletReady")},
+			NodeInfo:    corev1.NodeSystemInfo{BootID: rand.Text(), OperatingSystem: "linux", Architecture: runtime.GOARCH},
+		},
+	}
+	for _, option := range options {
+		option(node)
+	}
+	return Objects{node}
+}
+
+// Nodes are named prefix-0, prefix-1 and so on.
+func Nodes(prefix string, count int, options ...NodeOption) Objects {
+	var nodes Objects
+	for i := range count {
+		nodes = append(nodes, Node(fmt.Sprintf("%s-%d", prefix, i), options...)...)
+	}
+	return nodes
+}
+
+// ControlPlane gives the node kubeadm's role label and taint.
+func ControlPlane() NodeOption {
+	return func(node *corev1.Node) {
+		node.Labels[controlPlaneRole] = ""
+		node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: controlPlaneRole, Effect: corev1.TaintEffectNoSchedule})
+	}
+}
+
+func KubeletVersion(version string) NodeOption {
+	return func(node *corev1.Node) { node.Status.NodeInfo.KubeletVersion = version }
+}
+
+func NodeLabel(key, value string) NodeOption {
+	return func(node *corev1.Node) { node.Labels[key] = value }
+}
+
+func NodeAnnotation(key, value string) NodeOption {
+	return func(node *corev1.Node) { metav1.SetMetaDataAnnotation(&node.ObjectMeta, key, value) }
+}
+
+func Cordoned() NodeOption {
+	return func(node *corev1.Node) { node.Spec.Unschedulable = true }
+}
+
+func readyCondition(status corev1.ConditionStatus, reason string) corev1.NodeCondition {
+	now := metav1.Now()
+	return corev1.NodeCondition{Type: corev1.NodeReady, Status: status, Reason: reason, LastHeartbeatTime: now, LastTransitionTime: now}
+}
+
+// previousMinor gives v1.33.4 for v1.34.3. No such binary runs, so any patch does.
+func previousMinor(current string) (string, error) {
+	v, err := version.ParseSemantic(current)
+	if err != nil {
+		return "", err
+	}
+	return fmt.Sprintf("v%d.%d.4", v.Major(), v.Minor()-1), nil
+}
