@@ -1,0 +1,87 @@
+package policy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"time"
+
+	"github.com/open-policy-agent/opa/v1/ast"
+	"github.com/open-policy-agent/opa/v1/metrics"
+	"github.com/open-policy-agent/opa/v1/rego"
+
+	"github.com/noderoll/noderoll/internal/prose"
+)
+
+const timeout = time.Second
+
+var errTimeout = fmt.Errorf("it gave no answer within %s", timeout)
+
+// query is one prepared question.
+type query struct {
+	// pkg is the package that a user would look in.
+	pkg      string
+	prepared rego.PreparedEvalQuery
+	reads    *selection
+}
+
+func prepare(compiler *ast.Compiler, pkg, ref string) (*query, error) {
+	prepared, err := rego.New(
+		rego.Query(ref), rego.Compiler(compiler), rego.Capabilities(compiler.Capabilities()),
+		// Otherwise an error in a function leaves its rule undefined, which allows.
+		rego.StrictBuiltinErrors(true),
+	).PrepareForEval(context.Background())
+	if err != nil {
+		return nil, fmt.Errorf("prepare %s: %w", pkg, err)
+	}
+	return &query{pkg: pkg, prepared: prepared, reads: inputReadBy(compiler, ast.MustParseRef(ref))}, nil
+}
+
+func (q *query) evaluate(ctx context.Context, input ast.Value) (any, error) {
+	// OPA may finish before it notices that the context had already ended.
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, errTimeout)
+	defer cancel()
+	results, err := q.prepared.Eval(ctx, rego.EvalParsedInput(input), rego.EvalMetrics(metrics.NoOp()))
+	switch {
+	case ctx.Err() != nil:
+		return nil, context.Cause(ctx)
+	case err != nil:
+		return nil, err
+	case len(results) != 1:
+		return nil, errors.New("it gave no result")
+	}
+	return results[0].Expressions[0].Value, nil
+}
+
+func (q *query) ask(ctx context.Context, facts any) (answer, error) {
+	input, err := convert(reflect.ValueOf(facts), q.reads)
+	if err != nil {
+		return nil, err
+	}
+	value, err := q.evaluate(ctx, input.Value)
+	object, _ := value.(map[string]any)
+	return object, err
+}
+
+func (q *query) denials(ctx context.Context, facts any) []Finding {
+	answer, err := q.ask(ctx, facts)
+	if err != nil {
+		return q.failure(err)
+	}
+	findings, err := answer.findings("deny")
+	if err != nil {
+		return q.failure(err)
+	}
+	return findings
+}
+
+func (q *query) failure(err error) []Finding {
+	return []Finding{{
+		Rule:    RuleError,
+		Message: fmt.Sprintf("Policy %s failed: %s That counts as a refusal until the policy is corrected.", q.pkg, prose.Sentence(prose.Line(err.Error()))),
+	}}
+}

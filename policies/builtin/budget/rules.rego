@@ -1,0 +1,53 @@
+# METADATA
+# description: |
+#   Built-in reasons not to start a node whose drain a budget would stop.
+#   They leave the drainer alone: once a drain runs, the eviction API decides.
+package noderoll.builtin.budget
+
+deny contains {"rule": "closed", "message": message} if {
+	input.asker == "planner"
+	input.budget.disruptionsAllowed == 0
+	input.budget.closedBy != ""
+	message := concat(" ", [
+		sprintf("Budget %s allows no disruption, and the drain of %s timed out on it.", [_name, input.budget.closedBy]),
+		sprintf("Change the budget, or run `noderoll retry %s`.", [input.budget.closedBy]),
+	])
+}
+
+deny contains {"rule": "sync-failed", "message": message} if {
+	input.asker == "planner"
+	input.budget.syncError != ""
+	message := concat(" ", [
+		sprintf("Budget %s allows no disruption, because Kubernetes cannot work it out:", [_name]),
+		sprintf("%s.", [trim_right(input.budget.syncError, ". ")]),
+		"Correct the budget; over DaemonSet or Job pods it needs a whole number in minAvailable.",
+	])
+}
+
+deny contains {"rule": "unhealthy", "message": message} if {
+	input.asker == "planner"
+	input.budget.disruptionsAllowed == 0
+	input.budget.ailingPods != []
+	message := concat(" ", [
+		sprintf("Budget %s allows no disruption, because its application is unhealthy:", [_name]),
+		sprintf("%s.", [_not_ready(input.budget.ailingPods)]),
+		_cure,
+	])
+}
+
+_name := concat("/", [input.budget.namespace, input.budget.name])
+
+default _cure := "The node starts when the application has recovered."
+
+_cure := "Repair it, or set `unhealthyPodEvictionPolicy: AlwaysAllow` on the budget to let unready pods go." if {
+	some pod in input.pods
+	not pod.ready
+}
+
+_not_ready(pods) := sprintf("pod %s is not ready", pods) if count(pods) == 1
+
+_not_ready(pods) := sprintf("pods %s are not ready", [_list(pods)]) if count(pods) > 1
+
+_list(names) := sprintf("%s and %d more", [concat(", ", array.slice(names, 0, 3)), count(names) - 3]) if {
+	count(names) > 4
+} else := sprintf("%s and %s", [concat(", ", array.slice(names, 0, count(names) - 1)), names[count(names) - 1]])

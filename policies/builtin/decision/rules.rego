@@ -1,0 +1,55 @@
+# METADATA
+# description: Joins the user's rules with the built-in ones. These are the only rules that Go asks.
+package noderoll.builtin.decision
+
+import data.noderoll.builtin
+import data.noderoll.config
+
+# METADATA
+# entrypoint: true
+node := {"deny": _enabled(builtin.node.deny) | users} if {
+	users := {_by_user(reason) | some reason in data.noderoll.node.deny}
+}
+
+# METADATA
+# entrypoint: true
+budget := {"deny": _enabled(builtin.budget.deny) | users} if {
+	users := {_by_user(reason) | some reason in data.noderoll.budget.deny}
+}
+
+# METADATA
+# entrypoint: true
+pod := {"keep": _keep, "wait": _wait, "block": _block, "order": order} if {
+	order := {position | some position in data.noderoll.pod.order}
+}
+
+_keep contains _by_user(reason) if some reason in data.noderoll.pod.keep
+
+_keep contains finding if {
+	some finding in builtin.pod.keep
+	not config.disabled[finding.rule]
+}
+
+_wait contains _by_user(reason) if some reason in data.noderoll.pod.wait
+
+_wait contains finding if {
+	some finding in builtin.pod.wait
+	not config.disabled[finding.rule]
+	count(_keep) == 0
+}
+
+_block contains _by_user(reason) if some reason in data.noderoll.pod.block
+
+_block contains finding if {
+	some finding in builtin.pod.block
+	not config.disabled[finding.rule]
+	count(_keep) == 0
+	count(_wait) == 0
+}
+
+_enabled(findings) := {finding |
+	some finding in findings
+	not config.disabled[finding.rule]
+}
+
+_by_user(reason) := {"rule": "", "message": reason}

@@ -1,0 +1,9 @@
+// Package policies holds the built-in Rego.
+package policies
+
+import "embed"
+
+// Files holds the rules, without their tests.
+//
+//go:embed builtin/*/rules.rego
+var Files embed.FS
