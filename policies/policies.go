@@ -5,5 +5,5 @@ import "embed"
 
 // Files holds the rules, without their tests.
 //
-//go:embed builtin/*/rules.rego
+//go:embed noderoll/builtin/*/rules.rego
 var Files embed.FS

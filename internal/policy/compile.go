@@ -44,7 +44,7 @@ func Compile(user []Source) (*Set, error) {
 }
 
 func parseBuiltins() ([]*ast.Module, error) {
-	paths, err := fs.Glob(policies.Files, "builtin/*/*.rego")
+	paths, err := fs.Glob(policies.Files, "noderoll/builtin/*/*.rego")
 	if err != nil {
 		return nil, err
 	}

@@ -7,14 +7,16 @@ import data.noderoll.config
 
 # METADATA
 # entrypoint: true
-node := {"deny": _enabled(builtin.node.deny) | users} if {
+node := {"deny": deny} if {
 	users := {_by_user(reason) | some reason in data.noderoll.node.deny}
+	deny := _enabled(builtin.node.deny) | users
 }
 
 # METADATA
 # entrypoint: true
-budget := {"deny": _enabled(builtin.budget.deny) | users} if {
+budget := {"deny": deny} if {
 	users := {_by_user(reason) | some reason in data.noderoll.budget.deny}
+	deny := _enabled(builtin.budget.deny) | users
 }
 
 # METADATA

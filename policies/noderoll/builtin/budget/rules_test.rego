@@ -1,0 +1,40 @@
+package noderoll.builtin.budget_test
+
+import data.noderoll.builtin.budget
+
+_spent := {"namespace": "shop", "name": "db", "disruptionsAllowed": 0, "closedBy": "", "syncError": "", "ailingPods": []}
+
+_troubled := {"closedBy": "worker-3", "syncError": "no scale", "ailingPods": ["db-0"]}
+
+_denials(asker, changes, pods) := {finding.rule: finding.message | some finding in findings} if {
+	findings := budget.deny with input as {"asker": asker, "budget": object.union(_spent, changes), "pods": pods}
+}
+
+test_a_budget_that_is_merely_spent_holds_nothing if _denials("planner", {}, []) == {}
+
+test_every_reason_is_given if object.keys(_denials("planner", _troubled, [])) == {"closed", "sync-failed", "unhealthy"}
+
+test_the_drainer_is_left_alone if _denials("drainer", _troubled, []) == {}
+
+test_room_in_the_budget_opens_it if {
+	_denials("planner", {"disruptionsAllowed": 1, "closedBy": "worker-3", "ailingPods": ["db-0"]}, []) == {}
+}
+
+test_closed_names_the_way_out if contains(_denials("planner", _troubled, []).closed, "`noderoll retry worker-3`")
+
+test_sync_failed_gives_the_error if contains(_denials("planner", _troubled, [])["sync-failed"], "out: no scale. ")
+
+test_unhealthy_names_the_pods[want] if {
+	some want, pods in {
+		"pod a is not": ["a"],
+		"pods a and b are not": ["a", "b"],
+		"pods a, b, c and d are not": ["a", "b", "c", "d"],
+		"pods a, b, c and 2 more are not": ["a", "b", "c", "d", "e"],
+	}
+	contains(_denials("planner", {"ailingPods": pods}, []).unhealthy, want)
+}
+
+test_always_allow_is_offered_only_where_it_helps if {
+	contains(_denials("planner", _troubled, [{"ready": true}, {"ready": false}]).unhealthy, "AlwaysAllow")
+	not contains(_denials("planner", _troubled, [{"ready": true}]).unhealthy, "AlwaysAllow")
+}
