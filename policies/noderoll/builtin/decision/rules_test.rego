@@ -7,7 +7,7 @@ _builtin := {{"rule": "some-rule", "message": "Built in."}}
 _user := {{"rule": "", "message": "Mine."}}
 
 test_denials_add_up if {
-	decision.node.deny == (_builtin | _user) with data.noderoll.builtin.node.deny as _builtin
+	decision.node.deny == _builtin | _user with data.noderoll.builtin.node.deny as _builtin
 		with data.noderoll.node.deny as {"Mine."}
 }
 
