@@ -1,0 +1,104 @@
+package progress
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/mattn/go-runewidth"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+)
+
+var start = time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
+
+func rollout(phase api.Phase) *api.NodeRollout {
+	r := &api.NodeRollout{ObjectMeta: metav1.ObjectMeta{Name: "up", CreationTimestamp: metav1.NewTime(start)}}
+	r.Status.Phase = phase
+	return r
+}
+
+// node enters one phase a minute.
+func node(name, reason, message string, phases ...api.Phase) *api.NodeUpgrade {
+	u := &api.NodeUpgrade{ObjectMeta: metav1.ObjectMeta{UID: types.UID(name)}, Spec: api.NodeUpgradeSpec{NodeName: name}}
+	for i, phase := range phases {
+		u.Status.Phase = phase
+		u.Status.History = append(u.Status.History, api.Transition{Event: "node.moved", Phase: phase, Time: metav1.NewMicroTime(start.Add(time.Duration(i) * time.Minute))})
+	}
+	u.Status.Reason, u.Status.Message = reason, message
+	return u
+}
+
+func expect(t *testing.T, got []string, want ...string) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestLive(t *testing.T) {
+	board := NewBoard(rollout(api.PhaseRolling),
+		node("a", "", "", api.PhasePreparing),
+		node("b", "BudgetExhausted", "budget shop/db allows nothing", api.PhasePreparing, api.PhaseDraining),
+		node("c", "ActionFailed", "patch \x1b[2Jfailed", api.PhaseFailed),
+		node("d", "PolicyDenied", "frozen", api.PhasePending),
+		node("e", "NoSlot", "no slot", api.PhasePending))
+	board.Set(node("a", "", "", api.PhasePreparing, api.PhaseDraining, api.PhaseCompleted))
+	expect(t, board.Live(Frame{Width: 80, Height: 24}, start.Add(90*time.Second)),
+		"up: Rolling, 1m30s",
+		"[############------------------] 2/5  about 4m30s left",
+		"1 completed, 1 failed, 1 in flight, 2 waiting",
+		"  c  Failed        1m30s  patch [2Jfailed",
+		"  b  Draining        30s  budget shop/db allows nothing",
+		"  d  Pending       1m30s  frozen")
+}
+
+func TestLiveFitsItsFrame(t *testing.T) {
+	board := NewBoard(rollout(api.PhaseRolling), node("z", "", "", api.PhaseFailed))
+	for i := range 40 {
+		board.Set(node(fmt.Sprint(strings.Repeat("long-", 20), i), "Why", strings.Repeat("待機 wait ", 50), api.PhaseDraining))
+	}
+	for _, frame := range []Frame{{Width: 80, Height: 23}, {Width: 80, Height: 60}, {Width: 40, Height: 8}, {Width: 5, Height: 1}} {
+		view := board.Live(frame, start)
+		if len(view) > frame.Height || frame.Height > 1 && !strings.Contains(view[3], "Failed") {
+			t.Errorf("%+v: got %q", frame, view)
+		}
+		for _, text := range view {
+			if runewidth.StringWidth(text) > frame.Width {
+				t.Errorf("%+v: too wide: %q", frame, text)
+			}
+		}
+	}
+}
+
+func TestJournal(t *testing.T) {
+	journal := Journal{}
+	journal.Skip(node("a", "", "", api.PhaseStaging))
+	for _, step := range []struct {
+		reason string
+		want   []string
+	}{
+		{"NoSlot", []string{"12:01:00 a Pending (node.moved)"}},
+		{"PolicyDenied", []string{"12:00:00 a is waiting: PolicyDenied: why"}},
+		{"PolicyDenied", nil},
+		{"ControlPlaneFirst", nil},
+	} {
+		expect(t, journal.News(node("a", step.reason, "why", api.PhaseStaging, api.PhasePending), start), step.want...)
+	}
+}
+
+func TestSummaryQuotesTheActionThatFailedTheNode(t *testing.T) {
+	failed := node("a", "ActionFailed", "migrate exited 3.", api.PhaseFailed)
+	failed.Status.Actions = []api.ActionStatus{
+		{Point: api.PointPreDrain, Name: "migrate", State: api.ActionFailed, Output: "one\n\atwo\n"},
+		{Point: api.PointOnBackout, Name: "undo", State: api.ActionFailed, Output: "other"},
+	}
+	expect(t, NewBoard(rollout(api.PhaseHalted), failed, node("b", "Blocked", "shop/db", api.PhasePending)).Summary(),
+		"Rollout up is Halted: 1 failed, 1 waiting.",
+		"", "a failed: migrate exited 3.", "  Last output of migrate (preDrain):", "  | one", "  | two",
+		"", "b is waiting: shop/db")
+}
