@@ -1,0 +1,183 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/cli/embedded"
+	"github.com/noderoll/noderoll/internal/cli/progress"
+	"github.com/noderoll/noderoll/internal/lifecycle"
+	"github.com/noderoll/noderoll/internal/manifest"
+	"github.com/noderoll/noderoll/internal/policy"
+	"github.com/noderoll/noderoll/internal/service"
+)
+
+// run is one `noderoll run`: its flags, and what each step leaves for the next.
+type run struct {
+	*app
+	path, policyDir     string
+	timeout             time.Duration
+	yes, again, verbose bool
+	settings            service.Settings
+
+	file    *manifest.File
+	rules   *policy.Set
+	cluster *cluster
+	// existing is the cluster's rollout of the same name, if any, and earlier its nodes.
+	existing *api.NodeRollout
+	earlier  []*api.NodeUpgrade
+	// holder is whoever else runs the services. Without one, services are this process's own.
+	holder   string
+	services *embedded.Services
+	screen   *screen
+}
+
+func (a *app) runCommand() *cobra.Command {
+	r := &run{app: a}
+	command := &cobra.Command{
+		Use:   "run -f FILE",
+		Short: "Take a rollout to its end",
+		Long: `Check a NodeRollout, show the plan, and take every selected node through it.
+
+The services run inside this process, unless the cluster has its own: then the
+file is applied and followed. The first Ctrl-C starts nothing new, backs out
+untouched nodes and lets the others finish. The same command resumes.
+
+Exit codes: 0 when every node is Completed or Skipped; 2 on invalid input, with
+nothing changed; otherwise 1.`,
+		Example: `  noderoll run -f rollout.yaml
+  noderoll run -f rollout.yaml --policy ./rules --timeout 2h --yes
+  noderoll run -f os-patch.yaml --again`,
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error { return r.run(command.Context()) },
+	}
+	flags := command.Flags()
+	flags.StringVarP(&r.path, "filename", "f", "", "the NodeRollout, as YAML or JSON; - is standard input")
+	flags.StringVar(&r.policyDir, "policy", "", "folder of Rego rules to add to the built-in ones")
+	flags.DurationVar(&r.timeout, "timeout", 0, "stop as on Ctrl-C after this long, such as 2h (default no limit)")
+	flags.BoolVarP(&r.yes, "yes", "y", false, "do not ask before starting")
+	flags.BoolVar(&r.again, "again", false, "replace a finished or halted rollout of the same name")
+	flags.BoolVarP(&r.verbose, "verbose", "v", false, "show the services' logs, with plain lines for progress")
+	var settings pflag.FlagSet
+	r.settings.AddFlags(&settings)
+	settings.VisitAll(func(flag *pflag.Flag) {
+		if flag.Name != "namespace" { // a global flag here
+			flags.AddFlag(flag)
+		}
+	})
+	_ = command.MarkFlagFilename("filename", "yaml", "yml", "json")
+	_ = command.MarkFlagDirname("policy")
+	return command
+}
+
+func (r *run) run(ctx context.Context) error {
+	if err := r.readInput(); err != nil {
+		return err
+	}
+	r.screen = r.newScreen(!r.verbose)
+	defer r.screen.close()
+	log := embedded.Warnings(func(text string) { r.screen.tell("Warning: " + text) })
+	if r.verbose {
+		log = r.verboseLog()
+	}
+	service.RouteLibraryLogs(log)
+	stop, quit, release := interrupts(ctx)
+	defer release()
+
+	err := r.inspect(stop)
+	if err == nil && r.finished() {
+		return r.reportFinished()
+	}
+	if err == nil {
+		err = r.propose(stop)
+	}
+	if stop.Err() != nil {
+		return errors.New("interrupted; nothing was changed")
+	}
+	if err != nil {
+		return err
+	}
+
+	if r.timeout > 0 {
+		var cancel context.CancelFunc
+		stop, cancel = context.WithTimeoutCause(stop, r.timeout, fmt.Errorf("the --timeout of %s has passed", r.timeout))
+		defer cancel()
+	}
+	return r.carryOut(stop, quit, log)
+}
+
+// readInput finds all that can be wrong without a cluster.
+func (r *run) readInput() (err error) {
+	r.settings.Namespace = r.namespace
+	switch {
+	case r.path == "":
+		return invalidf("name the rollout's file with -f FILE, or standard input with -f -")
+	case r.timeout < 0:
+		return invalidf("--timeout %s is negative; use 0 for no limit", r.timeout)
+	}
+	if err := r.settings.Validate(); err != nil {
+		return invalid(err)
+	}
+	if r.file, err = manifest.Load(r.path, r.in, r.settings.JobNamespaces()); err != nil {
+		return err
+	}
+	for _, ignored := range r.file.Ignored {
+		r.note("%v", ignored)
+	}
+	var sources []policy.Source
+	if r.policyDir != "" {
+		if sources, err = policy.ReadDir(r.policyDir); err != nil {
+			return invalidf("--policy: %w", err)
+		}
+	}
+	if r.rules, err = policy.Compile(sources); err != nil {
+		return invalid(err)
+	}
+	return nil
+}
+
+// interrupts returns contexts that end at the first and at the second Ctrl-C or SIGTERM.
+func interrupts(ctx context.Context) (stop, quit context.Context, release func()) {
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	quit, endQuit := context.WithCancelCause(ctx)
+	stop, endStop := context.WithCancelCause(quit)
+	go func() {
+		for _, end := range []context.CancelCauseFunc{endStop, endQuit} {
+			select {
+			case <-signals:
+				end(errors.New("interrupted"))
+			case <-quit.Done():
+			}
+		}
+	}()
+	return stop, quit, func() {
+		signal.Stop(signals)
+		endQuit(nil)
+	}
+}
+
+// finished reports whether the cluster already has this rollout, with nothing left to do for it.
+func (r *run) finished() bool {
+	return r.existing != nil && !r.again && lifecycle.Ended(r.existing) && r.existing.DeletionTimestamp == nil &&
+		progress.NewBoard(r.existing, r.earlier...).Counts().InFlight == 0
+}
+
+func (r *run) reportFinished() error {
+	board := progress.NewBoard(r.existing, r.earlier...)
+	r.print(board.Summary()...)
+	r.print("It had already finished, so nothing was changed. To run the file anew, add --again.")
+	if !board.Succeeded() {
+		return errReported
+	}
+	return nil
+}
