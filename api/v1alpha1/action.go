@@ -110,6 +110,19 @@ type HTTPAction struct {
 	// An http or https URL. Redirects are not followed.
 	// +kubebuilder:validation:MaxLength=2048
 	URL string `json:"url"`
+	// A bearer token to send, from a Secret in the jobs namespace.
+	// +optional
+	SecretRef *SecretKey `json:"secretRef,omitempty"`
+}
+
+// SecretKey names one value of a Secret.
+type SecretKey struct {
+	// The Secret's name.
+	// +kubebuilder:validation:MinLength=1
+	Name string `json:"name"`
+	// The key within it. Default "token".
+	// +optional
+	Key string `json:"key,omitempty"`
 }
 
 // ExecAction runs a local command, with no shell.

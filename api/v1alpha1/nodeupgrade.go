@@ -123,6 +123,9 @@ type Blocker struct {
 	// The PodDisruptionBudget concerned, as namespace/name.
 	// +optional
 	Budget string `json:"budget,omitempty"`
+	// An opaque mark that tells whether that budget has changed since.
+	// +optional
+	BudgetRevision string `json:"budgetRevision,omitempty"`
 }
 
 // Changes lists what noderoll did outside its own resources. Each is recorded before it is made.

@@ -63,4 +63,8 @@ type Upgrade struct {
 	// Run on the drained node.
 	// +optional
 	Steps Actions `json:"steps,omitempty"`
+	// How long the Node gets to show the upgrade after the last step, and then again
+	// to be Ready with its DaemonSet pods. Default 5m; 0 is no limit.
+	// +optional
+	ConfirmTimeout Duration `json:"confirmTimeout,omitempty"`
 }

@@ -5,7 +5,9 @@ import (
 	"errors"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
@@ -48,4 +50,19 @@ func ControlPlane(node *corev1.Node) bool {
 func NodeSkipped(node *corev1.Node) bool {
 	value, set := node.Annotations[api.AnnotationSkip]
 	return set && value != "false"
+}
+
+// EditNode changes a NodeUpgrade's Node as it is now, and starts over if anyone else writes in between.
+func EditNode(ctx context.Context, c client.Client, upgrade *api.NodeUpgrade, change func(*corev1.Node) error) error {
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		before, err := NodeOf(ctx, c, upgrade)
+		if err != nil {
+			return err
+		}
+		after := before.DeepCopy()
+		if err := change(after); err != nil || equality.Semantic.DeepEqual(before, after) {
+			return err
+		}
+		return c.Patch(ctx, after, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+	})
 }

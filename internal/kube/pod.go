@@ -2,7 +2,6 @@ package kube
 
 import (
 	"context"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -76,21 +75,6 @@ func DaemonSetOf(pod *corev1.Pod) string {
 		return pod.Namespace + "/" + owner.Name
 	}
 	return ""
-}
-
-// APIServerPod reports whether the pod is a kube-apiserver as kubeadm and its relatives run it.
-func APIServerPod(pod *corev1.Pod) bool {
-	return pod.Namespace == metav1.NamespaceSystem && pod.Labels["component"] == "kube-apiserver" && StaticPod(pod)
-}
-
-// ImageTag returns the tag of the pod's first image, or "".
-func ImageTag(pod *corev1.Pod) string {
-	if len(pod.Spec.Containers) == 0 {
-		return ""
-	}
-	image, _, _ := strings.Cut(pod.Spec.Containers[0].Image, "@")
-	_, tag, _ := strings.Cut(image[strings.LastIndexByte(image, '/')+1:], ":")
-	return tag
 }
 
 // ActionPod reports whether the pod runs a noderoll action.

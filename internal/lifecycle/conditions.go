@@ -74,3 +74,10 @@ func Bound(blockers []api.Blocker) []api.Blocker {
 	}
 	return bounded
 }
+
+// Block records everything that holds a node up.
+func Block(upgrade *api.NodeUpgrade, blockers []api.Blocker) {
+	upgrade.Status.Blockers = Bound(blockers)
+	reason, message := Summarize(blockers)
+	Say(upgrade, reason, message)
+}

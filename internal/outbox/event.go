@@ -49,7 +49,9 @@ func Event(record lifecycle.Record, sequence int32) (subject string, e event.Eve
 // Notice is all that a service takes from an event: which record to read, and what to expect there.
 type Notice struct {
 	// Record is empty but for its name.
-	Record   lifecycle.Record
+	Record lifecycle.Record
+	// Node is empty in a rollout's event.
+	Node     string
 	UID      types.UID
 	Sequence int32
 }
@@ -64,7 +66,7 @@ func Read(body []byte) (Notice, error) {
 	if err := e.DataAs(&data); err != nil {
 		return Notice{}, err
 	}
-	notice := Notice{UID: types.UID(data.UID), Sequence: data.Sequence, Record: &api.NodeRollout{}}
+	notice := Notice{Node: data.Node, UID: types.UID(data.UID), Sequence: data.Sequence, Record: &api.NodeRollout{}}
 	notice.Record.SetName(data.Rollout)
 	if data.NodeUpgrade != "" {
 		notice.Record = &api.NodeUpgrade{}

@@ -11,8 +11,12 @@ import (
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 )
 
-// DefaultTimeout applies to an action and to a drain.
-const DefaultTimeout = 10 * time.Minute
+const (
+	// DefaultTimeout applies to an action and to a drain.
+	DefaultTimeout = 10 * time.Minute
+	// DefaultConfirmTimeout applies to each wait for a node after its steps.
+	DefaultConfirmTimeout = 5 * time.Minute
+)
 
 // Points lists the lists of actions in the order in which they run.
 var Points = []api.Point{

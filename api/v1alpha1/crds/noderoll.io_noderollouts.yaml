@@ -118,6 +118,20 @@ spec:
                         http:
                           description: POSTs a CloudEvent.
                           properties:
+                            secretRef:
+                              description: A bearer token to send, from a Secret in
+                                the jobs namespace.
+                              properties:
+                                key:
+                                  description: The key within it. Default "token".
+                                  type: string
+                                name:
+                                  description: The Secret's name.
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - name
+                              type: object
                             url:
                               description: An http or https URL. Redirects are not
                                 followed.
@@ -254,6 +268,20 @@ spec:
                         http:
                           description: POSTs a CloudEvent.
                           properties:
+                            secretRef:
+                              description: A bearer token to send, from a Secret in
+                                the jobs namespace.
+                              properties:
+                                key:
+                                  description: The key within it. Default "token".
+                                  type: string
+                                name:
+                                  description: The Secret's name.
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - name
+                              type: object
                             url:
                               description: An http or https URL. Redirects are not
                                 followed.
@@ -390,6 +418,20 @@ spec:
                         http:
                           description: POSTs a CloudEvent.
                           properties:
+                            secretRef:
+                              description: A bearer token to send, from a Secret in
+                                the jobs namespace.
+                              properties:
+                                key:
+                                  description: The key within it. Default "token".
+                                  type: string
+                                name:
+                                  description: The Secret's name.
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - name
+                              type: object
                             url:
                               description: An http or https URL. Redirects are not
                                 followed.
@@ -525,6 +567,20 @@ spec:
                         http:
                           description: POSTs a CloudEvent.
                           properties:
+                            secretRef:
+                              description: A bearer token to send, from a Secret in
+                                the jobs namespace.
+                              properties:
+                                key:
+                                  description: The key within it. Default "token".
+                                  type: string
+                                name:
+                                  description: The Secret's name.
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - name
+                              type: object
                             url:
                               description: An http or https URL. Redirects are not
                                 followed.
@@ -661,6 +717,20 @@ spec:
                         http:
                           description: POSTs a CloudEvent.
                           properties:
+                            secretRef:
+                              description: A bearer token to send, from a Secret in
+                                the jobs namespace.
+                              properties:
+                                key:
+                                  description: The key within it. Default "token".
+                                  type: string
+                                name:
+                                  description: The Secret's name.
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - name
+                              type: object
                             url:
                               description: An http or https URL. Redirects are not
                                 followed.
@@ -796,6 +866,20 @@ spec:
                         http:
                           description: POSTs a CloudEvent.
                           properties:
+                            secretRef:
+                              description: A bearer token to send, from a Secret in
+                                the jobs namespace.
+                              properties:
+                                key:
+                                  description: The key within it. Default "token".
+                                  type: string
+                                name:
+                                  description: The Secret's name.
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - name
+                              type: object
                             url:
                               description: An http or https URL. Redirects are not
                                 followed.
@@ -995,6 +1079,16 @@ spec:
               upgrade:
                 description: What changes the host.
                 properties:
+                  confirmTimeout:
+                    description: |-
+                      How long the Node gets to show the upgrade after the last step, and then again
+                      to be Ready with its DaemonSet pods. Default 5m; 0 is no limit.
+                    maxLength: 24
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration that is not negative, such as 90s,
+                        10m or 1h30m
+                      rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
                   stage:
                     description: Run ahead of the node's slot, for downloads and checks.
                       They must touch nothing live.
@@ -1023,6 +1117,20 @@ spec:
                         http:
                           description: POSTs a CloudEvent.
                           properties:
+                            secretRef:
+                              description: A bearer token to send, from a Secret in
+                                the jobs namespace.
+                              properties:
+                                key:
+                                  description: The key within it. Default "token".
+                                  type: string
+                                name:
+                                  description: The Secret's name.
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - name
+                              type: object
                             url:
                               description: An http or https URL. Redirects are not
                                 followed.
@@ -1158,6 +1266,20 @@ spec:
                         http:
                           description: POSTs a CloudEvent.
                           properties:
+                            secretRef:
+                              description: A bearer token to send, from a Secret in
+                                the jobs namespace.
+                              properties:
+                                key:
+                                  description: The key within it. Default "token".
+                                  type: string
+                                name:
+                                  description: The Secret's name.
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - name
+                              type: object
                             url:
                               description: An http or https URL. Redirects are not
                                 followed.

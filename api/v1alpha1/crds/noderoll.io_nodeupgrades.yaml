@@ -133,6 +133,20 @@ spec:
                             http:
                               description: POSTs a CloudEvent.
                               properties:
+                                secretRef:
+                                  description: A bearer token to send, from a Secret
+                                    in the jobs namespace.
+                                  properties:
+                                    key:
+                                      description: The key within it. Default "token".
+                                      type: string
+                                    name:
+                                      description: The Secret's name.
+                                      minLength: 1
+                                      type: string
+                                  required:
+                                  - name
+                                  type: object
                                 url:
                                   description: An http or https URL. Redirects are
                                     not followed.
@@ -271,6 +285,20 @@ spec:
                             http:
                               description: POSTs a CloudEvent.
                               properties:
+                                secretRef:
+                                  description: A bearer token to send, from a Secret
+                                    in the jobs namespace.
+                                  properties:
+                                    key:
+                                      description: The key within it. Default "token".
+                                      type: string
+                                    name:
+                                      description: The Secret's name.
+                                      minLength: 1
+                                      type: string
+                                  required:
+                                  - name
+                                  type: object
                                 url:
                                   description: An http or https URL. Redirects are
                                     not followed.
@@ -409,6 +437,20 @@ spec:
                             http:
                               description: POSTs a CloudEvent.
                               properties:
+                                secretRef:
+                                  description: A bearer token to send, from a Secret
+                                    in the jobs namespace.
+                                  properties:
+                                    key:
+                                      description: The key within it. Default "token".
+                                      type: string
+                                    name:
+                                      description: The Secret's name.
+                                      minLength: 1
+                                      type: string
+                                  required:
+                                  - name
+                                  type: object
                                 url:
                                   description: An http or https URL. Redirects are
                                     not followed.
@@ -547,6 +589,20 @@ spec:
                             http:
                               description: POSTs a CloudEvent.
                               properties:
+                                secretRef:
+                                  description: A bearer token to send, from a Secret
+                                    in the jobs namespace.
+                                  properties:
+                                    key:
+                                      description: The key within it. Default "token".
+                                      type: string
+                                    name:
+                                      description: The Secret's name.
+                                      minLength: 1
+                                      type: string
+                                  required:
+                                  - name
+                                  type: object
                                 url:
                                   description: An http or https URL. Redirects are
                                     not followed.
@@ -685,6 +741,20 @@ spec:
                             http:
                               description: POSTs a CloudEvent.
                               properties:
+                                secretRef:
+                                  description: A bearer token to send, from a Secret
+                                    in the jobs namespace.
+                                  properties:
+                                    key:
+                                      description: The key within it. Default "token".
+                                      type: string
+                                    name:
+                                      description: The Secret's name.
+                                      minLength: 1
+                                      type: string
+                                  required:
+                                  - name
+                                  type: object
                                 url:
                                   description: An http or https URL. Redirects are
                                     not followed.
@@ -822,6 +892,20 @@ spec:
                             http:
                               description: POSTs a CloudEvent.
                               properties:
+                                secretRef:
+                                  description: A bearer token to send, from a Secret
+                                    in the jobs namespace.
+                                  properties:
+                                    key:
+                                      description: The key within it. Default "token".
+                                      type: string
+                                    name:
+                                      description: The Secret's name.
+                                      minLength: 1
+                                      type: string
+                                  required:
+                                  - name
+                                  type: object
                                 url:
                                   description: An http or https URL. Redirects are
                                     not followed.
@@ -951,6 +1035,16 @@ spec:
                   upgrade:
                     description: What changes the host.
                     properties:
+                      confirmTimeout:
+                        description: |-
+                          How long the Node gets to show the upgrade after the last step, and then again
+                          to be Ready with its DaemonSet pods. Default 5m; 0 is no limit.
+                        maxLength: 24
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a duration that is not negative, such as
+                            90s, 10m or 1h30m
+                          rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
                       stage:
                         description: Run ahead of the node's slot, for downloads and
                           checks. They must touch nothing live.
@@ -980,6 +1074,20 @@ spec:
                             http:
                               description: POSTs a CloudEvent.
                               properties:
+                                secretRef:
+                                  description: A bearer token to send, from a Secret
+                                    in the jobs namespace.
+                                  properties:
+                                    key:
+                                      description: The key within it. Default "token".
+                                      type: string
+                                    name:
+                                      description: The Secret's name.
+                                      minLength: 1
+                                      type: string
+                                  required:
+                                  - name
+                                  type: object
                                 url:
                                   description: An http or https URL. Redirects are
                                     not followed.
@@ -1117,6 +1225,20 @@ spec:
                             http:
                               description: POSTs a CloudEvent.
                               properties:
+                                secretRef:
+                                  description: A bearer token to send, from a Secret
+                                    in the jobs namespace.
+                                  properties:
+                                    key:
+                                      description: The key within it. Default "token".
+                                      type: string
+                                    name:
+                                      description: The Secret's name.
+                                      minLength: 1
+                                      type: string
+                                  required:
+                                  - name
+                                  type: object
                                 url:
                                   description: An http or https URL. Redirects are
                                     not followed.
@@ -1355,6 +1477,10 @@ spec:
                         budget:
                           description: The PodDisruptionBudget concerned, as namespace/name.
                           type: string
+                        budgetRevision:
+                          description: An opaque mark that tells whether that budget
+                            has changed since.
+                          type: string
                         message:
                           description: The cause, and what would free the node.
                           type: string
@@ -1390,6 +1516,10 @@ spec:
                   properties:
                     budget:
                       description: The PodDisruptionBudget concerned, as namespace/name.
+                      type: string
+                    budgetRevision:
+                      description: An opaque mark that tells whether that budget has
+                        changed since.
                       type: string
                     message:
                       description: The cause, and what would free the node.

@@ -1,0 +1,23 @@
+// Command noderoll-drainer is the drainer service.
+package main
+
+import (
+	"github.com/spf13/pflag"
+
+	"github.com/noderoll/noderoll/internal/lifecycle"
+	"github.com/noderoll/noderoll/internal/policy"
+	"github.com/noderoll/noderoll/internal/service"
+	"github.com/noderoll/noderoll/services/drainer"
+)
+
+func main() {
+	var policyDir string
+	service.Binary{
+		Service:  lifecycle.Drainer,
+		AddFlags: func(flags *pflag.FlagSet) { flags.StringVar(&policyDir, "policy", "", "folder of Rego files") },
+		Define: func(service.Settings) (service.Definition, error) {
+			rules, err := policy.Load(policyDir)
+			return drainer.New(policy.Fixed(rules)), err
+		},
+	}.Main()
+}

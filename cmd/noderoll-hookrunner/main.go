@@ -1,0 +1,15 @@
+// Command noderoll-hookrunner is the hookrunner service.
+package main
+
+import (
+	"github.com/noderoll/noderoll/internal/lifecycle"
+	"github.com/noderoll/noderoll/internal/service"
+	"github.com/noderoll/noderoll/services/hookrunner"
+)
+
+func main() {
+	service.Binary{
+		Service: lifecycle.Hookrunner,
+		Define:  func(service.Settings) (service.Definition, error) { return hookrunner.New(nil), nil },
+	}.Main()
+}

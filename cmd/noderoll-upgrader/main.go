@@ -1,0 +1,15 @@
+// Command noderoll-upgrader is the upgrader service.
+package main
+
+import (
+	"github.com/noderoll/noderoll/internal/lifecycle"
+	"github.com/noderoll/noderoll/internal/service"
+	"github.com/noderoll/noderoll/services/upgrader"
+)
+
+func main() {
+	service.Binary{
+		Service: lifecycle.Upgrader,
+		Define:  func(service.Settings) (service.Definition, error) { return upgrader.New(nil), nil },
+	}.Main()
+}

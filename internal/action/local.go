@@ -1,0 +1,206 @@
+package action
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/lifecycle"
+	"github.com/noderoll/noderoll/internal/procedure"
+	"github.com/noderoll/noderoll/internal/prose"
+	"github.com/noderoll/noderoll/internal/wake"
+	"github.com/noderoll/noderoll/internal/worker"
+)
+
+// killGrace is the time between SIGTERM and SIGKILL.
+const killGrace = 10 * time.Second
+
+// Local runs the local actions of one manifest. What runs is always read from that
+// file and never from the cluster, where anyone who may write a rollout could have put it.
+// It outlives a term, so that losing the Lease kills nothing.
+type Local struct {
+	rollout *api.NodeRollout
+	dir     string
+
+	mu        sync.Mutex
+	processes map[string]*process
+}
+
+// NewLocal trusts the given rollout. Its commands run in dir.
+func NewLocal(rollout *api.NodeRollout, dir string) *Local {
+	return &Local{rollout: rollout.DeepCopy(), dir: dir, processes: map[string]*process{}}
+}
+
+// Close ends the commands that still run.
+func (l *Local) Close() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	var ending sync.WaitGroup
+	for _, running := range l.processes {
+		ending.Go(running.end)
+	}
+	ending.Wait()
+}
+
+// trusted returns the manifest's own version of a try's action, or nil.
+func (l *Local) trusted(t *try) *api.Action {
+	if l == nil || l.rollout.Name != t.rolloutName() {
+		return nil
+	}
+	actions := procedure.At(&l.rollout.Spec.Procedure, t.point)
+	i := slices.IndexFunc(actions, func(action api.Action) bool { return action.Name == t.action.Name && procedure.Local(&action) })
+	if i < 0 {
+		return nil
+	}
+	return &actions[i]
+}
+
+// localKind holds a phase for as long as the action is not this process's to run.
+func (r *Runner) localKind(ctx context.Context, t *try) (kind, error) {
+	if action := r.local.trusted(t); action != nil {
+		return execKind{Runner: r, action: action}, nil
+	}
+	message := fmt.Sprintf("%s runs only under `noderoll run`, from a file that has it. Run rollout %s again with that file.",
+		describe(t.point, t.action.Name), t.rolloutName())
+	if err := t.task.Say(ctx, lifecycle.ReasonNeedsLocalRun, message); err != nil {
+		return nil, err
+	}
+	select {
+	case <-t.task.Stop():
+		return nil, worker.ErrStopped
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+type execKind struct {
+	*Runner
+	action *api.Action
+}
+
+func (execKind) prepare(context.Context, *try) error { return nil }
+
+func (k execKind) run(ctx context.Context, t *try) (result, error) {
+	id := t.id()
+	if t.fresh {
+		env, err := k.environment(ctx, t, k.action.Exec.Env)
+		if err != nil {
+			return result{}, err
+		}
+		if err := k.local.start(id, k.action.Exec.Command, k.local.dir, env); err != nil {
+			return result{}, refusal{err}
+		}
+	}
+	running := k.local.find(id)
+	if running == nil {
+		return result{outcome: interrupted, message: "the noderoll process that started it has ended"}, nil
+	}
+	if err := wake.Signal(running.done).Wait(ctx, t.task.Stop(), t.timeLeft()); err != nil {
+		return result{}, err
+	}
+
+	var ended result
+	switch {
+	case wake.Closed(running.done) && running.err == nil:
+		ended.outcome = succeeded
+	case wake.Closed(running.done):
+		ended = result{outcome: failed, message: withLastLine(running.err.Error(), running.output)}
+	case wake.Closed(t.task.Stop()):
+		ended.outcome = stopped
+	default:
+		ended = t.timedOut()
+	}
+	running.end()
+	ended.output = running.output
+	ended.tidy = func(context.Context) { k.local.forget(id) }
+	return ended, nil
+}
+
+func withLastLine(message, output string) string {
+	if last := prose.LastLine(output); last != "" {
+		return message + ": " + last
+	}
+	return message
+}
+
+// process is a command that was started. Its err and output are set before done is closed.
+type process struct {
+	group  int
+	done   chan struct{}
+	err    error
+	output string
+}
+
+func (l *Local) start(id string, argv []string, dir string, env map[string]string) error {
+	// A file, unlike a pipe, lets the command finish even if noderoll is killed.
+	output, err := os.CreateTemp("", "noderoll-output-")
+	if err != nil {
+		return err
+	}
+	_ = os.Remove(output.Name())
+	command := exec.Command(argv[0], argv[1:]...)
+	command.Dir, command.Stdout, command.Stderr, command.Env = dir, output, output, os.Environ()
+	for name, value := range env {
+		command.Env = append(command.Env, name+"="+value)
+	}
+	// Its own session keeps Ctrl-C from it, and lets a timeout end its children too.
+	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	if err := command.Start(); err != nil {
+		_ = output.Close()
+		return err
+	}
+	started := &process{group: command.Process.Pid, done: make(chan struct{})}
+	go func() {
+		started.err = command.Wait()
+		started.output = readTail(output)
+		_ = output.Close()
+		close(started.done)
+	}()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.processes[id] = started
+	return nil
+}
+
+func (l *Local) find(id string) *process {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.processes[id]
+}
+
+func (l *Local) forget(id string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	delete(l.processes, id)
+}
+
+// end returns once the command is gone.
+func (p *process) end() {
+	if wake.Closed(p.done) {
+		return
+	}
+	_ = syscall.Kill(-p.group, syscall.SIGTERM)
+	select {
+	case <-p.done:
+	case <-time.After(killGrace):
+		_ = syscall.Kill(-p.group, syscall.SIGKILL)
+		<-p.done
+	}
+}
+
+func readTail(file *os.File) string {
+	info, err := file.Stat()
+	if err != nil {
+		return ""
+	}
+	const size = maxOutput + 1 // one more, so that the cut is marked
+	tail, _ := io.ReadAll(io.NewSectionReader(file, max(0, info.Size()-size), size))
+	return string(tail)
+}

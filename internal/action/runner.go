@@ -1,0 +1,197 @@
+// Package action runs lists of actions: hooks, staging and upgrade steps.
+// Every try is recorded before it starts, so a list can be entered any number of times.
+package action
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"go.opentelemetry.io/otel/codes"
+	batchv1 "k8s.io/api/batch/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/kube"
+	"github.com/noderoll/noderoll/internal/lifecycle"
+	"github.com/noderoll/noderoll/internal/procedure"
+	"github.com/noderoll/noderoll/internal/service"
+	"github.com/noderoll/noderoll/internal/wake"
+	"github.com/noderoll/noderoll/internal/worker"
+)
+
+var triesEnded = promauto.NewCounterVec(prometheus.CounterOpts{
+	Name: "noderoll_action_tries_total", Help: "Tries of actions that have ended.",
+}, []string{"point", "outcome"})
+
+// Task is the claimed phase in which actions run.
+type Task interface {
+	Current() lifecycle.Record
+	Amend(ctx context.Context, change func(lifecycle.Record)) error
+	Say(ctx context.Context, reason, message string) error
+	Stop() <-chan struct{}
+}
+
+// kind is one way of running an action.
+type kind interface {
+	// prepare does what must come before the try is recorded, and has no effect that a user would see.
+	prepare(ctx context.Context, t *try) error
+	// run starts the recorded try, or finds it again, and sees it to its end.
+	// When ctx ends it returns and leaves the try running.
+	run(ctx context.Context, t *try) (result, error)
+}
+
+// refusal is an error that no repetition cures. It fails the try.
+type refusal struct{ error }
+
+// Runner runs actions for one term of one service.
+type Runner struct {
+	term  *service.Term
+	local *Local
+	// jobChanged is keyed by a Job's UID.
+	jobChanged wake.Hub
+}
+
+const rolloutIndex = "spec.rolloutUID"
+
+// NewRunner returns a Runner. Without local, it runs no local action.
+func NewRunner(ctx context.Context, term *service.Term, local *Local) (*Runner, error) {
+	r := &Runner{term: term, local: local}
+	err := service.Index(ctx, term, &api.NodeUpgrade{}, rolloutIndex, func(u *api.NodeUpgrade) []string {
+		if lifecycle.Waiting(u) {
+			return nil
+		}
+		return []string{string(u.Spec.RolloutUID)}
+	})
+	if err != nil {
+		return nil, err
+	}
+	return r, kube.Watch(ctx, term.Cache, &batchv1.Job{}, func(job *batchv1.Job, _ bool) { r.jobChanged.Raise(string(job.UID)) })
+}
+
+// Run runs the actions in order, skipping those that are done. If one fails, and
+// may not, it returns a sentence that says so. Asked to stop, it returns worker.ErrStopped.
+func (r *Runner) Run(ctx context.Context, task Task, point api.Point, actions api.Actions) (failure string, err error) {
+	for i := range actions {
+		action := &actions[i]
+		status, err := r.runToEnd(ctx, task, point, action)
+		if err != nil {
+			return "", err
+		}
+		if status.State == api.ActionFailed && action.OnFailure != api.OnFailureContinue {
+			return fmt.Sprintf("%s failed: %s", describe(point, action.Name), status.Message), nil
+		}
+	}
+	if wake.Closed(task.Stop()) {
+		return "", worker.ErrStopped
+	}
+	return "", nil
+}
+
+func (r *Runner) runToEnd(ctx context.Context, task Task, point api.Point, action *api.Action) (api.ActionStatus, error) {
+	for {
+		t := &try{task: task, point: point, action: action, status: StatusOf(task.Current(), point, action.Name)}
+		switch t.status.State {
+		case api.ActionSucceeded, api.ActionSkipped, api.ActionFailed:
+			return t.status, nil
+		}
+		if err := r.runTry(ctx, t); err != nil {
+			return t.status, err
+		}
+	}
+}
+
+// runTry takes one try from wherever it stands to its recorded end.
+func (r *Runner) runTry(ctx context.Context, t *try) error {
+	ctx, span := r.term.Tracer.Start(ctx, string(t.point)+"/"+t.action.Name)
+	defer span.End()
+	how, err := r.kindOf(ctx, t)
+	if err != nil {
+		return err
+	}
+	if t.status.State != api.ActionRunning {
+		err = r.begin(ctx, t, how)
+	}
+	var ended result
+	if err == nil {
+		ended, err = how.run(ctx, t)
+	}
+	if refused := (refusal{}); errors.As(err, &refused) {
+		ended, err = result{outcome: failed, message: refused.Error()}, nil
+	}
+	if err != nil {
+		return err
+	}
+
+	t.status = conclude(t.status, t.action, ended, time.Now())
+	if err := t.record(ctx); err != nil {
+		return err
+	}
+	triesEnded.WithLabelValues(string(t.point), string(ended.outcome)).Inc()
+	if ended.outcome != succeeded {
+		span.SetStatus(codes.Error, ended.message)
+	}
+	if ended.tidy != nil {
+		ended.tidy(ctx)
+	}
+	return nil
+}
+
+// begin records the next try.
+func (r *Runner) begin(ctx context.Context, t *try, how kind) error {
+	if t.status.Failures > 0 {
+		if err := wake.Sleep(ctx, t.task.Stop(), wake.Backoff(2+int(t.status.Failures), 30*time.Second)); err != nil {
+			return err
+		}
+	}
+	if wake.Closed(t.task.Stop()) {
+		return worker.ErrStopped
+	}
+	t.status = api.ActionStatus{
+		Point: t.point, Name: t.action.Name, State: api.ActionRunning, StartedAt: new(metav1.NowMicro()),
+		Try: t.status.Try + 1, Failures: t.status.Failures, Interruptions: t.status.Interruptions,
+	}
+	t.fresh = true
+	if err := how.prepare(ctx, t); err != nil {
+		return err
+	}
+	return t.record(ctx)
+}
+
+func (r *Runner) kindOf(ctx context.Context, t *try) (kind, error) {
+	switch action := t.action; {
+	case procedure.Local(action):
+		return r.localKind(ctx, t)
+	case action.Job != nil:
+		return jobKind{r}, nil
+	case action.HTTP != nil:
+		return httpKind{r}, nil
+	}
+	return nil, fmt.Errorf("%s is of a kind that this release does not know", describe(t.point, t.action.Name))
+}
+
+// StatusOf returns what is recorded of an action, which is empty before its first try.
+func StatusOf(record lifecycle.Record, point api.Point, name string) api.ActionStatus {
+	if i := indexOf(record.GetProgress(), point, name); i >= 0 {
+		return record.GetProgress().Actions[i]
+	}
+	return api.ActionStatus{Point: point, Name: name}
+}
+
+func indexOf(progress *api.Progress, point api.Point, name string) int {
+	return slices.IndexFunc(progress.Actions, func(status api.ActionStatus) bool { return status.Point == point && status.Name == name })
+}
+
+func describe(point api.Point, name string) string {
+	switch point {
+	case api.PointSteps:
+		return "Step " + name
+	case api.PointStage:
+		return "Staging action " + name
+	}
+	return fmt.Sprintf("The %s hook %s", point, name)
+}

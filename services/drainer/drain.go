@@ -1,0 +1,202 @@
+package drainer
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/kube"
+	"github.com/noderoll/noderoll/internal/lifecycle"
+	"github.com/noderoll/noderoll/internal/procedure"
+	"github.com/noderoll/noderoll/internal/wake"
+	"github.com/noderoll/noderoll/internal/worker"
+	"github.com/noderoll/noderoll/schemas"
+)
+
+// step does what it can for one part of a drain, and returns what it still waits for.
+type step func(context.Context, *survey) ([]api.Blocker, error)
+
+// advance takes the steps of a drain in order, up to the first that has to wait. Each is safe to enter again.
+func (d *drain) advance(ctx context.Context, node *survey) ([]api.Blocker, error) {
+	for _, step := range []step{
+		d.cordon,
+		d.awaitKubelet,
+		d.awaitFinishingPods,
+		d.evictWorkloads,
+	} {
+		if blockers, err := step(ctx, node); err != nil || len(blockers) > 0 {
+			return blockers, err
+		}
+	}
+	return nil, nil
+}
+
+// drain is one entry into the Draining phase. What it remembers only saves requests.
+type drain struct {
+	*drainer
+	task    *worker.NodeTask
+	changed wake.Signal
+	// watching holds the cancel function of each subscription, by key.
+	watching map[string]func()
+	// clock is when the timeout began to run.
+	clock     time.Time
+	reported  time.Time
+	verdicts  map[types.UID]judged
+	evictions map[types.UID]eviction
+}
+
+// lookEvery bounds a wait, for what sends no signal: the clock, a webhook, a policy.
+const lookEvery = time.Second
+
+func (d *drainer) drain(ctx context.Context, task *worker.NodeTask) (lifecycle.Move, error) {
+	run := &drain{
+		drainer: d, task: task, changed: wake.NewSignal(), watching: map[string]func(){}, reported: time.Now(),
+		verdicts: map[types.UID]judged{}, evictions: map[types.UID]eviction{},
+	}
+	defer run.stopWatching()
+	run.watch(task.Record().Spec.NodeName)
+	return run.run(ctx)
+}
+
+func (d *drain) run(ctx context.Context) (lifecycle.Move, error) {
+	// The first look and the last are at the API server itself; the cache serves those between.
+	for live := true; ; {
+		if wake.Closed(d.task.Stop()) {
+			return lifecycle.Move{}, worker.ErrStopped
+		}
+		node, err := d.survey(ctx, live)
+		if err != nil {
+			return lifecycle.Move{}, err
+		}
+		if denials := d.denials(ctx, node); len(denials) > 0 {
+			return d.giveUp(lifecycle.ReasonPolicyDenied, "", denials), ctx.Err()
+		}
+		if err := d.begin(ctx, node); err != nil {
+			return lifecycle.Move{}, err
+		}
+		wasCordoned := node.Spec.Unschedulable
+		blockers, err := d.advance(ctx, node)
+		if err != nil {
+			return lifecycle.Move{}, err
+		}
+
+		if len(blockers) == 0 && live && wasCordoned {
+			return lifecycle.Move{Event: schemas.NodeDrained}, d.recordStays(ctx, node)
+		}
+		if timeout := d.timeout(); len(blockers) > 0 && timeout > 0 && time.Since(d.clock) >= timeout {
+			return d.giveUp(lifecycle.ReasonDrainTimedOut, fmt.Sprintf("The drain was not done within %s. ", timeout), blockers), nil
+		}
+		if live = len(blockers) == 0; live {
+			continue
+		}
+		if err := d.report(ctx, blockers); err != nil {
+			return lifecycle.Move{}, err
+		}
+		if err := d.changed.Wait(ctx, d.task.Stop(), lookEvery); err != nil {
+			return lifecycle.Move{}, err
+		}
+	}
+}
+
+func (d *drain) spec() *api.Drain { return &d.task.Record().Spec.Procedure.Drain }
+
+func (d *drain) timeout() time.Duration { return d.spec().Timeout.Or(procedure.DefaultTimeout) }
+
+// begin records, in one write, what the node was like and what is about to change on it.
+func (d *drain) begin(ctx context.Context, node *survey) error {
+	if d.task.Record().Status.Drain == nil {
+		status := &api.DrainStatus{StartedAt: metav1.NowMicro()}
+		for _, pod := range node.pods {
+			if daemonSet := kube.DaemonSetOf(pod.Pod); daemonSet != "" && kube.PodReady(pod.Pod) {
+				status.ReadyDaemonSets = append(status.ReadyDaemonSets, daemonSet)
+			}
+		}
+		err := d.task.Update(ctx, func(upgrade *api.NodeUpgrade) error {
+			upgrade.Status.Drain = status
+			intendCordon(&upgrade.Status.Changes, node.Node)
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if d.clock.IsZero() {
+		d.clock = d.task.Record().Status.Drain.StartedAt.Time
+	}
+	return nil
+}
+
+// awaitKubelet holds the drain of a node that is not Ready: no one there would confirm that a pod has stopped.
+func (d *drain) awaitKubelet(_ context.Context, node *survey) ([]api.Blocker, error) {
+	if kube.NodeReady(node.Node) {
+		return nil, nil
+	}
+	return []api.Blocker{{Reason: lifecycle.ReasonNodeNotReady, Message: "The node is not Ready. The drain goes on when its kubelet reports again."}}, nil
+}
+
+// awaitFinishingPods comes before any eviction, so that nothing else is down while it waits.
+// It is outside the timeout.
+func (d *drain) awaitFinishingPods(_ context.Context, node *survey) ([]api.Blocker, error) {
+	var blockers []api.Blocker
+	for _, pod := range node.pods {
+		blockers = append(blockers, pod.findings(pod.verdict.Wait, "PodFinishing")...)
+	}
+	if len(blockers) > 0 {
+		d.clock = time.Now()
+	}
+	return blockers, nil
+}
+
+// report puts the blockers on the record, but not for each pod that leaves in good order.
+func (d *drain) report(ctx context.Context, blockers []api.Blocker) error {
+	if time.Since(d.reported) < lookEvery {
+		return nil
+	}
+	d.reported = time.Now()
+	return d.task.Update(ctx, func(upgrade *api.NodeUpgrade) error {
+		lifecycle.Block(upgrade, blockers)
+		if startedAt := &upgrade.Status.Drain.StartedAt; d.clock.Sub(startedAt.Time) > d.timeout()/10+lookEvery {
+			*startedAt = metav1.NewMicroTime(d.clock)
+		}
+		return nil
+	})
+}
+
+// recordStays tells the upgrader, and the operator, what is still on the node and why.
+func (d *drain) recordStays(ctx context.Context, node *survey) error {
+	var stays []api.StayingPod
+	for _, pod := range node.pods {
+		if pod.stays() && !kube.PodFinished(pod.Pod) {
+			stays = append(stays, api.StayingPod{
+				Pod: kube.Key(pod), UID: pod.UID, ControllerUID: kube.Controller(pod.Pod).UID, Reason: pod.verdict.Keep[0].Message,
+			})
+		}
+	}
+	return d.task.Update(ctx, func(upgrade *api.NodeUpgrade) error {
+		upgrade.Status.Drain.Stays = stays
+		return nil
+	})
+}
+
+func (d *drain) giveUp(reason, lead string, blockers []api.Blocker) lifecycle.Move {
+	_, summary := lifecycle.Summarize(blockers)
+	return lifecycle.GiveUp(d.task.Record(), api.Backout{
+		Reason: reason, Message: lead + summary, Then: api.PhasePending, Blockers: lifecycle.Bound(blockers),
+	})
+}
+
+func (d *drain) watch(key string) {
+	if d.watching[key] == nil {
+		d.watching[key] = d.drainer.changed.Subscribe(key, d.changed)
+	}
+}
+
+func (d *drain) stopWatching() {
+	for _, cancel := range d.watching {
+		cancel()
+	}
+}

@@ -1,0 +1,198 @@
+package drainer
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/kube"
+	"github.com/noderoll/noderoll/internal/lifecycle"
+	"github.com/noderoll/noderoll/internal/policy"
+	"github.com/noderoll/noderoll/internal/policy/input"
+)
+
+var evictionsTried = promauto.NewCounterVec(prometheus.CounterOpts{
+	Name: "noderoll_evictions_total", Help: "Eviction requests, by answer: accepted, budget or refused.",
+}, []string{"answer"})
+
+const (
+	// A closed budget is still asked now and then, because some operators move a pod only when they see an eviction.
+	askBudgetEvery = 5 * time.Second
+	askOthersEvery = time.Second
+	parallelQueues = 16
+)
+
+// eviction is the last answer to a pod's eviction.
+type eviction struct {
+	at time.Time
+	// refusal is nil once the pod is on its way out.
+	refusal error
+	// budgetVersion is the budget as it was known when the pod was tried.
+	budgetVersion string
+}
+
+func (e eviction) accepted() bool { return !e.at.IsZero() && e.refusal == nil }
+
+func (e eviction) byBudget() bool {
+	return apierrors.HasStatusCause(e.refusal, policyv1.DisruptionBudgetCause)
+}
+
+// due reports whether it is worth asking again.
+func (e eviction) due(budget *budget) bool {
+	if !e.byBudget() {
+		return time.Since(e.at) >= askOthersEvery
+	}
+	opened := budget == nil || budget.facts.DisruptionsAllowed > 0
+	return time.Since(e.at) >= askBudgetEvery || opened && budget.version() != e.budgetVersion
+}
+
+func (b *budget) version() string {
+	if b == nil {
+		return ""
+	}
+	return b.resourceVersion
+}
+
+func (d *drain) evictWorkloads(ctx context.Context, node *survey) ([]api.Blocker, error) {
+	return d.evictInWaves(ctx, node, func(*pod) bool { return true })
+}
+
+// evictInWaves works on the lowest order that still has a pod on the node.
+func (d *drain) evictInWaves(ctx context.Context, node *survey, chosen func(*pod) bool) ([]api.Blocker, error) {
+	leaving := slices.DeleteFunc(slices.Clone(node.pods), func(pod *pod) bool { return pod.stays() || !chosen(pod) })
+	if len(leaving) == 0 {
+		return nil, nil
+	}
+	lowest := slices.MinFunc(leaving, func(a, b *pod) int { return cmp.Compare(a.verdict.Order, b.verdict.Order) }).verdict.Order
+	wave := slices.DeleteFunc(leaving, func(pod *pod) bool { return pod.verdict.Order != lowest })
+
+	// Pods of one budget queue up; the queues run side by side.
+	queues := queuesOf(wave)
+	var running errgroup.Group
+	running.SetLimit(parallelQueues)
+	for _, queue := range queues {
+		for i := range queue {
+			queue[i].last = d.evictions[queue[i].UID]
+		}
+		running.Go(func() error { return d.evictQueue(ctx, node, queue) })
+	}
+	err := running.Wait()
+
+	var stuck, going []api.Blocker
+	for _, queued := range slices.Concat(queues...) {
+		d.evictions[queued.UID] = queued.last
+		switch {
+		case queued.DeletionTimestamp != nil || queued.last.accepted():
+			going = append(going, terminating(queued.Pod))
+		case len(queued.denials) > 0:
+			stuck = append(stuck, queued.denials...)
+		default:
+			stuck = append(stuck, refused(queued.pod, queued.last))
+		}
+	}
+	return append(stuck, going...), err
+}
+
+type queuedPod struct {
+	*pod
+	last    eviction
+	denials []api.Blocker
+}
+
+func queuesOf(wave []*pod) [][]queuedPod {
+	var queues [][]queuedPod
+	position := map[*budget]int{}
+	for _, pod := range wave {
+		i, known := position[pod.budget]
+		if !known || pod.budget == nil {
+			i, queues = len(queues), append(queues, nil)
+			position[pod.budget] = i
+		}
+		queues[i] = append(queues[i], queuedPod{pod: pod})
+	}
+	return queues
+}
+
+// evictQueue tries each pod in turn. Once the budget refuses one, it would refuse the rest.
+func (d *drain) evictQueue(ctx context.Context, node *survey, queue []queuedPod) error {
+	var closed *eviction
+	var spent int32
+	for i := range queue {
+		queued := &queue[i]
+		if queued.DeletionTimestamp != nil || queued.last.accepted() {
+			// Policy must not see room that this pod has taken since the budget was read.
+			if queued.budget != nil && queued.last.budgetVersion == queued.budget.version() {
+				spent++
+			}
+			continue
+		}
+		if queued.denials = d.budgetDenials(ctx, node, queued.pod, spent); len(queued.denials) > 0 || !queued.last.due(queued.budget) {
+			continue
+		}
+		if closed != nil {
+			queued.last = *closed
+			continue
+		}
+		queued.last = eviction{refusal: d.evict(ctx, queued.Pod), at: time.Now(), budgetVersion: queued.budget.version()}
+		switch {
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case queued.last.accepted():
+			spent++
+			evictionsTried.WithLabelValues("accepted").Inc()
+		case queued.last.byBudget():
+			closed = &queued.last
+			evictionsTried.WithLabelValues("budget").Inc()
+		default:
+			evictionsTried.WithLabelValues("refused").Inc()
+		}
+	}
+	return nil
+}
+
+// budgetDenials asks policy before a budget is spent.
+func (d *drain) budgetDenials(ctx context.Context, node *survey, pod *pod, spent int32) []api.Blocker {
+	if pod.budget == nil {
+		return nil
+	}
+	facts := pod.budget.facts
+	facts.DisruptionsAllowed, facts.CurrentHealthy = max(0, facts.DisruptionsAllowed-spent), max(0, facts.CurrentHealthy-spent)
+	findings := node.rules.Budget(ctx, input.BudgetQuery{
+		Asker: input.AskerDrainer, Now: input.Time(time.Now()), Rollout: node.rollout, Node: input.NodeOf(node.Node),
+		Budget: facts, Pods: []input.Pod{pod.facts},
+	})
+	blockers := policy.Blockers(findings, api.Blocker{Reason: lifecycle.ReasonPolicyDenied, Budget: pod.budget.key, BudgetRevision: pod.budget.revision})
+	for i := range blockers {
+		blockers[i].Pod = kube.Key(pod)
+	}
+	return blockers
+}
+
+// evict asks once. It returns nil when this very pod is gone or going, whatever became of its name.
+func (d *drain) evict(ctx context.Context, pod *corev1.Pod) error {
+	// Webhooks run and the budget is spent before the UID is checked, so a namesake must not even be asked for.
+	var live corev1.Pod
+	if err := d.term.API.Get(ctx, client.ObjectKeyFromObject(pod), &live); err != nil || live.UID != pod.UID || live.DeletionTimestamp != nil {
+		return client.IgnoreNotFound(err)
+	}
+	request := &policyv1.Eviction{
+		ObjectMeta:    metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name},
+		DeleteOptions: &metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &pod.UID}},
+	}
+	// Left alone, the client repeats a refusal ten times and blocks for up to 100 s.
+	// A 404 or 409 may be about the budget, so it is a refusal too; the next read settles it.
+	return d.term.API.Clientset.PolicyV1().RESTClient().Post().
+		AbsPath("/api/v1").Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("eviction").
+		Body(request).MaxRetries(0).Do(ctx).Error()
+}

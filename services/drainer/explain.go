@@ -1,0 +1,73 @@
+package drainer
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/util/duration"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/kube"
+	"github.com/noderoll/noderoll/internal/lifecycle"
+	"github.com/noderoll/noderoll/internal/prose"
+)
+
+// terminating explains a pod that was evicted and has not gone.
+func terminating(pod *corev1.Pod) api.Blocker {
+	blocker := api.Blocker{
+		Reason: lifecycle.ReasonTerminating, Pod: kube.Key(pod),
+		Message: fmt.Sprintf("Pod %s is shutting down.", kube.Key(pod)),
+	}
+	if pod.DeletionTimestamp == nil {
+		return blocker
+	}
+	// The timestamp is when its grace period ends.
+	overdue := time.Since(pod.DeletionTimestamp.Time)
+	switch {
+	case overdue > 0 && len(pod.Finalizers) > 0:
+		blocker.Message = fmt.Sprintf("Pod %s has been held by the finalizer %s for %s. It goes when the controller behind that finalizer removes it; noderoll never does.",
+			kube.Key(pod), strings.Join(pod.Finalizers, " and "), age(overdue))
+	case overdue > 10*time.Second:
+		blocker.Message = fmt.Sprintf("Pod %s is %s past its grace period. It goes when the kubelet confirms that it has stopped.", kube.Key(pod), age(overdue))
+	}
+	return blocker
+}
+
+// age is coarse once it is long, so that a message does not change, and cost a write, each second.
+func age(d time.Duration) string {
+	if d > time.Minute {
+		d = d.Truncate(time.Minute)
+	}
+	return duration.HumanDuration(d)
+}
+
+// refused explains a pod whose eviction was turned down.
+func refused(pod *pod, answer eviction) api.Blocker {
+	if !answer.byBudget() || pod.budget == nil {
+		return api.Blocker{
+			Reason: "EvictionRefused", Pod: kube.Key(pod),
+			Message: fmt.Sprintf("The eviction of pod %s was refused: %s It is asked again until the drain times out.", kube.Key(pod), prose.Sentence(fmt.Sprint(answer.refusal))),
+		}
+	}
+	facts := &pod.budget.facts
+	var cause string
+	switch {
+	case facts.SyncError != "":
+		cause = fmt.Sprintf("Kubernetes cannot work that budget out: %s Give it a whole number as minAvailable.", prose.Sentence(facts.SyncError))
+	case facts.ExpectedPods <= facts.DesiredHealthy && facts.CurrentHealthy >= facts.ExpectedPods:
+		cause = fmt.Sprintf("It wants all of its %s running. Add a replica, or relax the budget.", prose.Count(facts.ExpectedPods, "pod"))
+	case !pod.facts.Ready && facts.UnhealthyPodEvictionPolicy != string(policyv1.AlwaysAllow):
+		cause = "The application is unhealthy, and so is this pod. Repair it, or set unhealthyPodEvictionPolicy: AlwaysAllow on the budget."
+	case len(facts.AilingPods) > 0:
+		cause = fmt.Sprintf("The application is unhealthy. The budget opens when %s can be ready.", prose.List(facts.AilingPods))
+	default:
+		cause = fmt.Sprintf("It has %d of %d pods healthy and needs %d. It opens when another is ready.", facts.CurrentHealthy, facts.ExpectedPods, facts.DesiredHealthy)
+	}
+	return api.Blocker{
+		Reason: lifecycle.ReasonBudget, Pod: kube.Key(pod), Budget: pod.budget.key, BudgetRevision: pod.budget.revision,
+		Message: fmt.Sprintf("Budget %s does not let pod %s go. %s", pod.budget.key, pod.Name, cause),
+	}
+}

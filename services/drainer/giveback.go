@@ -1,0 +1,123 @@
+package drainer
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/kube"
+	"github.com/noderoll/noderoll/internal/lifecycle"
+	"github.com/noderoll/noderoll/internal/procedure"
+	"github.com/noderoll/noderoll/internal/undo"
+	"github.com/noderoll/noderoll/internal/wake"
+	"github.com/noderoll/noderoll/internal/worker"
+	"github.com/noderoll/noderoll/schemas"
+)
+
+// restore waits until an upgraded node is fit to be checked: Ready, with the agents that it had.
+func (d *drainer) restore(ctx context.Context, task *worker.NodeTask) (lifecycle.Move, error) {
+	changed := wake.NewSignal()
+	defer d.changed.Subscribe(task.Record().Spec.NodeName, changed)()
+	timeout := task.Record().Spec.Procedure.Upgrade.ConfirmTimeout.Or(procedure.DefaultConfirmTimeout)
+
+	for started := time.Now(); ; {
+		blockers, err := d.unrestored(ctx, task.Record())
+		if err != nil || len(blockers) == 0 {
+			return lifecycle.Move{Event: schemas.NodeRestored}, err
+		}
+		if timeout > 0 && time.Since(started) >= timeout {
+			reason, summary := lifecycle.Summarize(blockers)
+			return lifecycle.Fail(task.Record(), reason, fmt.Sprintf("It had not recovered %s after its upgrade. %s", timeout, summary)), nil
+		}
+		err = task.Update(ctx, func(upgrade *api.NodeUpgrade) error {
+			lifecycle.Block(upgrade, blockers)
+			return nil
+		})
+		if err != nil {
+			return lifecycle.Move{}, err
+		}
+		if err := changed.Wait(ctx, nil, 2*time.Second); err != nil {
+			return lifecycle.Move{}, err
+		}
+	}
+}
+
+func (d *drainer) unrestored(ctx context.Context, upgrade *api.NodeUpgrade) ([]api.Blocker, error) {
+	node, err := kube.NodeOf(ctx, d.term.API, upgrade)
+	if err != nil {
+		return nil, err
+	}
+	if !kube.NodeReady(node) {
+		return []api.Blocker{{Reason: lifecycle.ReasonNodeNotReady, Message: "The node is not Ready. It goes on when its kubelet reports Ready."}}, nil
+	}
+	if upgrade.Status.Drain == nil || len(upgrade.Status.Drain.ReadyDaemonSets) == 0 {
+		return nil, nil
+	}
+	pods, err := kube.PodsOn(ctx, d.term.API, node.Name)
+	if err != nil {
+		return nil, err
+	}
+	var blockers []api.Blocker
+	for _, daemonSet := range upgrade.Status.Drain.ReadyDaemonSets {
+		if slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return kube.DaemonSetOf(pod) == daemonSet && kube.PodReady(pod) }) {
+			continue
+		}
+		wanted, err := d.stillWants(ctx, daemonSet, node)
+		if err != nil {
+			return nil, err
+		}
+		if wanted {
+			blockers = append(blockers, api.Blocker{
+				Reason: "DaemonSetNotReady", Message: fmt.Sprintf("DaemonSet %s had a ready pod on the node, and has none now. It goes on when that pod is ready.", daemonSet),
+			})
+		}
+	}
+	return blockers, nil
+}
+
+// stillWants reports whether a DaemonSet exists and still selects the node.
+func (d *drainer) stillWants(ctx context.Context, key string, node *corev1.Node) (bool, error) {
+	namespace, name, _ := strings.Cut(key, "/")
+	var daemonSet appsv1.DaemonSet
+	err := d.term.API.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, &daemonSet)
+	if apierrors.IsNotFound(err) {
+		return false, nil
+	}
+	if err != nil {
+		return false, err
+	}
+	return nodeaffinity.GetRequiredNodeAffinity(&corev1.Pod{Spec: daemonSet.Spec.Template.Spec}).Match(node)
+}
+
+// uncordon gives an upgraded node back.
+func (d *drainer) uncordon(ctx context.Context, task *worker.NodeTask) (lifecycle.Move, error) {
+	// A node that vanishes after its upgrade is a failure, not something that is done.
+	if _, err := kube.NodeOf(ctx, d.term.API, task.Record()); err != nil {
+		return lifecycle.Move{}, err
+	}
+	return lifecycle.Move{Event: schemas.NodeUncordoned}, d.undo(ctx, task)
+}
+
+// revert gives back a node whose host is unchanged.
+func (d *drainer) revert(ctx context.Context, task *worker.NodeTask) (lifecycle.Move, error) {
+	return lifecycle.Move{Event: schemas.NodeReverted}, d.undo(ctx, task)
+}
+
+func (d *drainer) undo(ctx context.Context, task *worker.NodeTask) error {
+	if err := undo.All(ctx, d.term.API, task.Record()); err != nil {
+		return err
+	}
+	return task.Update(ctx, func(upgrade *api.NodeUpgrade) error {
+		upgrade.Status.Changes = api.Changes{}
+		return nil
+	})
+}

@@ -1,0 +1,149 @@
+package drainer
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/fleet"
+	"github.com/noderoll/noderoll/internal/kube"
+	"github.com/noderoll/noderoll/internal/lifecycle"
+	"github.com/noderoll/noderoll/internal/policy"
+	"github.com/noderoll/noderoll/internal/policy/input"
+)
+
+// verdictLife bounds how long a verdict is reused, because policy may read the time.
+const verdictLife = 5 * time.Second
+
+// survey is a node and its pods at one moment, each pod with policy's verdict.
+type survey struct {
+	*corev1.Node
+	pods    []*pod
+	rollout input.Rollout
+	rules   *policy.Set
+}
+
+type pod struct {
+	*corev1.Pod
+	facts   input.Pod
+	verdict policy.Verdict
+	// budget is the one that an eviction would spend, or nil.
+	budget *budget
+}
+
+type budget struct {
+	facts           input.Budget
+	key             string
+	revision        string
+	resourceVersion string
+}
+
+type judged struct {
+	verdict         policy.Verdict
+	resourceVersion string
+	at              time.Time
+}
+
+func (p *pod) stays() bool { return len(p.verdict.Keep) > 0 }
+
+func (p *pod) findings(findings []policy.Finding, reason string) []api.Blocker {
+	return policy.Blockers(findings, api.Blocker{Reason: reason, Pod: kube.Key(p)})
+}
+
+// survey looks at the node, through the API server or through the cache.
+func (d *drain) survey(ctx context.Context, live bool) (*survey, error) {
+	upgrade := d.task.Record()
+	node, objects := d.cached(upgrade)
+	if live || node == nil {
+		var err error
+		if node, err = kube.NodeOf(ctx, d.term.API, upgrade); err != nil {
+			return nil, err
+		}
+		if objects, err = kube.PodsOn(ctx, d.term.API, node.Name); err != nil {
+			return nil, err
+		}
+		slices.SortFunc(objects, fleet.ComparePods)
+	}
+
+	s := &survey{Node: node}
+	// An edit that does not compile leaves nodes in flight with the last good set.
+	s.rules, _ = d.rules.Current()
+	d.fleet.View(func() {
+		s.rollout = d.rolloutFacts(upgrade)
+		s.pods = d.describe(objects)
+	})
+	query := input.PodQuery{Now: input.Time(time.Now()), Rollout: s.rollout, Node: input.NodeOf(node)}
+	for _, pod := range s.pods {
+		known := d.verdicts[pod.UID]
+		if known.resourceVersion != pod.ResourceVersion || time.Since(known.at) > verdictLife {
+			query.Pod = pod.facts
+			known = judged{verdict: s.rules.Pod(ctx, query), resourceVersion: pod.ResourceVersion, at: time.Now()}
+			d.verdicts[pod.UID] = known
+		}
+		pod.verdict = known.verdict
+	}
+	return s, nil
+}
+
+// cached returns the node and its pods as the cache has them. The node is nil if the cache lacks it.
+func (d *drainer) cached(upgrade *api.NodeUpgrade) (object *corev1.Node, pods []*corev1.Pod) {
+	d.fleet.View(func() {
+		node := d.fleet.Node(upgrade.Spec.NodeName)
+		if node.Is(upgrade) {
+			object = node.Object
+		}
+		for _, pod := range node.Pods {
+			pods = append(pods, pod.Object)
+		}
+	})
+	return object, pods
+}
+
+func (d *drain) rolloutFacts(upgrade *api.NodeUpgrade) input.Rollout {
+	rollout := d.fleet.RolloutOf(upgrade)
+	if rollout == nil {
+		rollout = &api.NodeRollout{Spec: api.NodeRolloutSpec{Procedure: upgrade.Spec.Procedure}}
+		rollout.Name = upgrade.Spec.Rollout
+	}
+	return input.RolloutOf(rollout)
+}
+
+func (d *drain) describe(objects []*corev1.Pod) []*pod {
+	budgets := map[*fleet.Budget]*budget{}
+	pods := make([]*pod, len(objects))
+	for i, object := range objects {
+		indexed := fleet.Pod{Object: object, Budgets: d.fleet.BudgetsOf(object)}
+		pods[i] = &pod{Pod: object, facts: indexed.Facts()}
+		charged := indexed.Charged()
+		if charged != nil && budgets[charged] == nil {
+			d.watch(charged.Key)
+			budgets[charged] = &budget{
+				facts: d.fleet.BudgetFacts(charged, time.Now()), key: charged.Key,
+				revision: charged.Revision(), resourceVersion: charged.Object.ResourceVersion,
+			}
+		}
+		pods[i].budget = budgets[charged]
+	}
+	return pods
+}
+
+// denials returns what policy has against going on: pods that block, and before the cordon the node's own denials.
+func (d *drain) denials(ctx context.Context, node *survey) []api.Blocker {
+	var blockers []api.Blocker
+	for _, pod := range node.pods {
+		blockers = append(blockers, pod.findings(pod.verdict.Block, lifecycle.ReasonPodBlocks)...)
+	}
+	upgrade := d.task.Record()
+	if upgrade.Status.Drain != nil || upgrade.Status.HostChanged {
+		return blockers
+	}
+	query := input.NodeQuery{Asker: input.AskerDrainer, Now: input.Time(time.Now()), Rollout: node.rollout, Node: input.NodeOf(node.Node)}
+	for _, pod := range node.pods {
+		query.Pods = append(query.Pods, pod.facts)
+	}
+	d.fleet.View(func() { query.Fleet = fleet.Without(d.fleet.FleetFacts(upgrade.Spec.RolloutUID), node.Name) })
+	return append(blockers, policy.Blockers(node.rules.Node(ctx, query), api.Blocker{Reason: lifecycle.ReasonPolicyDenied})...)
+}

@@ -1,0 +1,35 @@
+package hookrunner
+
+import (
+	"context"
+	"fmt"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/lifecycle"
+	"github.com/noderoll/noderoll/internal/worker"
+	"github.com/noderoll/noderoll/schemas"
+)
+
+func (h hookrunner) startRollout(ctx context.Context, task *worker.RolloutTask) (lifecycle.Move, error) {
+	failure, err := h.actions.Run(ctx, task, api.PointPreRollout, task.Record().Spec.Hooks.PreRollout)
+	if failure != "" {
+		return lifecycle.Move{Event: schemas.RolloutFailed, Reason: lifecycle.ReasonActionFailed, Message: failure + " No node was touched."}, nil
+	}
+	return lifecycle.Move{Event: schemas.RolloutPrepared}, err
+}
+
+func (h hookrunner) finishRollout(ctx context.Context, task *worker.RolloutTask) (lifecycle.Move, error) {
+	failure, err := h.actions.Run(ctx, task, api.PointPostRollout, task.Record().Spec.Hooks.PostRollout)
+	if failure != "" {
+		return lifecycle.Move{Event: schemas.RolloutFailed, Reason: lifecycle.ReasonActionFailed, Message: failure}, nil
+	}
+	nodes := task.Record().Status.Nodes
+	move := lifecycle.Move{
+		Event:   schemas.RolloutCompleted,
+		Message: fmt.Sprintf("%d completed, %d skipped, %d failed.", nodes.Completed, nodes.Skipped, nodes.Failed),
+	}
+	if nodes.Failed > 0 {
+		move.Event, move.Reason = schemas.RolloutFailed, "NodesFailed"
+	}
+	return move, err
+}

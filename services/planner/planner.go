@@ -1,0 +1,130 @@
+// Package planner decides which node starts next, and keeps the records of rollouts and waiting nodes.
+package planner
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/bus"
+	"github.com/noderoll/noderoll/internal/fleet"
+	"github.com/noderoll/noderoll/internal/kubeversion"
+	"github.com/noderoll/noderoll/internal/ledger"
+	"github.com/noderoll/noderoll/internal/lifecycle"
+	"github.com/noderoll/noderoll/internal/outbox"
+	"github.com/noderoll/noderoll/internal/policy"
+	"github.com/noderoll/noderoll/internal/service"
+	"github.com/noderoll/noderoll/internal/wake"
+	"github.com/noderoll/noderoll/services/planner/schedule"
+)
+
+var decisionSeconds = promauto.NewHistogram(prometheus.HistogramOpts{
+	Name: "noderoll_decision_duration_seconds", Help: "Time that the planner takes for one decision, policy included.",
+	Buckets: prometheus.ExponentialBuckets(0.001, 3, 8),
+})
+
+// Config is what the planner needs beside the runtime.
+type Config struct {
+	Policy policy.Rules
+	// Only names the one rollout whose nodes may start, under `noderoll run`. That rollout may have local actions.
+	Only string
+	// Stop, once closed, has Only start nothing new and hand back its untouched nodes.
+	Stop <-chan struct{}
+}
+
+// planner belongs to the goroutine of its loop, but for fleet, changed and sender.
+type planner struct {
+	Config
+	term    *service.Term
+	fleet   *fleet.State
+	changed wake.Signal
+	sender  *sender
+
+	ledger ledger.Ledger
+	// ledgerStale is set after a write whose result is unknown or was refused.
+	ledgerStale bool
+	denials     schedule.Denials
+	server      kubeversion.Version
+	serverRead  time.Time
+	flaws       map[specVersion]*api.Blocker
+	countedAt   time.Time
+}
+
+// New defines the service.
+func New(config Config) service.Definition {
+	return service.Definition{Service: lifecycle.Planner, Setup: func(ctx context.Context, term *service.Term) error {
+		p := &planner{Config: config, term: term, fleet: fleet.New(), changed: wake.NewSignal()}
+		p.sender = newSender(term, p.changed)
+		if err := p.fleet.Follow(ctx, term.Cache, p.notice); err != nil {
+			return err
+		}
+		term.AddLoop(p.loop)
+		term.AddLoop(p.sender.run)
+		term.AddLoop(func(ctx context.Context) {
+			term.Bus.Consume(ctx, bus.Subscription{
+				Stream: bus.EventStream, Durable: service.Name(lifecycle.Planner), Subjects: outbox.Subjects(lifecycle.Planner),
+			}, func(delivery bus.Delivery) { p.receive(ctx, delivery) })
+		})
+		return term.AddPrestartHook("repair-ledger", nil, p.repairLedger)
+	}}
+}
+
+func (p *planner) notice(object client.Object, gone, matters bool) {
+	if _, isRecord := object.(lifecycle.Record); isRecord && gone {
+		p.term.Outbox.Forget(object.GetUID())
+		p.sender.forget(object.GetUID())
+	}
+	if matters {
+		p.changed.Raise()
+	}
+}
+
+// loop decides whenever something has changed. No tick sets the pace.
+func (p *planner) loop(ctx context.Context) {
+	defer p.term.Bus.OnChange(p.changed)()
+	defer lastPass.views.Store(nil)
+	for failures := 0; ctx.Err() == nil; {
+		stop := p.Stop
+		if wake.Closed(stop) {
+			stop = nil
+		}
+		recheck, err := p.pass(ctx)
+		if err == nil {
+			failures = 0
+			_ = p.changed.Wait(ctx, stop, recheck)
+			continue
+		}
+		if ctx.Err() == nil {
+			p.term.Log.Warn("could not record a decision; deciding again", "error", err)
+		}
+		_ = wake.Sleep(ctx, nil, wake.Backoff(failures, 2*time.Second))
+		failures++
+	}
+}
+
+// pass is one round: settle the ledger, decide, start nodes, then do the rest until something changes.
+func (p *planner) pass(ctx context.Context) (recheck time.Duration, err error) {
+	slots, err := p.settledSlots(ctx)
+	if err != nil {
+		return 0, err
+	}
+	if err := p.readServerVersion(ctx); err != nil {
+		return 0, err
+	}
+	var work agenda
+	p.fleet.View(func() {
+		started := time.Now()
+		work = p.decide(ctx, slots, started)
+		decisionSeconds.Observe(time.Since(started).Seconds())
+	})
+	if ctx.Err() != nil {
+		return 0, ctx.Err()
+	}
+	// A node that cannot be started must not keep the other records from being written.
+	return work.recheck, errors.Join(p.admit(ctx, slots, work.starts), p.doChores(ctx, work.chores()))
+}

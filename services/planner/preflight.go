@@ -1,0 +1,101 @@
+package planner
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/fleet"
+	"github.com/noderoll/noderoll/internal/kube"
+	"github.com/noderoll/noderoll/internal/kubeversion"
+	"github.com/noderoll/noderoll/internal/lifecycle"
+	"github.com/noderoll/noderoll/internal/procedure"
+	"github.com/noderoll/noderoll/services/planner/schedule"
+)
+
+// Refusal says why a rollout must not start on this cluster.
+type Refusal struct{ Reasons []string }
+
+func (r *Refusal) Error() string { return strings.Join(r.Reasons, "\n") }
+
+// Preflight judges a new rollout as the planner will. It only reads, and needs no CRD.
+func Preflight(ctx context.Context, c kube.Client, rollout *api.NodeRollout) error {
+	var nodes corev1.NodeList
+	if err := c.List(ctx, &nodes); err != nil {
+		return err
+	}
+	var apiServers corev1.PodList
+	if err := c.List(ctx, &apiServers, client.InNamespace(metav1.NamespaceSystem), kube.APIServerLabels); err != nil {
+		return err
+	}
+	server, err := kube.ServerVersion(ctx, c)
+	if err != nil {
+		return err
+	}
+	state := fleet.New()
+	for i := range nodes.Items {
+		state.Put(&nodes.Items[i], false)
+	}
+	for i := range apiServers.Items {
+		state.Put(&apiServers.Items[i], false)
+	}
+	if reasons := schedule.Refusals(state, rollout, server); len(reasons) > 0 {
+		return &Refusal{Reasons: reasons}
+	}
+	return nil
+}
+
+// readServerVersion keeps the version of a control plane that is no Node, and so sends no signal when it is upgraded.
+func (p *planner) readServerVersion(ctx context.Context) (err error) {
+	if time.Since(p.serverRead) < 15*time.Second {
+		return nil
+	}
+	var version kubeversion.Version
+	if version, err = kube.ServerVersion(ctx, p.term.API); err == nil {
+		p.server, p.serverRead = version, time.Now()
+	}
+	return err
+}
+
+type specVersion struct {
+	uid        types.UID
+	generation int64
+}
+
+// checkSpecs validates each version of a spec once.
+func (p *planner) checkSpecs(rollouts []*api.NodeRollout) {
+	flaws := make(map[specVersion]*api.Blocker, len(rollouts))
+	for _, rollout := range rollouts {
+		version := specVersion{rollout.UID, rollout.Generation}
+		flaw, known := p.flaws[version]
+		if !known {
+			flaw = p.findFlaw(rollout)
+		}
+		flaws[version] = flaw
+	}
+	p.flaws = flaws
+}
+
+func (p *planner) flawOf(rollout *api.NodeRollout) *api.Blocker {
+	return p.flaws[specVersion{rollout.UID, rollout.Generation}]
+}
+
+func (p *planner) findFlaw(rollout *api.NodeRollout) *api.Blocker {
+	if problems := procedure.Validate(&rollout.Spec, p.term.Settings.JobNamespaces()); len(problems) > 0 {
+		return &api.Blocker{Reason: lifecycle.ReasonRefused, Message: problems.ToAggregate().Error()}
+	}
+	if local := procedure.FirstLocal(&rollout.Spec.Procedure); local != nil && p.Only == "" {
+		return &api.Blocker{
+			Reason:  lifecycle.ReasonNeedsLocalRun,
+			Message: fmt.Sprintf("%s is a local action, which runs only under `noderoll run`. Use a job, host or http action instead.", local),
+		}
+	}
+	return nil
+}

@@ -1,0 +1,156 @@
+package schedule
+
+import (
+	"fmt"
+	"slices"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/lifecycle"
+	"github.com/noderoll/noderoll/internal/prose"
+)
+
+// Reasons for which a node waits although nothing is wrong. Their messages name no
+// other node, or every waiting record would need a write whenever one finishes.
+const (
+	ReasonNoSlot            = "NoSlot"
+	ReasonControlPlaneFirst = "ControlPlaneFirst"
+	ReasonQueued            = "Queued"
+)
+
+// ReasonPaused holds all of a rollout's nodes.
+const ReasonPaused = "Paused"
+
+func waitsItsTurn(blocker api.Blocker) bool {
+	return blocker.Reason == ReasonNoSlot || blocker.Reason == ReasonControlPlaneFirst
+}
+
+func blocked(reason, format string, arguments ...any) []api.Blocker {
+	return []api.Blocker{{Reason: reason, Message: fmt.Sprintf(format, arguments...)}}
+}
+
+// holdsOf returns what stops all of a rollout's nodes.
+func (c *cycle) holdsOf(rollout *active) []api.Blocker {
+	object := rollout.Rollout
+	holds := slices.Clone(c.Holds[object.UID])
+	if object.Status.Phase == api.PhaseStarting {
+		holds = append(holds, blocked(ReasonQueued, "The rollout is starting. Nodes go once its preRollout hooks have passed.")...)
+	}
+	if rollout.Halt != nil {
+		holds = append(holds, *rollout.Halt)
+	}
+	if object.Spec.Paused {
+		holds = append(holds, blocked(ReasonPaused, "The rollout is paused. It goes on when spec.paused is false.")...)
+	}
+	if note, paused := object.Annotations[api.AnnotationPaused]; paused {
+		holds = append(holds, blocked(ReasonPaused, "The rollout is paused: %s It goes on with `noderoll resume %s`.", prose.Sentence(prose.Line(note)), object.Name)...)
+	}
+	return holds
+}
+
+// haltOf says why failed nodes keep a rollout from going on, or returns nil.
+func haltOf(rollout *active, stuckControlPlane bool) *api.Blocker {
+	const wayOut = "`noderoll retry NODE` tries one again, and `noderoll release NODE` goes on without it"
+	limit := rollout.Rollout.Spec.Strategy.MaxFailed
+	switch {
+	case len(rollout.failed) > int(limit):
+		return &blocked("TooManyFailures", "%s failed, and maxFailed is %d. %s.", prose.List(rollout.failed), limit, wayOut)[0]
+	case len(rollout.stuck) >= rollout.Window || stuckControlPlane || len(rollout.stuck) > 0 && len(rollout.Waiting)+rollout.inFlight == 0:
+		return &blocked("FailedNodesHoldSlots", "%s failed in mid-upgrade, and nothing else can go on. %s.", prose.List(rollout.stuck), wayOut)[0]
+	}
+	return nil
+}
+
+// ownBlockers returns what holds this one node, apart from policy.
+func (c *cycle) ownBlockers(rollout *active, candidate *Candidate) []api.Blocker {
+	if holder := c.busy[candidate.Node]; holder != nil && holder.rollout != rollout {
+		return blocked("OtherRollout", "The node holds a slot of rollout %s. It starts when that has finished with it or released it.", holder.name)
+	} else if holder != nil {
+		return blocked(ReasonNoSlot, "Its last slot is being given back.")
+	}
+	if owner := c.owners[candidate.Node]; owner != rollout {
+		name := owner.Rollout.Name
+		return blocked("OtherRollout", "The older rollout %s has yet to upgrade the node. It starts after that, or after `noderoll abort %s`.", name, name)
+	}
+	return slices.Concat(c.skewBlockers(rollout, candidate.Node), c.setbackBlockers(candidate))
+}
+
+// turnBlockers says why it is not yet this node's turn.
+func (c *cycle) turnBlockers(rollout *active, candidate *Candidate) []api.Blocker {
+	if len(rollout.Holds) > 0 && !c.Thorough {
+		return rollout.Holds
+	}
+	blockers := c.orderBlockers(rollout, candidate.Node)
+	if len(blockers) == 0 {
+		blockers = c.roomBlockers(rollout, candidate)
+	}
+	if len(rollout.Holds) > 0 {
+		return slices.Concat(rollout.Holds, blockers)
+	}
+	return blockers
+}
+
+// roomBlockers checks the window of every active rollout that selects the node.
+func (c *cycle) roomBlockers(rollout *active, candidate *Candidate) []api.Blocker {
+	node := candidate.Node
+	for _, other := range c.rollouts {
+		if other != rollout && !other.Selects(node) {
+			continue
+		}
+		full := other.unavailable >= other.Window
+		if !node.Available() {
+			// It is counted already. Still, cordoning every node by hand must not have them all upgraded at once.
+			full = other.inFlight+len(other.stuck) >= other.Window
+		}
+		if full {
+			return c.noSlotIn(other)
+		}
+	}
+	return nil
+}
+
+func (c *cycle) noSlotIn(rollout *active) []api.Blocker {
+	if rollout.noSlot != nil {
+		return rollout.noSlot
+	}
+	name := rollout.Rollout.Name
+	rollout.noSlot = blocked(ReasonNoSlot, "Rollout %s allows %s at a time. This one starts when its turn comes and a slot is free.", name, prose.Count(rollout.Window, "node"))
+	if rollout.inFlight == 0 {
+		var down []string
+		for _, node := range c.Fleet.Nodes() {
+			if c.counts(rollout, node, rollout.Selects(node) && !node.Skipped) {
+				down = append(down, node.Name)
+			}
+		}
+		rollout.noSlot = blocked("NodesUnavailable",
+			"Rollout %s allows %s to be unavailable, and has %s cordoned, not Ready or held by another rollout. It goes on when one is back, or is annotated %s.",
+			name, prose.Count(rollout.Window, "node"), prose.List(down), api.AnnotationSkip)
+	}
+	return rollout.noSlot
+}
+
+// Explain says in one blocker what a rollout waits for, or returns nil while its nodes are moving.
+func (o *Outcome) Explain(moving bool) *api.Blocker {
+	if len(o.Holds) > 0 {
+		return &o.Holds[0]
+	}
+	if moving || len(o.Waiting) == 0 {
+		return nil
+	}
+	var names []string
+	var first *Candidate
+	for _, candidate := range o.Waiting {
+		if len(candidate.Blockers) == 0 {
+			return nil
+		}
+		names = append(names, candidate.Node.Name)
+		if first == nil || waitsItsTurn(first.Blockers[0]) && !waitsItsTurn(candidate.Blockers[0]) {
+			first = candidate
+		}
+	}
+	reason := "NodesWaiting"
+	if first.Blockers[0].Reason == lifecycle.ReasonBlocked {
+		reason = lifecycle.ReasonBlocked
+	}
+	_, why := lifecycle.Summarize(first.Blockers)
+	return &blocked(reason, "%s cannot start. %s: %s", prose.List(names), first.Node.Name, why)[0]
+}

@@ -1,0 +1,49 @@
+package schedule
+
+import (
+	"slices"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/fleet"
+	"github.com/noderoll/noderoll/internal/kube"
+)
+
+// orderBlockers has control planes go first and alone.
+func (c *cycle) orderBlockers(rollout *active, node *fleet.Node) []api.Blocker {
+	if node.ControlPlane {
+		return c.controlPlaneBlockers(rollout, node)
+	}
+	if rollout.workersHeld == nil {
+		rollout.workersHeld = []api.Blocker{}
+		if rollout.controlPlanesLeft > 0 || slices.ContainsFunc(c.controlPlanes, func(other *fleet.Node) bool { return c.busy[other] != nil }) {
+			rollout.workersHeld = blocked(ReasonControlPlaneFirst, "Control-plane nodes go first, and alone. Workers start when they are done.")
+		}
+	}
+	return rollout.workersHeld
+}
+
+func (c *cycle) controlPlaneBlockers(rollout *active, node *fleet.Node) []api.Blocker {
+	if rollout.inFlight > 0 {
+		return blocked(ReasonControlPlaneFirst, "A control-plane node goes alone. This one starts when no other node is in flight.")
+	}
+	for _, other := range c.controlPlanes {
+		switch {
+		case other == node:
+		case c.busy[other] != nil:
+			return blocked(ReasonControlPlaneFirst, "Control-plane node %s holds a slot of rollout %s. This one starts when that is back.", other.Name, c.busy[other].name)
+		case !healthyControlPlane(other):
+			return blocked("ControlPlaneUnhealthy", "Control-plane node %s, or one of its control-plane pods, is not ready. This one starts when all the others are healthy.", other.Name)
+		}
+	}
+	return nil
+}
+
+func healthyControlPlane(node *fleet.Node) bool {
+	return node.Ready && !slices.ContainsFunc(node.Pods, func(pod *fleet.Pod) bool {
+		return pod.Object.Labels["tier"] == "control-plane" && kube.StaticPod(pod.Object) && !kube.PodReady(pod.Object)
+	})
+}
+
+func (c *cycle) stuckControlPlane(rollout *active) bool {
+	return slices.ContainsFunc(rollout.stuck, func(name string) bool { return c.Fleet.Node(name).ControlPlane })
+}

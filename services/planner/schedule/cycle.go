@@ -1,0 +1,192 @@
+package schedule
+
+import (
+	"slices"
+	"time"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/fleet"
+	"github.com/noderoll/noderoll/internal/kubeversion"
+	"github.com/noderoll/noderoll/internal/lifecycle"
+	"github.com/noderoll/noderoll/internal/policy"
+	"github.com/noderoll/noderoll/internal/policy/input"
+	"github.com/noderoll/noderoll/internal/procedure"
+)
+
+// cycle is one decision in the making. Each start counts at once against the nodes that come after it.
+type cycle struct {
+	Snapshot
+	rules    *policy.Set
+	decision Decision
+	// rollouts holds the active ones, oldest first.
+	rollouts []*active
+	// busy holds the nodes with a slot, and those given one in this cycle.
+	busy map[*fleet.Node]*tenant
+	// owners holds, for each waiting node, the oldest rollout that waits for it.
+	owners        map[*fleet.Node]*active
+	controlPlanes []*fleet.Node
+	// oldestServer is worked out on first use.
+	oldestServer   kubeversion.Version
+	oldestServerAt string
+	// closed holds the node whose drain timed out on a budget, for as long as the budget is unchanged.
+	closed      map[*fleet.Budget]string
+	evaluations int
+}
+
+// tenant says whose slot a node holds. Its rollout is nil when that is no longer active.
+type tenant struct {
+	rollout *active
+	name    string
+}
+
+// active is a rollout that has started and not ended.
+type active struct {
+	Outcome
+	Scope
+	// unavailable counts what takes up the window.
+	unavailable int
+	inFlight    int
+	staging     int
+	// failed holds the failed nodes that no one has released, and stuck those of them that hold a slot.
+	failed, stuck []string
+	// controlPlanesLeft counts those that have yet to end.
+	controlPlanesLeft int
+	stagingTakesTime  bool
+
+	noSlot, workersHeld []api.Blocker
+	fleetFacts          *input.Fleet
+}
+
+func newCycle(snapshot Snapshot, rules *policy.Set) *cycle {
+	c := &cycle{
+		Snapshot: snapshot, rules: rules, decision: Decision{Denials: make(Denials, len(snapshot.Denials))},
+		busy: map[*fleet.Node]*tenant{}, owners: map[*fleet.Node]*active{}, closed: map[*fleet.Budget]string{},
+	}
+	for _, rollout := range c.Fleet.Rollouts() {
+		if Active(rollout) {
+			c.rollouts = append(c.rollouts, &active{
+				Outcome: Outcome{Rollout: rollout}, Scope: ScopeOf(rollout), stagingTakesTime: len(rollout.Spec.Upgrade.Stage) > 0,
+			})
+		}
+	}
+	if len(c.rollouts) == 0 {
+		return c
+	}
+	for _, node := range c.Fleet.Nodes() {
+		if node.ControlPlane {
+			c.controlPlanes = append(c.controlPlanes, node)
+		}
+		if holder := c.holderOf(node); holder != nil {
+			c.busy[node] = holder
+		}
+	}
+	for _, rollout := range c.rollouts {
+		c.survey(rollout)
+		rollout.Halt = haltOf(rollout, c.stuckControlPlane(rollout))
+		rollout.Holds = c.holdsOf(rollout)
+	}
+	return c
+}
+
+// holderOf trusts either source: a slot is in the ledger a moment before its record shows it, and in the record after a ledger was lost.
+func (c *cycle) holderOf(node *fleet.Node) *tenant {
+	upgrade := node.SlotHolder()
+	if slot, written := c.Slots[node.Name]; written && upgrade == nil {
+		i := slices.IndexFunc(node.Upgrades, func(known *api.NodeUpgrade) bool { return known.UID == slot.Upgrade })
+		if i < 0 {
+			return &tenant{}
+		}
+		upgrade = node.Upgrades[i]
+	}
+	if upgrade == nil {
+		return nil
+	}
+	holder := &tenant{name: upgrade.Spec.Rollout}
+	for _, rollout := range c.rollouts {
+		if rollout.Rollout.UID == upgrade.Spec.RolloutUID {
+			holder.rollout = rollout
+		}
+	}
+	return holder
+}
+
+// survey counts a rollout's nodes and lists those that wait.
+func (c *cycle) survey(rollout *active) {
+	selected := 0
+	for _, node := range c.Fleet.Nodes() {
+		selects := rollout.Selects(node) && !node.Skipped
+		if selects {
+			selected++
+		}
+		if c.counts(rollout, node, selects) {
+			rollout.unavailable++
+		}
+		for _, upgrade := range node.Upgrades {
+			if upgrade.Spec.RolloutUID == rollout.Rollout.UID {
+				c.note(rollout, node, upgrade)
+			}
+		}
+		upgrade := node.UpgradeIn(rollout.Rollout.UID)
+		if !selects || upgrade == nil && !rollout.Includes(node) || upgrade != nil && (!lifecycle.Waiting(upgrade) || upgrade.DeletionTimestamp != nil) {
+			continue
+		}
+		if reason, _ := rollout.SkipReason(node); reason != "" {
+			continue
+		}
+		rollout.Waiting = append(rollout.Waiting, &Candidate{Node: node, Upgrade: upgrade, setbacks: setbacks(upgrade)})
+		if node.ControlPlane {
+			rollout.controlPlanesLeft++
+		}
+		if c.owners[node] == nil {
+			c.owners[node] = rollout
+		}
+	}
+	rollout.Window = procedure.Window(&rollout.Rollout.Spec.Strategy, selected)
+}
+
+// counts reports whether a node takes up room in a rollout's window.
+func (c *cycle) counts(rollout *active, node *fleet.Node, selects bool) bool {
+	holder := c.busy[node]
+	if holder == nil {
+		return selects && !node.Available()
+	}
+	// A deleted Node has no labels to tell whose it was, so once its rollout is over it counts for all.
+	return selects || holder.rollout == rollout || node.Object == nil && holder.rollout == nil
+}
+
+func (c *cycle) note(rollout *active, node *fleet.Node, upgrade *api.NodeUpgrade) {
+	switch {
+	case upgrade.Status.Phase == api.PhaseStaging:
+		rollout.staging++
+	case lifecycle.InFlight(upgrade):
+		rollout.inFlight++
+	case upgrade.Status.Phase == api.PhaseFailed && !lifecycle.Released(upgrade):
+		rollout.failed = append(rollout.failed, node.Name)
+		if lifecycle.HoldsSlot(upgrade) {
+			rollout.stuck = append(rollout.stuck, node.Name)
+		}
+	}
+	c.noteClosedBudgets(upgrade)
+}
+
+// occupy gives a node its place in every window that it falls in.
+func (c *cycle) occupy(rollout *active, node *fleet.Node) {
+	for _, other := range c.rollouts {
+		if node.Available() && other.Selects(node) {
+			other.unavailable++
+		}
+		if other.fleetFacts != nil {
+			*other.fleetFacts = fleet.Without(*other.fleetFacts, node.Name)
+			other.fleetFacts.InFlight = append(other.fleetFacts.InFlight, node.Peer(rollout.Rollout.Name))
+		}
+		other.workersHeld = nil
+	}
+	c.busy[node] = &tenant{rollout: rollout, name: rollout.Rollout.Name}
+	rollout.inFlight++
+}
+
+func (c *cycle) recheckIn(wait time.Duration) {
+	if c.decision.Recheck == 0 || wait < c.decision.Recheck {
+		c.decision.Recheck = max(wait, time.Millisecond)
+	}
+}

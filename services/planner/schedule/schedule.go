@@ -1,0 +1,145 @@
+// Package schedule chooses the next nodes. It reads a snapshot and changes nothing.
+package schedule
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/fleet"
+	"github.com/noderoll/noderoll/internal/kubeversion"
+	"github.com/noderoll/noderoll/internal/ledger"
+	"github.com/noderoll/noderoll/internal/policy"
+)
+
+// Snapshot is everything that a decision depends on.
+type Snapshot struct {
+	Fleet *fleet.State
+	Slots ledger.Slots
+	Now   time.Time
+	// Server is the API server's own version. It counts where no Node runs the control plane.
+	Server kubeversion.Version
+	// Holds stop a rollout's nodes from starting, for causes outside the snapshot. They are keyed by its UID.
+	Holds map[types.UID][]api.Blocker
+	// Denials are those of the last decision. They spare asking policy about every waiting node each time.
+	Denials Denials
+	// Thorough asks policy about every waiting node and reports every blocker, whatever it costs.
+	Thorough bool
+}
+
+// Decision says what to do for each active rollout.
+type Decision struct {
+	Rollouts []*Outcome
+	Denials  Denials
+	// Recheck is how soon the decision could change with nothing else changing. It is 0 if never.
+	Recheck time.Duration
+}
+
+// Outcome is the decision for one rollout.
+type Outcome struct {
+	Rollout *api.NodeRollout
+	// Waiting holds every selected node that has yet to get its slot, best first.
+	Waiting []*Candidate
+	// Window is maxUnavailable as a number.
+	Window int
+	// Holds stop all of the rollout's nodes.
+	Holds []api.Blocker
+	// Halt is set when no node can start until an operator deals with the failed ones.
+	Halt *api.Blocker
+}
+
+// Candidate is a node that waits, and what happens to it now.
+type Candidate struct {
+	Node *fleet.Node
+	// Upgrade is nil until the node has a record.
+	Upgrade *api.NodeUpgrade
+	// Start gives the node this slot.
+	Start *ledger.Slot
+	// Stage selects the node for staging.
+	Stage bool
+	// Blockers say why it waits. They are empty for a node that has its turn, or has yet to be judged.
+	Blockers []api.Blocker
+
+	// setbacks counts its drains that were given up.
+	setbacks int
+}
+
+// Phase returns the phase of the candidate's record, which is Queued until there is one.
+func (c *Candidate) Phase() api.Phase {
+	if c.Upgrade == nil || c.Upgrade.Status.Phase == "" {
+		return api.PhaseQueued
+	}
+	return c.Upgrade.Status.Phase
+}
+
+// Next returns the nodes that may start now, and why each of the others waits.
+func Next(ctx context.Context, snapshot Snapshot, rules *policy.Set) Decision {
+	c := newCycle(snapshot, rules)
+	for _, rollout := range c.rollouts {
+		c.rank(rollout)
+		for _, candidate := range rollout.Waiting {
+			c.consider(ctx, rollout, candidate)
+		}
+		c.stageAhead(rollout)
+		c.decision.Rollouts = append(c.decision.Rollouts, &rollout.Outcome)
+	}
+	return c.decision
+}
+
+// consider starts one node, or finds out why not. Policy is asked last, because it costs the most.
+func (c *cycle) consider(ctx context.Context, rollout *active, candidate *Candidate) {
+	own := c.ownBlockers(rollout, candidate)
+	turn := c.turnBlockers(rollout, candidate)
+	if !c.Thorough && len(own)+len(turn) > 0 {
+		// What policy last said still tells more than "no slot" does.
+		if denied := c.lastDenial(rollout, candidate); len(own) == 0 && len(rollout.Holds) == 0 && len(denied) > 0 {
+			turn = denied
+		}
+		if candidate.Blockers = turn; len(own) > 0 {
+			candidate.Blockers = own
+		}
+		return
+	}
+	denied, judged := c.judge(ctx, rollout, candidate)
+	if candidate.Blockers = slices.Concat(own, denied, turn); len(candidate.Blockers) > 0 || !judged {
+		return
+	}
+
+	if candidate.Phase() == api.PhasePending {
+		candidate.Start = &ledger.Slot{Upgrade: candidate.Upgrade.UID, After: int32(len(candidate.Upgrade.Status.History))}
+		c.occupy(rollout, candidate.Node)
+		return
+	}
+	c.stage(rollout, candidate)
+	// With nothing to stage it is Pending in a moment, and a worse node should not take its place.
+	if !rollout.stagingTakesTime {
+		c.occupy(rollout, candidate.Node)
+	}
+}
+
+// stageAhead keeps a window's worth of the best nodes staged, so that a free slot never waits for a download.
+func (c *cycle) stageAhead(rollout *active) {
+	if len(rollout.Holds) > 0 {
+		return
+	}
+	ahead := 0
+	for _, candidate := range rollout.Waiting {
+		if ahead >= rollout.Window {
+			return
+		}
+		if c.busy[candidate.Node] == nil && len(candidate.Blockers) > 0 && waitsItsTurn(candidate.Blockers[0]) {
+			c.stage(rollout, candidate)
+			ahead++
+		}
+	}
+}
+
+func (c *cycle) stage(rollout *active, candidate *Candidate) {
+	if candidate.Phase() == api.PhaseQueued && !candidate.Stage && rollout.staging < 2*rollout.Window {
+		candidate.Stage = true
+		rollout.staging++
+	}
+}

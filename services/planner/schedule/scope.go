@@ -1,0 +1,57 @@
+package schedule
+
+import (
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/fleet"
+	"github.com/noderoll/noderoll/internal/kubeversion"
+	"github.com/noderoll/noderoll/internal/lifecycle"
+)
+
+// Active reports whether a rollout has started and still has nodes to see to.
+func Active(rollout *api.NodeRollout) bool {
+	phase := rollout.Status.Phase
+	return (phase == api.PhaseStarting || phase == api.PhaseRolling || phase == api.PhaseHalted) && !lifecycle.Aborting(rollout)
+}
+
+// Scope tells which nodes a rollout is about.
+type Scope struct {
+	selector  labels.Selector
+	target    kubeversion.Version
+	hasTarget bool
+	// started is zero until the rollout has.
+	started time.Time
+}
+
+// ScopeOf reads a rollout's scope. A selector that is invalid selects nothing.
+func ScopeOf(rollout *api.NodeRollout) Scope {
+	var s Scope
+	var err error
+	if s.selector, err = metav1.LabelSelectorAsSelector(&rollout.Spec.NodeSelector); err != nil {
+		s.selector = labels.Nothing()
+	}
+	s.target, err = kubeversion.Parse(rollout.Spec.TargetVersion())
+	s.hasTarget = err == nil
+	if history := rollout.Status.History; len(history) > 0 {
+		// The later of two clocks, so that one that runs behind leaves no node out.
+		if s.started = history[0].Time.Time; s.started.Before(rollout.CreationTimestamp.Time) {
+			s.started = rollout.CreationTimestamp.Time
+		}
+	}
+	return s
+}
+
+// Selects reports whether the node exists and matches.
+func (s Scope) Selects(node *fleet.Node) bool {
+	return node.Object != nil && s.selector.Matches(labels.Set(node.Object.Labels))
+}
+
+// Includes reports whether a selected node belongs in the rollout. Without a target, nothing
+// tells that a node that joined later needs it, and an autoscaler would keep it going for ever.
+func (s Scope) Includes(node *fleet.Node) bool {
+	return s.hasTarget || s.started.IsZero() || !node.Object.CreationTimestamp.After(s.started)
+}

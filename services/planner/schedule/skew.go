@@ -1,0 +1,129 @@
+package schedule
+
+import (
+	"fmt"
+	"slices"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/fleet"
+	"github.com/noderoll/noderoll/internal/kube"
+	"github.com/noderoll/noderoll/internal/kubeversion"
+	"github.com/noderoll/noderoll/internal/prose"
+)
+
+// kubeletLag is how many minor versions Kubernetes lets a kubelet be behind the API server.
+const kubeletLag = 3
+
+// apiServerOf returns the version of a control-plane node's API server. Where that runs in no pod, as in k3s, it is the kubelet's.
+func apiServerOf(node *fleet.Node) kubeversion.Version {
+	for _, pod := range node.Pods {
+		if version, known := kube.APIServerVersion(pod.Object); known {
+			return version
+		}
+	}
+	return node.Version
+}
+
+// oldestAPIServer returns the oldest version among the nodes, and where it runs. With no nodes it returns the server's own.
+func oldestAPIServer(controlPlanes []*fleet.Node, server kubeversion.Version) (kubeversion.Version, string) {
+	if len(controlPlanes) == 0 {
+		return server, "the API server"
+	}
+	oldest := slices.MinFunc(controlPlanes, func(a, b *fleet.Node) int { return apiServerOf(a).Compare(apiServerOf(b)) })
+	return apiServerOf(oldest), "the API server on " + oldest.Name
+}
+
+// SkipReason says why a selected node needs no upgrade, or returns "".
+func (s Scope) SkipReason(node *fleet.Node) (reason, message string) {
+	target, hasTarget := s.target, s.hasTarget
+	switch {
+	case node.Skipped:
+		return "SkipAnnotation", "The Node is annotated " + api.AnnotationSkip + "."
+	case !hasTarget:
+		return "", ""
+	case node.Version.Meets(target) && (!node.ControlPlane || apiServerOf(node).Compare(target) >= 0):
+		return "AtTarget", "It is already at the target."
+	case node.Version.Compare(target) > 0:
+		return "AboveTarget", "It is past the target, and noderoll never downgrades."
+	}
+	return "", ""
+}
+
+// skewBlockers keeps a node within what the API servers support at the moment it starts.
+func (c *cycle) skewBlockers(rollout *active, node *fleet.Node) []api.Blocker {
+	target, hasTarget := rollout.target, rollout.hasTarget
+	if !hasTarget || !node.ControlPlane && len(c.orderBlockers(rollout, node)) > 0 {
+		return nil
+	}
+	if c.oldestServerAt == "" {
+		c.oldestServer, c.oldestServerAt = oldestAPIServer(c.controlPlanes, c.Server)
+	}
+	if ahead := target.MinorsAbove(c.oldestServer); ahead > 1 || ahead == 1 && !node.ControlPlane {
+		return blocked("VersionSkew", "%s would put it too far ahead of %s, which is at %s. It starts once that is upgraded.", target, c.oldestServerAt, c.oldestServer)
+	}
+	return nil
+}
+
+// Refusals returns why a rollout must not start on this cluster.
+func Refusals(state *fleet.State, rollout *api.NodeRollout, server kubeversion.Version) []string {
+	scope := ScopeOf(rollout)
+	var selected, controlPlanes, outside []*fleet.Node
+	for _, node := range state.Nodes() {
+		selects := scope.Selects(node)
+		if selects {
+			selected = append(selected, node)
+		}
+		if node.ControlPlane {
+			controlPlanes = append(controlPlanes, node)
+			if !selects || node.Skipped {
+				outside = append(outside, node)
+			}
+		}
+	}
+	if len(selected) == 0 {
+		return []string{fmt.Sprintf("spec.nodeSelector: %q matches no node; `kubectl get nodes --show-labels` shows their labels", scope.selector)}
+	}
+	target := scope.target
+	if !scope.hasTarget {
+		return nil
+	}
+	moving := slices.DeleteFunc(selected, func(node *fleet.Node) bool {
+		reason, _ := scope.SkipReason(node)
+		return reason != "" && reason != "AboveTarget"
+	})
+
+	var refusals []string
+	refuse := func(format string, arguments ...any) {
+		refusals = append(refusals, "spec.target.kubernetesVersion: "+fmt.Sprintf(format, arguments...))
+	}
+	if newer := namesOf(moving, func(node *fleet.Node) bool {
+		return node.Version.Compare(target) > 0 || node.ControlPlane && apiServerOf(node).Compare(target) > 0
+	}); newer != "" {
+		refuse("%s would be a downgrade for %s; raise the target, or leave such nodes out", target, newer)
+	}
+	if namesOf(moving, func(node *fleet.Node) bool { return node.ControlPlane }) != "" {
+		if oldest, where := oldestAPIServer(controlPlanes, server); target.MinorsAbove(oldest) > 1 {
+			refuse("%s skips a minor version, because %s is at %s; go to v%d.%d first", target, where, oldest, oldest.Major, oldest.Minor+1)
+		} else if behind := namesOf(state.Nodes(), func(node *fleet.Node) bool {
+			return node.Version.Major > 0 && target.MinorsAbove(node.Version) > kubeletLag
+		}); behind != "" {
+			refuse("a control plane at %s would leave %s more than %d minor versions behind; upgrade such nodes first", target, behind, kubeletLag)
+		}
+	}
+	if namesOf(moving, func(node *fleet.Node) bool { return !node.ControlPlane }) != "" && (len(outside) > 0 || len(controlPlanes) == 0) {
+		if oldest, where := oldestAPIServer(outside, server); target.MinorsAbove(oldest) > 0 {
+			refuse("%s would put workers ahead of %s, which is at %s and not in this rollout; upgrade the control plane first", target, where, oldest)
+		}
+	}
+	return refusals
+}
+
+func namesOf(nodes []*fleet.Node, chosen func(*fleet.Node) bool) string {
+	var names []string
+	for _, node := range nodes {
+		if chosen(node) {
+			names = append(names, node.Name)
+		}
+	}
+	return prose.List(names)
+}

@@ -1,0 +1,55 @@
+package upgrader
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/kube"
+	"github.com/noderoll/noderoll/internal/kubeversion"
+	"github.com/noderoll/noderoll/internal/lifecycle"
+	"github.com/noderoll/noderoll/internal/procedure"
+	"github.com/noderoll/noderoll/internal/wake"
+	"github.com/noderoll/noderoll/internal/worker"
+	"github.com/noderoll/noderoll/schemas"
+)
+
+// confirm waits for the Node itself to show the upgrade. A step's exit status alone proves nothing.
+func (u *upgrader) confirm(ctx context.Context, task *worker.NodeTask) (lifecycle.Move, error) {
+	changed := wake.NewSignal()
+	defer u.nodeChanged.Subscribe(task.Record().Spec.NodeName, changed)()
+	timeout := task.Record().Spec.Procedure.Upgrade.ConfirmTimeout.Or(procedure.DefaultConfirmTimeout)
+
+	// The clock starts anew with each entry, so that time without an API server does not count.
+	for started := time.Now(); ; {
+		node, err := kube.NodeOf(ctx, u.term.API, task.Record())
+		if err != nil {
+			return lifecycle.Move{}, err
+		}
+		doubt := unconfirmed(task.Record(), node)
+		if doubt == "" {
+			return lifecycle.Move{Event: schemas.NodeUpgraded}, nil
+		}
+		if timeout > 0 && time.Since(started) >= timeout {
+			return lifecycle.Fail(task.Record(), lifecycle.ReasonNotConfirmed, fmt.Sprintf("Every step succeeded, but after %s %s.", timeout, doubt)), nil
+		}
+		if err := task.Say(ctx, "Confirming", fmt.Sprintf("Every step succeeded, but %s. It goes on when the Node shows the upgrade.", doubt)); err != nil {
+			return lifecycle.Move{}, err
+		}
+		if err := changed.Wait(ctx, nil, 2*time.Second); err != nil {
+			return lifecycle.Move{}, err
+		}
+	}
+}
+
+// unconfirmed says what the Node does not show yet, or returns "".
+func unconfirmed(upgrade *api.NodeUpgrade, node *corev1.Node) string {
+	target, reported := upgrade.Spec.Procedure.TargetVersion(), node.Status.NodeInfo.KubeletVersion
+	if target != "" && !kubeversion.Meets(reported, target) {
+		return fmt.Sprintf("the kubelet still reports %s, not %s", reported, kubeversion.Canonical(target))
+	}
+	return ""
+}

@@ -1,0 +1,65 @@
+// Package upgrader changes the host and confirms the result.
+package upgrader
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/action"
+	"github.com/noderoll/noderoll/internal/kube"
+	"github.com/noderoll/noderoll/internal/lifecycle"
+	"github.com/noderoll/noderoll/internal/service"
+	"github.com/noderoll/noderoll/internal/wake"
+	"github.com/noderoll/noderoll/internal/worker"
+	"github.com/noderoll/noderoll/schemas"
+)
+
+type upgrader struct {
+	term    *service.Term
+	actions *action.Runner
+	// nodeChanged is keyed by a node's name.
+	nodeChanged wake.Hub
+}
+
+// New defines the service. Without local, it runs no local action.
+func New(local *action.Local) service.Definition {
+	return service.Definition{Service: lifecycle.Upgrader, Setup: func(ctx context.Context, term *service.Term) (err error) {
+		u := &upgrader{term: term}
+		if u.actions, err = action.NewRunner(ctx, term, local); err != nil {
+			return err
+		}
+		if err := kube.Watch(ctx, term.Cache, &corev1.Node{}, func(node *corev1.Node, _ bool) { u.nodeChanged.Raise(node.Name) }); err != nil {
+			return err
+		}
+		return worker.Register(ctx, term, worker.Phases{Node: map[api.Phase]worker.Handler[*api.NodeUpgrade]{
+			api.PhaseStaging:   u.stage,
+			api.PhaseUpgrading: u.upgrade,
+		}})
+	}}
+}
+
+// stage does what can be done ahead of the node's slot.
+func (u *upgrader) stage(ctx context.Context, task *worker.NodeTask) (lifecycle.Move, error) {
+	failure, err := u.actions.Run(ctx, task, api.PointStage, task.Record().Spec.Procedure.Upgrade.Stage)
+	if failure != "" {
+		return lifecycle.Fail(task.Record(), lifecycle.ReasonActionFailed, failure), nil
+	}
+	return lifecycle.Move{Event: schemas.NodeStaged}, err
+}
+
+// upgrade crosses the line after which a node no longer backs out, runs the steps, and confirms them.
+func (u *upgrader) upgrade(ctx context.Context, task *worker.NodeTask) (lifecycle.Move, error) {
+	if turnBack, err := u.commit(ctx, task); err != nil || turnBack.Event != "" {
+		return turnBack, err
+	}
+	failure, err := u.actions.Run(ctx, task, api.PointSteps, task.Record().Spec.Procedure.Upgrade.Steps)
+	if err != nil {
+		return lifecycle.Move{}, err
+	}
+	if failure != "" {
+		return lifecycle.Fail(task.Record(), lifecycle.ReasonActionFailed, failure), nil
+	}
+	return u.confirm(ctx, task)
+}
