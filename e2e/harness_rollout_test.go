@@ -3,7 +3,10 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"os"
+	"path/filepath"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -101,4 +104,19 @@ func (h *Harness) WaitRollout(name string, phase v1alpha1.Phase) *v1alpha1.NodeR
 		return nil
 	})
 	return rollout
+}
+
+// PolicyDir writes one Rego file, and returns its folder.
+func (h *Harness) PolicyDir(rego string) string {
+	h.t.Helper()
+	dir := h.t.TempDir()
+	h.Must(os.WriteFile(filepath.Join(dir, "rules.rego"), []byte(rego), 0o600))
+	return dir
+}
+
+// Scale sets a Deployment's replicas, as the test's own change.
+func (h *Harness) Scale(name string, replicas int32) {
+	h.t.Helper()
+	deployment := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: name}}
+	h.Edit(deployment, func() { deployment.Spec.Replicas = &replicas })
 }

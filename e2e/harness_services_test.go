@@ -174,3 +174,13 @@ func (s *Server) Metric(name string, labels ...string) (sum float64, found bool)
 func (s *Server) Log() string { return s.h.read(s.logFile()) }
 
 func (s *Server) logFile() string { return filepath.Join(s.h.logs, s.Name+"@"+s.address) }
+
+// WaitLeading waits until every service holds its Lease and works.
+func (s *Services) WaitLeading() {
+	for _, service := range s.All() {
+		service.h.Until(service.Name+" leads", func() bool {
+			leads, _ := service.Metric("noderoll_leader")
+			return leads == 1
+		})
+	}
+}

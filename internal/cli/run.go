@@ -35,8 +35,8 @@ type run struct {
 	// existing is the cluster's rollout of the same name, if any, and earlier its nodes.
 	existing *api.NodeRollout
 	earlier  []*api.NodeUpgrade
-	// holder is whoever else runs the services. Without one, services are this process's own.
-	holder   string
+	// holders names whoever else runs the services. Without one, services are this process's own.
+	holders  service.Holders
 	services *embedded.Services
 	screen   *screen
 }

@@ -31,12 +31,12 @@ func (r *run) carryOut(stop, quit context.Context, log *slog.Logger) error {
 	if err != nil {
 		return unlessStopped(stop, err)
 	}
-	if r.holder == "" {
+	if r.holders.Live == "" {
 		local := action.NewLocal(r.file.Rollout, r.file.Dir)
 		// After the services, so that they do not record the kill as the action's result.
 		defer local.Close()
 		rules := policy.Fixed(r.rules)
-		r.services, err = embedded.Start(service.Options{Config: r.cluster.config, Settings: r.settings, Log: log},
+		r.services, err = embedded.Start(service.Options{Config: r.cluster.config, Settings: r.settings, Log: log, Found: r.holders},
 			planner.New(planner.Config{Policy: rules, Only: r.file.Rollout.Name, Stop: stop.Done()}),
 			hookrunner.New(local), drainer.New(rules), upgrader.New(local))
 		if err != nil {
@@ -73,7 +73,7 @@ func unlessStopped(stop context.Context, err error) error {
 // prepare does what must come before the services start, so that they never act on an old spec.
 // It returns the rollout to resume, or nil when one is to be created.
 func (r *run) prepare(ctx context.Context) (*api.NodeRollout, error) {
-	if r.holder == "" {
+	if r.holders.Live == "" {
 		if err := kube.InstallCRDs(ctx, r.cluster.Client); err != nil {
 			return nil, err
 		}

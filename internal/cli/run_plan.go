@@ -110,8 +110,8 @@ func (r *run) propose(ctx context.Context) error {
 	if r.policyDir != "" {
 		rows = append(rows, []string{"Policy:", "the built-in rules and " + r.policyDir})
 	}
-	if r.holder != "" {
-		rows = append(rows, []string{"Run by:", r.holder + "; this command only applies the file and follows"})
+	if r.holders.Live != "" {
+		rows = append(rows, []string{"Run by:", r.holders.Live + "; this command only applies the file and follows"})
 	}
 	r.print(append(table(rows), "")...)
 	if !r.yes && !r.confirm(ctx, fmt.Sprintf("Go ahead in context %s?", r.cluster.context)) {
@@ -148,18 +148,18 @@ func (r *run) preflight(ctx context.Context, nodes []*corev1.Node) error {
 func (r *run) findHolder(ctx context.Context) (err error) {
 	slow := time.AfterFunc(3*time.Second, func() { r.screen.tell("The Leases have a holder; watching whether it is still alive.") })
 	defer slow.Stop()
-	if r.holder, err = service.LiveHolders(ctx, r.cluster.Clientset.CoordinationV1().Leases(r.namespace)); err != nil {
+	if r.holders, err = service.FindHolders(ctx, r.cluster.Clientset.CoordinationV1().Leases(r.namespace)); err != nil {
 		return fmt.Errorf("read the Leases in %s: %w", r.namespace, err)
 	}
-	if r.holder == "" {
+	if r.holders.Live == "" {
 		return nil
 	}
 	if local := procedure.FirstLocal(&r.file.Rollout.Spec.Procedure); local != nil {
-		message := fmt.Sprintf("runs on this machine, but %s holds the Leases and runs the services; use a job or http action, or wait until it has gone", r.holder)
+		message := fmt.Sprintf("runs on this machine, but %s holds the Leases and runs the services; use a job or http action, or wait until it has gone", r.holders.Live)
 		return manifest.Problems{r.file.Problem(local, message)}
 	}
 	if r.policyDir != "" {
-		return invalidf("--policy would have no effect: %s holds the Leases and decides by its own rules", r.holder)
+		return invalidf("--policy would have no effect: %s holds the Leases and decides by its own rules", r.holders.Live)
 	}
 	return nil
 }

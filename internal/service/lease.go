@@ -35,6 +35,8 @@ func Name(service lifecycle.Service) string { return "noderoll-" + string(servic
 type leaseLock struct {
 	client   coordinationclient.LeaseInterface
 	identity string
+	// abandoned holds, by name, the version at which a Lease was already seen to run out.
+	abandoned map[string]string
 
 	mu sync.Mutex
 	// leases holds each as it was last read or written. One that does not exist has no resourceVersion.
@@ -59,15 +61,18 @@ func (l *leaseLock) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord
 	if err := l.read(ctx); err != nil {
 		return nil, nil, err
 	}
-	shown := l.leases[0]
+	shown := l.leases[0].Spec
+	if holder(l.leases[0]) != l.identity {
+		shown.HolderIdentity = nil
+	}
 	var versions []byte
 	for _, lease := range l.leases {
-		if held := holder(lease); held != "" && held != l.identity {
-			shown = lease
+		if held := holder(lease); held != "" && held != l.identity && l.abandoned[lease.Name] != lease.ResourceVersion {
+			shown = lease.Spec
 		}
 		versions = fmt.Append(versions, lease.ResourceVersion, " ")
 	}
-	return resourcelock.LeaseSpecToLeaderElectionRecord(&shown.Spec), versions, nil
+	return resourcelock.LeaseSpecToLeaderElectionRecord(&shown), versions, nil
 }
 
 func (l *leaseLock) read(ctx context.Context) error {
@@ -166,14 +171,21 @@ func (g leaseGuard) RoundTrip(request *http.Request) (*http.Response, error) {
 	return g.next.RoundTrip(request)
 }
 
-// LiveHolders returns who holds the services' Leases and still renews them, or "".
+// Holders is what was found of the services' Leases.
+type Holders struct {
+	// Live names whoever holds them and still renews them. It is empty when no one does.
+	Live      string
+	abandoned map[string]string
+}
+
+// FindHolders looks at the services' Leases.
 // It watches for a renewal rather than trust another machine's clock, so a dead holder costs one Lease duration.
-func LiveHolders(ctx context.Context, client coordinationclient.LeaseInterface) (string, error) {
+func FindHolders(ctx context.Context, client coordinationclient.LeaseInterface) (Holders, error) {
 	lock := newLeaseLock(client, "", lifecycle.Services)
 	first := map[string]string{}
 	for deadline := time.Now().Add(leaseDuration); time.Now().Before(deadline); {
 		if err := lock.read(ctx); err != nil {
-			return "", err
+			return Holders{}, err
 		}
 		var live []string
 		recent := false
@@ -190,11 +202,11 @@ func LiveHolders(ctx context.Context, client coordinationclient.LeaseInterface) 
 			}
 		}
 		if len(live) > 0 || !recent {
-			return strings.Join(slices.Compact(live), ", "), nil
+			return Holders{Live: strings.Join(slices.Compact(live), ", ")}, nil
 		}
 		if err := wake.Sleep(ctx, nil, retryPeriod/2); err != nil {
-			return "", err
+			return Holders{}, err
 		}
 	}
-	return "", nil
+	return Holders{abandoned: first}, nil
 }

@@ -38,6 +38,8 @@ type Options struct {
 	Settings Settings
 	Bus      bus.Options
 	Log      *slog.Logger
+	// Found, if set, spares waiting a second time for a dead holder's Leases.
+	Found Holders
 }
 
 // Process runs one service, or all four under `noderoll run`.
@@ -85,6 +87,7 @@ func New(ctx context.Context, options Options, definitions ...Definition) (*Proc
 		return nil, err
 	}
 	p.lock = newLeaseLock(unguarded.Clientset.CoordinationV1().Leases(options.Settings.Namespace), p.identity, services)
+	p.lock.abandoned = options.Found.abandoned
 	config := rest.CopyConfig(options.Config)
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return leaseGuard{lock: p.lock, next: next} })
 	p.guarded, err = kube.NewClient(config)
