@@ -48,17 +48,17 @@ func (k httpKind) run(ctx context.Context, t *try) (result, error) {
 		if err != nil {
 			return result{}, err
 		}
-		response, body, err := send(request.WithContext(asking))
+		reply, err := send(request.WithContext(asking))
 		switch {
-		case err == nil && response.StatusCode == http.StatusAccepted:
+		case err == nil && reply.code == http.StatusAccepted:
 			if err := t.waitsFor(ctx, request.URL.Host+" answers 202, and is asked again until it has a result"); err != nil {
 				return result{}, err
 			}
-			_ = wake.Sleep(asking, nil, askAgainIn(response, asked))
-		case err == nil && response.StatusCode/100 == 2:
-			return result{outcome: succeeded, output: body}, nil
+			_ = wake.Sleep(asking, nil, reply.askAgainIn(asked))
+		case err == nil && reply.code/100 == 2:
+			return result{outcome: succeeded, output: reply.body}, nil
 		case err == nil:
-			return result{outcome: failed, message: fmt.Sprintf("%s answered %s", request.URL.Host, response.Status), output: body}, nil
+			return result{outcome: failed, message: fmt.Sprintf("%s answered %s", request.URL.Host, reply.status), output: reply.body}, nil
 		case asking.Err() == nil:
 			// The inner error leaves out the URL, whose path may be a secret.
 			return result{outcome: failed, message: fmt.Sprintf("%s did not answer: %v", request.URL.Host, errors.Unwrap(err))}, nil
@@ -67,10 +67,10 @@ func (k httpKind) run(ctx context.Context, t *try) (result, error) {
 		case ctx.Err() != nil:
 			return result{}, ctx.Err()
 		case wake.Closed(t.task.Stop()):
-			return result{outcome: stopped, output: body}, nil
+			return result{outcome: stopped, output: reply.body}, nil
 		case asking.Err() != nil:
 			ended := t.timedOut()
-			ended.output = body
+			ended.output = reply.body
 			return ended, nil
 		}
 	}
@@ -117,19 +117,24 @@ func (k httpKind) request(ctx context.Context, t *try) (*http.Request, error) {
 	return request, nil
 }
 
-func send(request *http.Request) (*http.Response, string, error) {
+type answer struct {
+	code                     int
+	status, retryAfter, body string
+}
+
+func send(request *http.Request) (answer, error) {
 	response, err := httpClient.Do(request)
 	if err != nil {
-		return nil, "", err
+		return answer{}, err
 	}
 	defer func() { _ = response.Body.Close() }()
 	// The status is the result; the body is only shown.
 	body, _ := io.ReadAll(io.LimitReader(response.Body, maxOutput))
-	return response, string(body), nil
+	return answer{code: response.StatusCode, status: response.Status, retryAfter: response.Header.Get("Retry-After"), body: string(body)}, nil
 }
 
-func askAgainIn(response *http.Response, asked int) time.Duration {
-	if seconds, err := strconv.Atoi(response.Header.Get("Retry-After")); err == nil && seconds > 0 {
+func (a answer) askAgainIn(asked int) time.Duration {
+	if seconds, err := strconv.Atoi(a.retryAfter); err == nil && seconds > 0 {
 		return time.Duration(min(seconds, 300)) * time.Second
 	}
 	return wake.Backoff(1+asked, 5*time.Second)

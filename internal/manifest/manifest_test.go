@@ -60,7 +60,7 @@ var sameAsClean = map[string]string{
 	"unquoted":          edit(`""`, "", `"`, ""),
 	"no v":              edit("v1.34.3", "1.34.3"),
 	"nulls":             edit("  upgrade:", "  hooks:\n  drain: {timeout: null}\n  upgrade:"),
-	"merge key":         strings.Replace(clean[:strings.Index(clean, "      - name: two")], "- name: one", "- &a\n        name: one", 1) + "      - {<<: *a, name: two}\n",
+	"merge key":         strings.Replace(strings.Split(clean, "      - name: two")[0], "- name: one", "- &a\n        name: one", 1) + "      - {<<: *a, name: two}\n",
 	"anchor holder":     "x-limit: &n 3\n" + edit(": 3", ": *n"),
 	"kubectl get": edit("  name: up", "  name: up\n  uid: x\n  resourceVersion: '7'\n  finalizers: [a/b]\n  annotations: {noderoll.io/aborted: me, noderoll.io/paused: me}") +
 		"status: {phase: Aborted, later: 1}\n",
