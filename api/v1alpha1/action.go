@@ -15,7 +15,7 @@ type Actions []Action
 
 // Action is one hook, staging action or upgrade step.
 //
-// +kubebuilder:validation:XValidation:rule="[has(self.job), has(self.http), has(self.exec)].exists_one(x, x)",message="set exactly one of job, http and exec"
+// +kubebuilder:validation:XValidation:rule="[has(self.job), has(self.host), has(self.reboot), has(self.http), has(self.exec)].exists_one(x, x)",message="set exactly one of job, host, reboot, http and exec"
 type Action struct {
 	// Unique within its list: lower-case letters, digits and dashes.
 	// +kubebuilder:validation:MaxLength=63
@@ -35,7 +35,16 @@ type Action struct {
 	// What to do when a try was cut off and its result is unknown: Fail (the default) or Rerun.
 	// +optional
 	OnInterrupt InterruptPolicy `json:"onInterrupt,omitempty"`
+	// Runs the action only on some nodes. It is judged just before the action.
+	// +optional
+	When *When `json:"when,omitempty"`
 
+	// Runs a script as root on the node.
+	// +optional
+	Host *HostAction `json:"host,omitempty"`
+	// Reboots the node.
+	// +optional
+	Reboot *RebootAction `json:"reboot,omitempty"`
 	// Runs a Kubernetes Job.
 	// +optional
 	Job *JobAction `json:"job,omitempty"`
@@ -193,6 +202,12 @@ type ActionStatus struct {
 	// The Job of this try. It is created suspended and runs only once it is recorded here.
 	// +optional
 	Job *JobReference `json:"job,omitempty"`
+	// The node's boot ID before a reboot.
+	// +optional
+	BootID string `json:"bootID,omitempty"`
+	// The try was given up, but may still be at work on the host.
+	// +optional
+	MayBeRunning bool `json:"mayBeRunning,omitempty"`
 }
 
 // JobReference names one Job.

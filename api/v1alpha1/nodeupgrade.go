@@ -64,6 +64,9 @@ type Request struct {
 	// +kubebuilder:validation:MaxLength=128
 	ID   string      `json:"id"`
 	Type RequestType `json:"type"`
+	// Do not wait for a timed-out host action to end.
+	// +optional
+	Force bool `json:"force,omitempty"`
 	// One word for why.
 	// +optional
 	// +kubebuilder:validation:MaxLength=64
@@ -77,13 +80,17 @@ type Request struct {
 
 // RequestType is what a Request asks for.
 //
-// +kubebuilder:validation:Enum=BackOut
+// +kubebuilder:validation:Enum=BackOut;Retry;Release
 type RequestType string
 
 // The values of RequestType.
 const (
 	// RequestBackOut hands back a node whose host is still unchanged.
 	RequestBackOut RequestType = "BackOut"
+	// RequestRetry tries a failed or blocked node again.
+	RequestRetry RequestType = "Retry"
+	// RequestRelease gives up on a failed node and frees its slot.
+	RequestRelease RequestType = "Release"
 )
 
 // NodeUpgradeStatus is the record of one node's passage.
@@ -109,6 +116,9 @@ type NodeUpgradeStatus struct {
 	// The id of the last request that was answered.
 	// +optional
 	HandledRequest string `json:"handledRequest,omitempty"`
+	// Why that request was refused, if it was.
+	// +optional
+	RequestRefusal string `json:"requestRefusal,omitempty"`
 }
 
 // Blocker is one thing that holds a node up.

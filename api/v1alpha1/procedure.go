@@ -5,6 +5,9 @@ type Procedure struct {
 	// The version to reach. Without it, each node goes through once.
 	// +optional
 	Target *Target `json:"target,omitempty"`
+	// Upgrades only some nodes. It is judged after staging, and the others are Skipped without a drain.
+	// +optional
+	When *When `json:"when,omitempty"`
 	// How a node is emptied.
 	// +optional
 	Drain Drain `json:"drain,omitzero"`
@@ -57,6 +60,9 @@ type Hooks struct {
 
 // Upgrade says what changes the host.
 type Upgrade struct {
+	// Upgrades Kubernetes with kubeadm, after any steps.
+	// +optional
+	Kubeadm *Kubeadm `json:"kubeadm,omitempty"`
 	// Run ahead of the node's slot, for downloads and checks. They must touch nothing live.
 	// +optional
 	Stage Actions `json:"stage,omitempty"`

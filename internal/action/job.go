@@ -14,6 +14,7 @@ import (
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/procedure"
+	"github.com/noderoll/noderoll/internal/wake"
 )
 
 // jobKind runs the user's pod once.
@@ -82,7 +83,14 @@ func (k jobKind) run(ctx context.Context, t *try) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	if job == nil {
+	switch {
+	case job != nil:
+	// In these two cases an earlier entry removed the Job, and was cut off before it could say so.
+	case wake.Closed(t.task.Stop()):
+		return result{outcome: stopped}, nil
+	case t.timeLeft() <= 0:
+		return t.timedOut(), nil
+	default:
 		return vanished(t.status.Job), nil
 	}
 	report, err := k.inspect(ctx, job)
@@ -112,5 +120,8 @@ func (k jobKind) run(ctx context.Context, t *try) (result, error) {
 }
 
 func vanished(job *api.JobReference) result {
+	if job == nil {
+		return result{outcome: interrupted, message: "it was changed to another kind while it ran"}
+	}
 	return result{outcome: interrupted, message: fmt.Sprintf("its Job %s/%s was deleted", job.Namespace, job.Name)}
 }

@@ -21,6 +21,8 @@ import (
 const (
 	// inspectEvery is how often a Job that takes long is asked why.
 	inspectEvery = 5 * time.Second
+	// forbiddenLimit tells a quota or a missing right from the 403s of an API server that has just started.
+	forbiddenLimit = time.Minute
 	// removalLimit bounds the wait for a deleted Job's pod, which a dead node never confirms.
 	removalLimit = 2 * time.Minute
 )
@@ -52,10 +54,16 @@ func newJob(t *try, namespace, id string, template corev1.PodTemplateSpec) *batc
 // createJob is safe to repeat.
 func (r *Runner) createJob(ctx context.Context, job *batchv1.Job) (*api.JobReference, error) {
 	err := r.term.API.Create(ctx, job)
+	for since := time.Now(); apierrors.IsForbidden(err) && time.Since(since) < forbiddenLimit && wake.Sleep(ctx, nil, time.Second) == nil; {
+		err = r.term.API.Create(ctx, job)
+	}
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
 	if apierrors.IsAlreadyExists(err) {
 		err = r.term.API.Get(ctx, client.ObjectKeyFromObject(job), job)
 	}
-	if apierrors.IsInvalid(err) {
+	if apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
 		return nil, refusal{err}
 	}
 	if err != nil {
@@ -87,6 +95,9 @@ func jobVerdict(job *batchv1.Job) *batchv1.JobCondition {
 // awaitJob resumes a Job and waits until it ends, the try runs out of time, or stop is closed.
 // It returns the Job as it then stands, or nil if it has vanished.
 func (r *Runner) awaitJob(ctx context.Context, t *try, ref *api.JobReference, stop <-chan struct{}) (*batchv1.Job, error) {
+	if ref == nil {
+		return nil, nil
+	}
 	changed := wake.NewSignal()
 	defer r.jobChanged.Subscribe(string(ref.UID), changed)()
 	for inspected := time.Now(); ; {

@@ -82,7 +82,7 @@ func (r *Runner) Run(ctx context.Context, task Task, point api.Point, actions ap
 		if err != nil {
 			return "", err
 		}
-		if status.State == api.ActionFailed && action.OnFailure != api.OnFailureContinue {
+		if status.State == api.ActionFailed && (action.OnFailure != api.OnFailureContinue || status.MayBeRunning) {
 			return fmt.Sprintf("%s failed: %s", describe(point, action.Name), status.Message), nil
 		}
 	}
@@ -109,17 +109,7 @@ func (r *Runner) runToEnd(ctx context.Context, task Task, point api.Point, actio
 func (r *Runner) runTry(ctx context.Context, t *try) error {
 	ctx, span := r.term.Tracer.Start(ctx, string(t.point)+"/"+t.action.Name)
 	defer span.End()
-	how, err := r.kindOf(ctx, t)
-	if err != nil {
-		return err
-	}
-	if t.status.State != api.ActionRunning {
-		err = r.begin(ctx, t, how)
-	}
-	var ended result
-	if err == nil {
-		ended, err = how.run(ctx, t)
-	}
+	ended, err := r.try(ctx, t)
 	if refused := (refusal{}); errors.As(err, &refused) {
 		ended, err = result{outcome: failed, message: refused.Error()}, nil
 	}
@@ -132,13 +122,30 @@ func (r *Runner) runTry(ctx context.Context, t *try) error {
 		return err
 	}
 	triesEnded.WithLabelValues(string(t.point), string(ended.outcome)).Inc()
-	if ended.outcome != succeeded {
+	if ended.outcome == failed || ended.outcome == interrupted {
 		span.SetStatus(codes.Error, ended.message)
 	}
 	if ended.tidy != nil {
 		ended.tidy(ctx)
 	}
 	return nil
+}
+
+func (r *Runner) try(ctx context.Context, t *try) (result, error) {
+	// The condition is judged once: a try that failed halfway may itself have changed what it looks at.
+	if t.status.Try == 0 {
+		if whyNot, err := r.judge(ctx, t.task, t.action.When); whyNot != "" || err != nil {
+			return result{outcome: skipped, message: whyNot}, err
+		}
+	}
+	how, err := r.kindOf(ctx, t)
+	if err == nil && t.status.State != api.ActionRunning {
+		err = r.begin(ctx, t, how)
+	}
+	if err != nil {
+		return result{}, err
+	}
+	return how.run(ctx, t)
 }
 
 // begin records the next try.
@@ -168,6 +175,10 @@ func (r *Runner) kindOf(ctx context.Context, t *try) (kind, error) {
 		return r.localKind(ctx, t)
 	case action.Job != nil:
 		return jobKind{r}, nil
+	case action.Host != nil && t.node() != nil:
+		return hostKind{r}, nil
+	case action.Reboot != nil && t.node() != nil:
+		return rebootKind{r}, nil
 	case action.HTTP != nil:
 		return httpKind{r}, nil
 	}

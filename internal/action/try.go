@@ -1,6 +1,7 @@
 package action
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -30,6 +31,8 @@ type try struct {
 	status api.ActionStatus
 	// fresh is set when this very call recorded the try, so that nothing can have started it yet.
 	fresh bool
+	// label names a look at the host, which is no action of the user's.
+	label string
 }
 
 type outcome string
@@ -39,6 +42,7 @@ const (
 	failed      outcome = "failed"
 	interrupted outcome = "interrupted"
 	stopped     outcome = "stopped"
+	skipped     outcome = "skipped"
 )
 
 // result is how a try ended.
@@ -46,6 +50,8 @@ type result struct {
 	outcome outcome
 	message string
 	output  string
+	// mayBeRunning is set when the host may still be at it. Nothing may follow such a try.
+	mayBeRunning bool
 	// tidy removes what the try left, once the result is safely recorded.
 	tidy func(context.Context)
 }
@@ -115,7 +121,7 @@ func (t *try) waitsFor(ctx context.Context, detail string) error {
 }
 
 func (t *try) running(detail string) string {
-	message := describe(t.point, t.action.Name) + " is running"
+	message := cmp.Or(t.label, describe(t.point, t.action.Name)) + " is running"
 	if job := t.status.Job; job != nil {
 		message += fmt.Sprintf(" as Job %s/%s", job.Namespace, job.Name)
 	}
@@ -137,9 +143,15 @@ func conclude(status api.ActionStatus, action *api.Action, ended result, now tim
 	status.Message = prose.Sentence(prose.Head(prose.Line(ended.message), 512))
 	status.Output = prose.Tail(prose.Printable(ended.output), maxOutput)
 	status.State = api.ActionFailed
+	if status.MayBeRunning = ended.mayBeRunning; status.MayBeRunning {
+		status.Message += " It may still be running on the host."
+		return status
+	}
 	switch ended.outcome {
 	case succeeded:
 		status.State = api.ActionSucceeded
+	case skipped:
+		status.State = api.ActionSkipped
 	case stopped:
 		status.State = api.ActionStopped
 	case failed:

@@ -54,7 +54,7 @@ func (a *app) root() *cobra.Command {
 	flags.StringVarP(&a.namespace, "namespace", "n", service.DefaultNamespace, "namespace of noderoll's Leases and ledger")
 	root.AddCommand(
 		a.runCommand(),
-		a.statusCommand(),
+		a.statusCommand(), a.logsCommand(), a.retryCommand(), a.releaseCommand(), a.abortCommand(),
 	)
 	return root
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 	"time"
 
@@ -169,7 +170,13 @@ func interrupts(ctx context.Context) (stop, quit context.Context, release func()
 // finished reports whether the cluster already has this rollout, with nothing left to do for it.
 func (r *run) finished() bool {
 	return r.existing != nil && !r.again && lifecycle.Ended(r.existing) && r.existing.DeletionTimestamp == nil &&
-		progress.NewBoard(r.existing, r.earlier...).Counts().InFlight == 0
+		progress.NewBoard(r.existing, r.earlier...).Counts().InFlight == 0 && !slices.ContainsFunc(r.earlier, awaitsAnswer)
+}
+
+// awaitsAnswer reports whether an operator has asked for a retry or a release that no planner has seen yet.
+func awaitsAnswer(upgrade *api.NodeUpgrade) bool {
+	request := lifecycle.OpenRequest(upgrade)
+	return request != nil && request.Type != api.RequestBackOut
 }
 
 func (r *run) reportFinished() error {

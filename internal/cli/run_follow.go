@@ -149,6 +149,12 @@ func (f *follower) settle(ctx context.Context) bool {
 			for _, upgrade := range upgrades {
 				f.take(change{record: upgrade})
 			}
+			if rollout := (&api.NodeRollout{}); f.cluster.Get(ctx, client.ObjectKeyFromObject(f.applied), rollout) == nil {
+				f.take(change{record: rollout})
+			}
+			if !f.stopping && slices.ContainsFunc(upgrades, awaitsAnswer) {
+				return false
+			}
 			if !f.over() || !slices.ContainsFunc(upgrades, untidy) {
 				break
 			}
@@ -170,7 +176,7 @@ func (f *follower) wayOn() string {
 	case f.board.Succeeded() || rollout.DeletionTimestamp != nil:
 		return ""
 	case rollout.Status.Phase == api.PhaseHalted:
-		return "To go on without the failed nodes, raise spec.strategy.maxFailed and run the same command. To start anew, add --again."
+		return "After `noderoll retry NODE` or `noderoll release NODE`, the same command goes on."
 	case lifecycle.Ended(rollout):
 		return "To start anew, add --again."
 	}

@@ -108,6 +108,13 @@ func enter(upgrade *api.NodeUpgrade, to api.Phase, move Move) error {
 
 	status.Blockers = nil
 	switch to {
+	case api.PhaseStaging:
+		// Staging starts over, because the spec or the node may have changed since.
+		for i := range status.Actions {
+			if status.Actions[i].Point == api.PointStage {
+				Rearm(&status.Actions[i])
+			}
+		}
 	case api.PhasePreparing:
 		status.Attempt++
 		status.Drain, status.Backout = nil, nil

@@ -1,6 +1,8 @@
 package lifecycle
 
 import (
+	"fmt"
+
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/schemas"
 )
@@ -25,7 +27,7 @@ func InFlight(upgrade *api.NodeUpgrade) bool { return !Waiting(upgrade) && !Ende
 
 // HoldsSlot reports whether a node is in flight, or failed after its host changed.
 func HoldsSlot(upgrade *api.NodeUpgrade) bool {
-	if upgrade.Status.Phase == api.PhaseFailed {
+	if phase := upgrade.Status.Phase; phase == api.PhaseFailed || phase == api.PhaseReleasing {
 		return upgrade.Status.HostChanged && !Released(upgrade)
 	}
 	return InFlight(upgrade)
@@ -93,7 +95,7 @@ func GiveUp(upgrade *api.NodeUpgrade, backout api.Backout) Move {
 	switch {
 	case upgrade.Status.HostChanged:
 		move.Event = schemas.NodeFailed
-		move.Message += " The node stays as it is and keeps its slot."
+		move.Message += fmt.Sprintf(" The node stays as it is, and keeps its slot until `noderoll retry %[1]s` or `noderoll release %[1]s`.", upgrade.Spec.NodeName)
 	case upgrade.Status.Phase != api.PhaseStaging:
 		move.Event, move.Backout = schemas.NodeBackingOut, &backout
 	case backout.Then == api.PhaseFailed:

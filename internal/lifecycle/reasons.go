@@ -14,6 +14,8 @@ const (
 	ReasonPodBlocks     = "PodBlocks"
 	ReasonBudget        = "BudgetExhausted"
 	ReasonTerminating   = "PodTerminating"
+	ReasonStillRunning  = "ActionStillRunning"
+	ReasonReleased      = "Released"
 	// ReasonBlocked is a node that has used up its attempts, or a rollout with only such nodes left.
 	ReasonBlocked = "Blocked"
 	// ReasonRefused is a rollout that cannot run as it is written.

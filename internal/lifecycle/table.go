@@ -51,7 +51,7 @@ var (
 var Node = Table{
 	{api.PhaseQueued, Planner, []Exit{{schemas.NodeSelected, api.PhaseStaging}, skip}},
 	{api.PhaseStaging, Upgrader, []Exit{{schemas.NodeStaged, api.PhasePending}, requeue, skip, fail}},
-	{api.PhasePending, Planner, []Exit{{schemas.NodeReady, api.PhasePreparing}, requeue, skip}},
+	{api.PhasePending, Planner, []Exit{{schemas.NodeReady, api.PhasePreparing}, retryIn(api.PhasePending), requeue, skip}},
 	{api.PhasePreparing, Hookrunner, []Exit{{schemas.NodePrepared, api.PhaseDraining}, backOut}},
 	{api.PhaseDraining, Drainer, []Exit{{schemas.NodeDrained, api.PhaseUpgrading}, backOut, fail}},
 	{api.PhaseUpgrading, Upgrader, []Exit{{schemas.NodeUpgraded, api.PhaseRestoring}, {schemas.NodeRefilled, api.PhaseDraining}, backOut, fail}},
@@ -65,8 +65,14 @@ var Node = Table{
 	}},
 	{api.PhaseCompleted, Planner, nil},
 	{api.PhaseSkipped, Planner, nil},
-	{api.PhaseFailed, Planner, nil},
+	{api.PhaseFailed, Planner, []Exit{
+		retryIn(api.PhaseQueued), retryIn(api.PhaseDraining), retryIn(api.PhaseUpgrading), retryIn(api.PhaseRestoring),
+		retryIn(api.PhaseChecking), retryIn(api.PhaseUncordoning), retryIn(api.PhaseSettling), {schemas.NodeReleasing, api.PhaseReleasing},
+	}},
+	{api.PhaseReleasing, Drainer, []Exit{{schemas.NodeReleased, api.PhaseFailed}}},
 }
+
+func retryIn(phase api.Phase) Exit { return Exit{schemas.NodeRetried, phase} }
 
 var (
 	abortRollout = Exit{schemas.RolloutAborted, api.PhaseAborted}

@@ -5,6 +5,7 @@ import (
 	"iter"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -17,6 +18,9 @@ const (
 	// DefaultConfirmTimeout applies to each wait for a node after its steps.
 	DefaultConfirmTimeout = 5 * time.Minute
 )
+
+// KubeadmAction names the staging action and the step that upgrade.kubeadm adds.
+const KubeadmAction = "kubeadm"
 
 // Points lists the lists of actions in the order in which they run.
 var Points = []api.Point{
@@ -74,6 +78,27 @@ func All(p *api.Procedure) iter.Seq[Placed] {
 
 // Local reports whether an action runs on the machine of `noderoll run`.
 func Local(action *api.Action) bool { return action.Exec != nil }
+
+// TouchesHost reports whether a node must be able to run host actions.
+func TouchesHost(p *api.Procedure) bool {
+	looksAtHost := func(when *api.When) bool { return when != nil && when.HostPathExists != "" }
+	for action := range All(p) {
+		// One with a nodeSelector counts too: whether it applies is known only when its turn comes.
+		if action.Host != nil || action.Reboot != nil || looksAtHost(action.When) {
+			return true
+		}
+	}
+	return p.Upgrade.Kubeadm != nil || looksAtHost(p.When)
+}
+
+// StagingTakesTime reports whether staging has anything to run.
+func StagingTakesTime(p *api.Procedure) bool { return len(p.Upgrade.Stage) > 0 || TouchesHost(p) }
+
+// StagesAlike reports whether a node that was staged for one procedure is staged for the other.
+func StagesAlike(a, b *api.Procedure) bool {
+	same := equality.Semantic.DeepEqual
+	return same(a.Upgrade.Stage, b.Upgrade.Stage) && same(a.Upgrade.Kubeadm, b.Upgrade.Kubeadm) && same(a.When, b.When) && TouchesHost(a) == TouchesHost(b)
+}
 
 // FirstLocal returns the path of the first action that only `noderoll run` may run, or nil.
 func FirstLocal(p *api.Procedure) *field.Path {

@@ -14,16 +14,26 @@ import (
 	strictjson "sigs.k8s.io/json"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/kubeversion"
 )
 
 // Validate finds what the CRD's schema cannot. jobNamespaces are those in which an action may run.
 func Validate(spec *api.NodeRolloutSpec, jobNamespaces []string) field.ErrorList {
 	problems := metavalidation.ValidateLabelSelector(&spec.NodeSelector, metavalidation.LabelSelectorValidationOptions{}, field.NewPath("spec", "nodeSelector"))
-	if spec.Target != nil && len(spec.Upgrade.Steps) == 0 {
-		problems = append(problems, field.Required(field.NewPath("spec", "upgrade"), "nothing would bring a node to the target; add steps"))
+	if spec.Target != nil && len(spec.Upgrade.Steps) == 0 && spec.Upgrade.Kubeadm == nil {
+		problems = append(problems, field.Required(field.NewPath("spec", "upgrade"), "nothing would bring a node to the target; add kubeadm or steps"))
 	}
+	problems = append(problems, validateWhen(spec.When, spec.Target, field.NewPath("spec", "when"))...)
+	problems = append(problems, validateKubeadm(&spec.Procedure)...)
 	for action := range All(&spec.Procedure) {
+		problems = append(problems, validateWhen(action.When, spec.Target, action.Path.Child("when"))...)
 		switch {
+		case !ForNode(action.Point) && (action.Host != nil || action.Reboot != nil || action.When != nil):
+			problems = append(problems, field.Forbidden(action.Path, "a "+string(action.Point)+" hook has no node, so it cannot have host, reboot or when"))
+		case action.Reboot != nil && action.Point != api.PointSteps:
+			problems = append(problems, field.Forbidden(action.Path.Child("reboot"), "only a drained node is rebooted; move it to upgrade.steps"))
+		case action.Host != nil:
+			problems = append(problems, validateEnv(action.Host.Env, action.Path.Child("host", "env"))...)
 		case action.Job != nil:
 			problems = append(problems, validateJob(action, jobNamespaces)...)
 		case action.HTTP != nil:
@@ -38,6 +48,45 @@ func Validate(spec *api.NodeRolloutSpec, jobNamespaces []string) field.ErrorList
 // ForNode reports whether a point's actions run for one node, rather than for the rollout.
 func ForNode(point api.Point) bool {
 	return point != api.PointPreRollout && point != api.PointPostRollout
+}
+
+func validateWhen(when *api.When, target *api.Target, path *field.Path) field.ErrorList {
+	if when == nil {
+		return nil
+	}
+	problems := metavalidation.ValidateLabelSelector(when.NodeSelector, metavalidation.LabelSelectorValidationOptions{}, path.Child("nodeSelector"))
+	for _, bound := range [][2]string{{"from", when.From}, {"to", when.To}} {
+		if _, err := kubeversion.ParseRange(bound[1]); bound[1] != "" && err != nil {
+			problems = append(problems, field.Invalid(path.Child(bound[0]), field.OmitValueType{}, err.Error()))
+		}
+	}
+	if when.To != "" && target == nil {
+		problems = append(problems, field.Forbidden(path.Child("to"), "it compares the target, and there is none; set spec.target"))
+	}
+	return problems
+}
+
+func validateKubeadm(p *api.Procedure) field.ErrorList {
+	preset, path := p.Upgrade.Kubeadm, field.NewPath("spec", "upgrade", "kubeadm")
+	if preset == nil {
+		return nil
+	}
+	var problems field.ErrorList
+	if p.Target == nil {
+		problems = append(problems, field.Required(field.NewPath("spec", "target"), "upgrade.kubeadm needs a kubernetesVersion to go to"))
+	}
+	if preset.Mirror != "" {
+		problems = append(problems, validateURL(preset.Mirror, path.Child("mirror"))...)
+	}
+	if preset.Checksums != nil && preset.Source != "" && preset.Source != api.SourceBinaries {
+		problems = append(problems, field.Forbidden(path.Child("checksums"), "they are for source: Binaries; packages are checked by their signatures"))
+	}
+	for action := range All(p) {
+		if action.Name == KubeadmAction && (action.Point == api.PointStage || action.Point == api.PointSteps) {
+			problems = append(problems, field.Invalid(action.Path.Child("name"), action.Name, "upgrade.kubeadm uses this name; choose another"))
+		}
+	}
+	return problems
 }
 
 func validateJob(action Placed, namespaces []string) field.ErrorList {
@@ -75,7 +124,7 @@ func PodTemplate(raw *runtime.RawExtension) (corev1.PodTemplateSpec, error) {
 
 func validateURL(text string, path *field.Path) field.ErrorList {
 	parsed, err := url.Parse(text)
-	if err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
+	if err != nil || strings.ContainsAny(text, " \t") || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
 		return field.ErrorList{field.Invalid(path, text, "must be a full http or https URL")}
 	}
 	return nil

@@ -19,6 +19,8 @@ type Settings struct {
 	JobsNamespace string
 	// AllowedJobNamespaces are the others that a job action may name.
 	AllowedJobNamespaces []string
+	// HostImage is the image of the pods that reach into a host.
+	HostImage string
 }
 
 // AddFlags binds the settings to flags.
@@ -26,6 +28,7 @@ func (s *Settings) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&s.Namespace, "namespace", DefaultNamespace, "namespace of noderoll's Leases and ledger")
 	flags.StringVar(&s.JobsNamespace, "jobs-namespace", "noderoll-jobs", "namespace in which actions run")
 	flags.StringSliceVar(&s.AllowedJobNamespaces, "allow-job-namespace", nil, "other namespaces that a job action may name")
+	flags.StringVar(&s.HostImage, "host-image", "busybox:1.37", "image for host and reboot actions; any with sh and chroot will do")
 }
 
 // JobNamespaces returns every namespace in which an action may run.

@@ -76,7 +76,8 @@ func work[T lifecycle.Record](ctx context.Context, task *Task[T], handlers map[a
 // claim makes sure that the work is real, and records who does it.
 func claim[T lifecycle.Record](ctx context.Context, task *Task[T], handlers map[api.Phase]Handler[T], assignment *assignment) (Handler[T], error) {
 	// A cache that is ahead of the event proves the event stale. One that is behind proves nothing.
-	if lifecycle.Sequence(task.record) < assignment.sequence {
+	// Nor does one that shows our own claim, since claiming again would write nothing and so check nothing.
+	if lifecycle.Sequence(task.record) < assignment.sequence || claimant(task.record) == task.term.Identity {
 		live, err := task.read(ctx)
 		if err != nil {
 			return nil, err

@@ -38,6 +38,7 @@ func New(rules policy.Rules) service.Definition {
 			api.PhaseRestoring:   d.restore,
 			api.PhaseUncordoning: d.uncordon,
 			api.PhaseReverting:   d.revert,
+			api.PhaseReleasing:   d.release,
 		}})
 	}}
 }

@@ -2,6 +2,7 @@ package drainer
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -112,10 +113,30 @@ func (d *drainer) revert(ctx context.Context, task *worker.NodeTask) (lifecycle.
 	return lifecycle.Move{Event: schemas.NodeReverted}, d.undo(ctx, task)
 }
 
+// release gives up on a failed node. One that is not Ready keeps its cordon, which becomes the operator's.
+func (d *drainer) release(ctx context.Context, task *worker.NodeTask) (lifecycle.Move, error) {
+	upgrade := task.Record()
+	move := lifecycle.Move{Event: schemas.NodeReleased, Reason: lifecycle.ReasonReleased, Message: "It was released. " + lifecycle.Last(upgrade).Message}
+	if err := undo.Abandon(ctx, d.term.API, upgrade); err != nil {
+		return move, err
+	}
+	node, err := kube.NodeOf(ctx, d.term.API, upgrade)
+	if err == nil && node.Spec.Unschedulable {
+		move.Message += fmt.Sprintf(" It stays cordoned until `kubectl uncordon %s`.", node.Name)
+	} else if err != nil && !errors.Is(err, kube.ErrNodeGone) {
+		return move, err
+	}
+	return move, forgetChanges(ctx, task)
+}
+
 func (d *drainer) undo(ctx context.Context, task *worker.NodeTask) error {
 	if err := undo.All(ctx, d.term.API, task.Record()); err != nil {
 		return err
 	}
+	return forgetChanges(ctx, task)
+}
+
+func forgetChanges(ctx context.Context, task *worker.NodeTask) error {
 	return task.Update(ctx, func(upgrade *api.NodeUpgrade) error {
 		upgrade.Status.Changes = api.Changes{}
 		return nil

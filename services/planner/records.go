@@ -20,6 +20,7 @@ import (
 	"github.com/noderoll/noderoll/internal/ledger"
 	"github.com/noderoll/noderoll/internal/lifecycle"
 	"github.com/noderoll/noderoll/internal/outbox"
+	"github.com/noderoll/noderoll/internal/procedure"
 	"github.com/noderoll/noderoll/schemas"
 	"github.com/noderoll/noderoll/services/planner/schedule"
 )
@@ -32,6 +33,12 @@ func (p *planner) planCandidate(work *agenda, rollout *rolloutView, candidate *s
 		rollout.counts.Waiting++
 	}
 	switch {
+	case upgrade != nil && lifecycle.OpenRequest(upgrade) != nil && upgrade.Spec.Request.Type != api.RequestBackOut:
+		return false
+	case candidate.Start != nil && !procedure.StagesAlike(&upgrade.Spec.Procedure, &rollout.Spec.Procedure):
+		rollout.moving++
+		move := lifecycle.Move{Event: schemas.NodeRequeued, Reason: "SpecChanged", Message: "The rollout's staging has changed since this node was staged."}
+		work.urgent = append(work.urgent, asChore(func(ctx context.Context) error { return advance(ctx, p, upgrade, move, nil) }))
 	case candidate.Start != nil:
 		rollout.moving++
 		work.starts = append(work.starts, start{
@@ -91,6 +98,9 @@ func (p *planner) planRecord(work *agenda, rollout *rolloutView, node *fleet.Nod
 		return
 	}
 	plannersOwn := lifecycle.Node.Owner(lifecycle.PhaseOf(upgrade)) == lifecycle.Planner
+	if plannersOwn && p.planRequest(work, rollout, node, upgrade) {
+		return
+	}
 
 	if !lifecycle.Ended(upgrade) {
 		reason, message := p.dismissal(rollout, node, upgrade)
@@ -189,13 +199,20 @@ func (p *planner) create(ctx context.Context, rollout *api.NodeRollout, node *co
 func (p *planner) selectForStaging(ctx context.Context, rollout *api.NodeRollout, node *corev1.Node, upgrade *api.NodeUpgrade) (err error) {
 	if upgrade == nil {
 		upgrade, err = p.create(ctx, rollout, node)
-	} else if !equality.Semantic.DeepEqual(&upgrade.Spec.Procedure, &rollout.Spec.Procedure) {
-		upgrade, err = writeObject(ctx, p, upgrade, func(next *api.NodeUpgrade) { next.Spec.Procedure = *rollout.Spec.Procedure.DeepCopy() })
+	} else {
+		upgrade, err = p.copyProcedure(ctx, rollout, upgrade)
 	}
 	if err != nil {
 		return err
 	}
 	return advance(ctx, p, upgrade, lifecycle.Move{Event: schemas.NodeSelected}, nil)
+}
+
+func (p *planner) copyProcedure(ctx context.Context, rollout *api.NodeRollout, upgrade *api.NodeUpgrade) (*api.NodeUpgrade, error) {
+	if equality.Semantic.DeepEqual(&upgrade.Spec.Procedure, &rollout.Spec.Procedure) {
+		return upgrade, nil
+	}
+	return writeObject(ctx, p, upgrade, func(next *api.NodeUpgrade) { next.Spec.Procedure = *rollout.Spec.Procedure.DeepCopy() })
 }
 
 func (p *planner) askToBackOut(ctx context.Context, upgrade *api.NodeUpgrade, reason, message string) error {

@@ -93,7 +93,7 @@ func (p *planner) nextFor(view *rolloutView) (move lifecycle.Move, says api.Bloc
 
 	outcome, halted := view.outcome, rollout.Status.Phase == api.PhaseHalted
 	switch {
-	case halted && outcome.Halt == nil:
+	case halted && (outcome.Halt == nil || view.moving > 0):
 		return lifecycle.Move{Event: schemas.RolloutContinued}, says
 	case halted:
 		return move, *outcome.Halt

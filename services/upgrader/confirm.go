@@ -29,7 +29,13 @@ func (u *upgrader) confirm(ctx context.Context, task *worker.NodeTask) (lifecycl
 		if err != nil {
 			return lifecycle.Move{}, err
 		}
-		doubt := unconfirmed(task.Record(), node)
+		var pods []*corev1.Pod
+		if kube.ControlPlane(node) {
+			if pods, err = kube.PodsOn(ctx, u.term.API, node.Name); err != nil {
+				return lifecycle.Move{}, err
+			}
+		}
+		doubt := unconfirmed(task.Record(), node, pods)
 		if doubt == "" {
 			return lifecycle.Move{Event: schemas.NodeUpgraded}, nil
 		}
@@ -45,11 +51,24 @@ func (u *upgrader) confirm(ctx context.Context, task *worker.NodeTask) (lifecycl
 	}
 }
 
-// unconfirmed says what the Node does not show yet, or returns "".
-func unconfirmed(upgrade *api.NodeUpgrade, node *corev1.Node) string {
-	target, reported := upgrade.Spec.Procedure.TargetVersion(), node.Status.NodeInfo.KubeletVersion
-	if target != "" && !kubeversion.Meets(reported, target) {
-		return fmt.Sprintf("the kubelet still reports %s, not %s", reported, kubeversion.Canonical(target))
+// unconfirmed says what the node does not show yet, or returns "".
+func unconfirmed(upgrade *api.NodeUpgrade, node *corev1.Node, pods []*corev1.Pod) string {
+	for _, action := range upgrade.Status.Actions {
+		if action.State == api.ActionSucceeded && action.BootID != "" && action.BootID == node.Status.NodeInfo.BootID {
+			return "the Node still has the boot ID from before its reboot"
+		}
+	}
+	target, err := kubeversion.Parse(upgrade.Spec.Procedure.TargetVersion())
+	if err != nil {
+		return ""
+	}
+	if reported := node.Status.NodeInfo.KubeletVersion; !kubeversion.Meets(reported, target.String()) {
+		return fmt.Sprintf("the kubelet still reports %s, not %s", reported, target)
+	}
+	for _, pod := range pods {
+		if running, isAPIServer := kube.APIServerVersion(pod); isAPIServer && running.Compare(target) < 0 {
+			return fmt.Sprintf("its API server still runs %s, not %s", running, target)
+		}
 	}
 	return ""
 }

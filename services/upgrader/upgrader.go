@@ -10,10 +10,12 @@ import (
 	"github.com/noderoll/noderoll/internal/action"
 	"github.com/noderoll/noderoll/internal/kube"
 	"github.com/noderoll/noderoll/internal/lifecycle"
+	"github.com/noderoll/noderoll/internal/procedure"
 	"github.com/noderoll/noderoll/internal/service"
 	"github.com/noderoll/noderoll/internal/wake"
 	"github.com/noderoll/noderoll/internal/worker"
 	"github.com/noderoll/noderoll/schemas"
+	"github.com/noderoll/noderoll/services/upgrader/kubeadm"
 )
 
 type upgrader struct {
@@ -40,13 +42,25 @@ func New(local *action.Local) service.Definition {
 	}}
 }
 
-// stage does what can be done ahead of the node's slot.
+// stage does what can be done ahead of the node's slot, and finds out whether the node needs one.
 func (u *upgrader) stage(ctx context.Context, task *worker.NodeTask) (lifecycle.Move, error) {
-	failure, err := u.actions.Run(ctx, task, api.PointStage, task.Record().Spec.Procedure.Upgrade.Stage)
-	if failure != "" {
-		return lifecycle.Fail(task.Record(), lifecycle.ReasonActionFailed, failure), nil
+	spec := &task.Record().Spec.Procedure
+	if procedure.TouchesHost(spec) {
+		if failure, err := u.actions.CheckHost(ctx, task); failure != "" || err != nil {
+			return lifecycle.Fail(task.Record(), "HostUnsupported", failure), err
+		}
 	}
-	return lifecycle.Move{Event: schemas.NodeStaged}, err
+	if failure, err := u.actions.Run(ctx, task, api.PointStage, kubeadm.Stage(&spec.Upgrade)); failure != "" || err != nil {
+		return lifecycle.Fail(task.Record(), lifecycle.ReasonActionFailed, failure), err
+	}
+	whyNot, failure, err := u.actions.Applies(ctx, task, spec.When)
+	switch {
+	case failure != "" || err != nil:
+		return lifecycle.Fail(task.Record(), lifecycle.ReasonActionFailed, failure), err
+	case whyNot != "":
+		return lifecycle.Move{Event: schemas.NodeSkipped, Reason: "NotNeeded", Message: whyNot}, nil
+	}
+	return lifecycle.Move{Event: schemas.NodeStaged}, nil
 }
 
 // upgrade crosses the line after which a node no longer backs out, runs the steps, and confirms them.
@@ -54,7 +68,7 @@ func (u *upgrader) upgrade(ctx context.Context, task *worker.NodeTask) (lifecycl
 	if turnBack, err := u.commit(ctx, task); err != nil || turnBack.Event != "" {
 		return turnBack, err
 	}
-	failure, err := u.actions.Run(ctx, task, api.PointSteps, task.Record().Spec.Procedure.Upgrade.Steps)
+	failure, err := u.actions.Run(ctx, task, api.PointSteps, kubeadm.Steps(&task.Record().Spec.Procedure.Upgrade))
 	if err != nil {
 		return lifecycle.Move{}, err
 	}

@@ -130,6 +130,28 @@ spec:
                               required:
                               - command
                               type: object
+                            host:
+                              description: Runs a script as root on the node.
+                              properties:
+                                env:
+                                  additionalProperties:
+                                    type: string
+                                  description: More environment variables.
+                                  type: object
+                                resumeAtBoot:
+                                  description: |-
+                                    If the machine goes down before the script has ended, run it again at boot, up to five
+                                    times, with no help from the kubelet. The script must be safe to run twice.
+                                  type: boolean
+                                script:
+                                  description: 'The script. Without a #! line it runs
+                                    under `sh -e`.'
+                                  maxLength: 65536
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - script
+                              type: object
                             http:
                               description: POSTs a CloudEvent.
                               properties:
@@ -228,6 +250,9 @@ spec:
                               - Fail
                               - Rerun
                               type: string
+                            reboot:
+                              description: Reboots the node.
+                              type: object
                             retries:
                               description: How many more tries follow a failed one.
                                 Default 0.
@@ -244,13 +269,84 @@ spec:
                               - message: must be a duration that is not negative,
                                   such as 90s, 10m or 1h30m
                                 rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
+                            when:
+                              description: Runs the action only on some nodes. It
+                                is judged just before the action.
+                              properties:
+                                from:
+                                  description: The kubelet's version before the upgrade
+                                    is in this range, such as "1.33" or ">=1.32.4
+                                    <1.34".
+                                  maxLength: 256
+                                  type: string
+                                hostPathExists:
+                                  description: The host has a file or a folder at
+                                    this path.
+                                  maxLength: 1024
+                                  type: string
+                                  x-kubernetes-validations:
+                                  - message: must be an absolute path, such as /var/run/reboot-required
+                                    rule: self.startsWith('/')
+                                nodeSelector:
+                                  description: The Node has these labels.
+                                  properties:
+                                    matchExpressions:
+                                      description: matchExpressions is a list of label
+                                        selector requirements. The requirements are
+                                        ANDed.
+                                      items:
+                                        description: |-
+                                          A label selector requirement is a selector that contains values, a key, and an operator that
+                                          relates the key and values.
+                                        properties:
+                                          key:
+                                            description: key is the label key that
+                                              the selector applies to.
+                                            type: string
+                                          operator:
+                                            description: |-
+                                              operator represents a key's relationship to a set of values.
+                                              Valid operators are In, NotIn, Exists and DoesNotExist.
+                                            type: string
+                                          values:
+                                            description: |-
+                                              values is an array of string values. If the operator is In or NotIn,
+                                              the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                              the values array must be empty. This array is replaced during a strategic
+                                              merge patch.
+                                            items:
+                                              type: string
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    matchLabels:
+                                      additionalProperties:
+                                        type: string
+                                      description: |-
+                                        matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                        map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                        operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                      type: object
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                to:
+                                  description: The target is in this range.
+                                  maxLength: 256
+                                  type: string
+                              type: object
                           required:
                           - name
                           type: object
                           x-kubernetes-validations:
-                          - message: set exactly one of job, http and exec
-                            rule: '[has(self.job), has(self.http), has(self.exec)].exists_one(x,
-                              x)'
+                          - message: set exactly one of job, host, reboot, http and
+                              exec
+                            rule: '[has(self.job), has(self.host), has(self.reboot),
+                              has(self.http), has(self.exec)].exists_one(x, x)'
                         maxItems: 32
                         type: array
                         x-kubernetes-list-map-keys:
@@ -282,6 +378,28 @@ spec:
                               required:
                               - command
                               type: object
+                            host:
+                              description: Runs a script as root on the node.
+                              properties:
+                                env:
+                                  additionalProperties:
+                                    type: string
+                                  description: More environment variables.
+                                  type: object
+                                resumeAtBoot:
+                                  description: |-
+                                    If the machine goes down before the script has ended, run it again at boot, up to five
+                                    times, with no help from the kubelet. The script must be safe to run twice.
+                                  type: boolean
+                                script:
+                                  description: 'The script. Without a #! line it runs
+                                    under `sh -e`.'
+                                  maxLength: 65536
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - script
+                              type: object
                             http:
                               description: POSTs a CloudEvent.
                               properties:
@@ -380,6 +498,9 @@ spec:
                               - Fail
                               - Rerun
                               type: string
+                            reboot:
+                              description: Reboots the node.
+                              type: object
                             retries:
                               description: How many more tries follow a failed one.
                                 Default 0.
@@ -396,13 +517,84 @@ spec:
                               - message: must be a duration that is not negative,
                                   such as 90s, 10m or 1h30m
                                 rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
+                            when:
+                              description: Runs the action only on some nodes. It
+                                is judged just before the action.
+                              properties:
+                                from:
+                                  description: The kubelet's version before the upgrade
+                                    is in this range, such as "1.33" or ">=1.32.4
+                                    <1.34".
+                                  maxLength: 256
+                                  type: string
+                                hostPathExists:
+                                  description: The host has a file or a folder at
+                                    this path.
+                                  maxLength: 1024
+                                  type: string
+                                  x-kubernetes-validations:
+                                  - message: must be an absolute path, such as /var/run/reboot-required
+                                    rule: self.startsWith('/')
+                                nodeSelector:
+                                  description: The Node has these labels.
+                                  properties:
+                                    matchExpressions:
+                                      description: matchExpressions is a list of label
+                                        selector requirements. The requirements are
+                                        ANDed.
+                                      items:
+                                        description: |-
+                                          A label selector requirement is a selector that contains values, a key, and an operator that
+                                          relates the key and values.
+                                        properties:
+                                          key:
+                                            description: key is the label key that
+                                              the selector applies to.
+                                            type: string
+                                          operator:
+                                            description: |-
+                                              operator represents a key's relationship to a set of values.
+                                              Valid operators are In, NotIn, Exists and DoesNotExist.
+                                            type: string
+                                          values:
+                                            description: |-
+                                              values is an array of string values. If the operator is In or NotIn,
+                                              the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                              the values array must be empty. This array is replaced during a strategic
+                                              merge patch.
+                                            items:
+                                              type: string
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    matchLabels:
+                                      additionalProperties:
+                                        type: string
+                                      description: |-
+                                        matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                        map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                        operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                      type: object
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                to:
+                                  description: The target is in this range.
+                                  maxLength: 256
+                                  type: string
+                              type: object
                           required:
                           - name
                           type: object
                           x-kubernetes-validations:
-                          - message: set exactly one of job, http and exec
-                            rule: '[has(self.job), has(self.http), has(self.exec)].exists_one(x,
-                              x)'
+                          - message: set exactly one of job, host, reboot, http and
+                              exec
+                            rule: '[has(self.job), has(self.host), has(self.reboot),
+                              has(self.http), has(self.exec)].exists_one(x, x)'
                         maxItems: 32
                         type: array
                         x-kubernetes-list-map-keys:
@@ -434,6 +626,28 @@ spec:
                               required:
                               - command
                               type: object
+                            host:
+                              description: Runs a script as root on the node.
+                              properties:
+                                env:
+                                  additionalProperties:
+                                    type: string
+                                  description: More environment variables.
+                                  type: object
+                                resumeAtBoot:
+                                  description: |-
+                                    If the machine goes down before the script has ended, run it again at boot, up to five
+                                    times, with no help from the kubelet. The script must be safe to run twice.
+                                  type: boolean
+                                script:
+                                  description: 'The script. Without a #! line it runs
+                                    under `sh -e`.'
+                                  maxLength: 65536
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - script
+                              type: object
                             http:
                               description: POSTs a CloudEvent.
                               properties:
@@ -532,6 +746,9 @@ spec:
                               - Fail
                               - Rerun
                               type: string
+                            reboot:
+                              description: Reboots the node.
+                              type: object
                             retries:
                               description: How many more tries follow a failed one.
                                 Default 0.
@@ -548,13 +765,84 @@ spec:
                               - message: must be a duration that is not negative,
                                   such as 90s, 10m or 1h30m
                                 rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
+                            when:
+                              description: Runs the action only on some nodes. It
+                                is judged just before the action.
+                              properties:
+                                from:
+                                  description: The kubelet's version before the upgrade
+                                    is in this range, such as "1.33" or ">=1.32.4
+                                    <1.34".
+                                  maxLength: 256
+                                  type: string
+                                hostPathExists:
+                                  description: The host has a file or a folder at
+                                    this path.
+                                  maxLength: 1024
+                                  type: string
+                                  x-kubernetes-validations:
+                                  - message: must be an absolute path, such as /var/run/reboot-required
+                                    rule: self.startsWith('/')
+                                nodeSelector:
+                                  description: The Node has these labels.
+                                  properties:
+                                    matchExpressions:
+                                      description: matchExpressions is a list of label
+                                        selector requirements. The requirements are
+                                        ANDed.
+                                      items:
+                                        description: |-
+                                          A label selector requirement is a selector that contains values, a key, and an operator that
+                                          relates the key and values.
+                                        properties:
+                                          key:
+                                            description: key is the label key that
+                                              the selector applies to.
+                                            type: string
+                                          operator:
+                                            description: |-
+                                              operator represents a key's relationship to a set of values.
+                                              Valid operators are In, NotIn, Exists and DoesNotExist.
+                                            type: string
+                                          values:
+                                            description: |-
+                                              values is an array of string values. If the operator is In or NotIn,
+                                              the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                              the values array must be empty. This array is replaced during a strategic
+                                              merge patch.
+                                            items:
+                                              type: string
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    matchLabels:
+                                      additionalProperties:
+                                        type: string
+                                      description: |-
+                                        matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                        map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                        operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                      type: object
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                to:
+                                  description: The target is in this range.
+                                  maxLength: 256
+                                  type: string
+                              type: object
                           required:
                           - name
                           type: object
                           x-kubernetes-validations:
-                          - message: set exactly one of job, http and exec
-                            rule: '[has(self.job), has(self.http), has(self.exec)].exists_one(x,
-                              x)'
+                          - message: set exactly one of job, host, reboot, http and
+                              exec
+                            rule: '[has(self.job), has(self.host), has(self.reboot),
+                              has(self.http), has(self.exec)].exists_one(x, x)'
                         maxItems: 32
                         type: array
                         x-kubernetes-list-map-keys:
@@ -586,6 +874,28 @@ spec:
                               required:
                               - command
                               type: object
+                            host:
+                              description: Runs a script as root on the node.
+                              properties:
+                                env:
+                                  additionalProperties:
+                                    type: string
+                                  description: More environment variables.
+                                  type: object
+                                resumeAtBoot:
+                                  description: |-
+                                    If the machine goes down before the script has ended, run it again at boot, up to five
+                                    times, with no help from the kubelet. The script must be safe to run twice.
+                                  type: boolean
+                                script:
+                                  description: 'The script. Without a #! line it runs
+                                    under `sh -e`.'
+                                  maxLength: 65536
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - script
+                              type: object
                             http:
                               description: POSTs a CloudEvent.
                               properties:
@@ -684,6 +994,9 @@ spec:
                               - Fail
                               - Rerun
                               type: string
+                            reboot:
+                              description: Reboots the node.
+                              type: object
                             retries:
                               description: How many more tries follow a failed one.
                                 Default 0.
@@ -700,13 +1013,84 @@ spec:
                               - message: must be a duration that is not negative,
                                   such as 90s, 10m or 1h30m
                                 rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
+                            when:
+                              description: Runs the action only on some nodes. It
+                                is judged just before the action.
+                              properties:
+                                from:
+                                  description: The kubelet's version before the upgrade
+                                    is in this range, such as "1.33" or ">=1.32.4
+                                    <1.34".
+                                  maxLength: 256
+                                  type: string
+                                hostPathExists:
+                                  description: The host has a file or a folder at
+                                    this path.
+                                  maxLength: 1024
+                                  type: string
+                                  x-kubernetes-validations:
+                                  - message: must be an absolute path, such as /var/run/reboot-required
+                                    rule: self.startsWith('/')
+                                nodeSelector:
+                                  description: The Node has these labels.
+                                  properties:
+                                    matchExpressions:
+                                      description: matchExpressions is a list of label
+                                        selector requirements. The requirements are
+                                        ANDed.
+                                      items:
+                                        description: |-
+                                          A label selector requirement is a selector that contains values, a key, and an operator that
+                                          relates the key and values.
+                                        properties:
+                                          key:
+                                            description: key is the label key that
+                                              the selector applies to.
+                                            type: string
+                                          operator:
+                                            description: |-
+                                              operator represents a key's relationship to a set of values.
+                                              Valid operators are In, NotIn, Exists and DoesNotExist.
+                                            type: string
+                                          values:
+                                            description: |-
+                                              values is an array of string values. If the operator is In or NotIn,
+                                              the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                              the values array must be empty. This array is replaced during a strategic
+                                              merge patch.
+                                            items:
+                                              type: string
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    matchLabels:
+                                      additionalProperties:
+                                        type: string
+                                      description: |-
+                                        matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                        map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                        operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                      type: object
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                to:
+                                  description: The target is in this range.
+                                  maxLength: 256
+                                  type: string
+                              type: object
                           required:
                           - name
                           type: object
                           x-kubernetes-validations:
-                          - message: set exactly one of job, http and exec
-                            rule: '[has(self.job), has(self.http), has(self.exec)].exists_one(x,
-                              x)'
+                          - message: set exactly one of job, host, reboot, http and
+                              exec
+                            rule: '[has(self.job), has(self.host), has(self.reboot),
+                              has(self.http), has(self.exec)].exists_one(x, x)'
                         maxItems: 32
                         type: array
                         x-kubernetes-list-map-keys:
@@ -738,6 +1122,28 @@ spec:
                               required:
                               - command
                               type: object
+                            host:
+                              description: Runs a script as root on the node.
+                              properties:
+                                env:
+                                  additionalProperties:
+                                    type: string
+                                  description: More environment variables.
+                                  type: object
+                                resumeAtBoot:
+                                  description: |-
+                                    If the machine goes down before the script has ended, run it again at boot, up to five
+                                    times, with no help from the kubelet. The script must be safe to run twice.
+                                  type: boolean
+                                script:
+                                  description: 'The script. Without a #! line it runs
+                                    under `sh -e`.'
+                                  maxLength: 65536
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - script
+                              type: object
                             http:
                               description: POSTs a CloudEvent.
                               properties:
@@ -836,6 +1242,9 @@ spec:
                               - Fail
                               - Rerun
                               type: string
+                            reboot:
+                              description: Reboots the node.
+                              type: object
                             retries:
                               description: How many more tries follow a failed one.
                                 Default 0.
@@ -852,13 +1261,84 @@ spec:
                               - message: must be a duration that is not negative,
                                   such as 90s, 10m or 1h30m
                                 rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
+                            when:
+                              description: Runs the action only on some nodes. It
+                                is judged just before the action.
+                              properties:
+                                from:
+                                  description: The kubelet's version before the upgrade
+                                    is in this range, such as "1.33" or ">=1.32.4
+                                    <1.34".
+                                  maxLength: 256
+                                  type: string
+                                hostPathExists:
+                                  description: The host has a file or a folder at
+                                    this path.
+                                  maxLength: 1024
+                                  type: string
+                                  x-kubernetes-validations:
+                                  - message: must be an absolute path, such as /var/run/reboot-required
+                                    rule: self.startsWith('/')
+                                nodeSelector:
+                                  description: The Node has these labels.
+                                  properties:
+                                    matchExpressions:
+                                      description: matchExpressions is a list of label
+                                        selector requirements. The requirements are
+                                        ANDed.
+                                      items:
+                                        description: |-
+                                          A label selector requirement is a selector that contains values, a key, and an operator that
+                                          relates the key and values.
+                                        properties:
+                                          key:
+                                            description: key is the label key that
+                                              the selector applies to.
+                                            type: string
+                                          operator:
+                                            description: |-
+                                              operator represents a key's relationship to a set of values.
+                                              Valid operators are In, NotIn, Exists and DoesNotExist.
+                                            type: string
+                                          values:
+                                            description: |-
+                                              values is an array of string values. If the operator is In or NotIn,
+                                              the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                              the values array must be empty. This array is replaced during a strategic
+                                              merge patch.
+                                            items:
+                                              type: string
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    matchLabels:
+                                      additionalProperties:
+                                        type: string
+                                      description: |-
+                                        matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                        map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                        operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                      type: object
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                to:
+                                  description: The target is in this range.
+                                  maxLength: 256
+                                  type: string
+                              type: object
                           required:
                           - name
                           type: object
                           x-kubernetes-validations:
-                          - message: set exactly one of job, http and exec
-                            rule: '[has(self.job), has(self.http), has(self.exec)].exists_one(x,
-                              x)'
+                          - message: set exactly one of job, host, reboot, http and
+                              exec
+                            rule: '[has(self.job), has(self.host), has(self.reboot),
+                              has(self.http), has(self.exec)].exists_one(x, x)'
                         maxItems: 32
                         type: array
                         x-kubernetes-list-map-keys:
@@ -889,6 +1369,28 @@ spec:
                               required:
                               - command
                               type: object
+                            host:
+                              description: Runs a script as root on the node.
+                              properties:
+                                env:
+                                  additionalProperties:
+                                    type: string
+                                  description: More environment variables.
+                                  type: object
+                                resumeAtBoot:
+                                  description: |-
+                                    If the machine goes down before the script has ended, run it again at boot, up to five
+                                    times, with no help from the kubelet. The script must be safe to run twice.
+                                  type: boolean
+                                script:
+                                  description: 'The script. Without a #! line it runs
+                                    under `sh -e`.'
+                                  maxLength: 65536
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - script
+                              type: object
                             http:
                               description: POSTs a CloudEvent.
                               properties:
@@ -987,6 +1489,9 @@ spec:
                               - Fail
                               - Rerun
                               type: string
+                            reboot:
+                              description: Reboots the node.
+                              type: object
                             retries:
                               description: How many more tries follow a failed one.
                                 Default 0.
@@ -1003,13 +1508,84 @@ spec:
                               - message: must be a duration that is not negative,
                                   such as 90s, 10m or 1h30m
                                 rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
+                            when:
+                              description: Runs the action only on some nodes. It
+                                is judged just before the action.
+                              properties:
+                                from:
+                                  description: The kubelet's version before the upgrade
+                                    is in this range, such as "1.33" or ">=1.32.4
+                                    <1.34".
+                                  maxLength: 256
+                                  type: string
+                                hostPathExists:
+                                  description: The host has a file or a folder at
+                                    this path.
+                                  maxLength: 1024
+                                  type: string
+                                  x-kubernetes-validations:
+                                  - message: must be an absolute path, such as /var/run/reboot-required
+                                    rule: self.startsWith('/')
+                                nodeSelector:
+                                  description: The Node has these labels.
+                                  properties:
+                                    matchExpressions:
+                                      description: matchExpressions is a list of label
+                                        selector requirements. The requirements are
+                                        ANDed.
+                                      items:
+                                        description: |-
+                                          A label selector requirement is a selector that contains values, a key, and an operator that
+                                          relates the key and values.
+                                        properties:
+                                          key:
+                                            description: key is the label key that
+                                              the selector applies to.
+                                            type: string
+                                          operator:
+                                            description: |-
+                                              operator represents a key's relationship to a set of values.
+                                              Valid operators are In, NotIn, Exists and DoesNotExist.
+                                            type: string
+                                          values:
+                                            description: |-
+                                              values is an array of string values. If the operator is In or NotIn,
+                                              the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                              the values array must be empty. This array is replaced during a strategic
+                                              merge patch.
+                                            items:
+                                              type: string
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    matchLabels:
+                                      additionalProperties:
+                                        type: string
+                                      description: |-
+                                        matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                        map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                        operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                      type: object
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                to:
+                                  description: The target is in this range.
+                                  maxLength: 256
+                                  type: string
+                              type: object
                           required:
                           - name
                           type: object
                           x-kubernetes-validations:
-                          - message: set exactly one of job, http and exec
-                            rule: '[has(self.job), has(self.http), has(self.exec)].exists_one(x,
-                              x)'
+                          - message: set exactly one of job, host, reboot, http and
+                              exec
+                            rule: '[has(self.job), has(self.host), has(self.reboot),
+                              has(self.http), has(self.exec)].exists_one(x, x)'
                         maxItems: 32
                         type: array
                         x-kubernetes-list-map-keys:
@@ -1045,6 +1621,115 @@ spec:
                         - message: must be a duration that is not negative, such as
                             90s, 10m or 1h30m
                           rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
+                      kubeadm:
+                        description: Upgrades Kubernetes with kubeadm, after any steps.
+                        properties:
+                          args:
+                            description: More arguments for both `kubeadm upgrade
+                              apply` and `kubeadm upgrade node`, such as --patches=/etc/patches.
+                            items:
+                              type: string
+                            maxItems: 32
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          checksums:
+                            description: The SHA-256 of each binary. Without them,
+                              the .sha256 file beside each download is trusted.
+                            properties:
+                              amd64:
+                                description: For x86-64 nodes.
+                                properties:
+                                  kubeadm:
+                                    description: SHA256 is a checksum in hexadecimal.
+                                    maxLength: 64
+                                    type: string
+                                    x-kubernetes-validations:
+                                    - message: must be the 64 hexadecimal digits of
+                                        a SHA-256
+                                      rule: self.matches('^[0-9a-fA-F]{64}$')
+                                  kubectl:
+                                    description: SHA256 is a checksum in hexadecimal.
+                                    maxLength: 64
+                                    type: string
+                                    x-kubernetes-validations:
+                                    - message: must be the 64 hexadecimal digits of
+                                        a SHA-256
+                                      rule: self.matches('^[0-9a-fA-F]{64}$')
+                                  kubelet:
+                                    description: SHA256 is a checksum in hexadecimal.
+                                    maxLength: 64
+                                    type: string
+                                    x-kubernetes-validations:
+                                    - message: must be the 64 hexadecimal digits of
+                                        a SHA-256
+                                      rule: self.matches('^[0-9a-fA-F]{64}$')
+                                required:
+                                - kubeadm
+                                - kubectl
+                                - kubelet
+                                type: object
+                              arm64:
+                                description: For 64-bit Arm nodes.
+                                properties:
+                                  kubeadm:
+                                    description: SHA256 is a checksum in hexadecimal.
+                                    maxLength: 64
+                                    type: string
+                                    x-kubernetes-validations:
+                                    - message: must be the 64 hexadecimal digits of
+                                        a SHA-256
+                                      rule: self.matches('^[0-9a-fA-F]{64}$')
+                                  kubectl:
+                                    description: SHA256 is a checksum in hexadecimal.
+                                    maxLength: 64
+                                    type: string
+                                    x-kubernetes-validations:
+                                    - message: must be the 64 hexadecimal digits of
+                                        a SHA-256
+                                      rule: self.matches('^[0-9a-fA-F]{64}$')
+                                  kubelet:
+                                    description: SHA256 is a checksum in hexadecimal.
+                                    maxLength: 64
+                                    type: string
+                                    x-kubernetes-validations:
+                                    - message: must be the 64 hexadecimal digits of
+                                        a SHA-256
+                                      rule: self.matches('^[0-9a-fA-F]{64}$')
+                                required:
+                                - kubeadm
+                                - kubectl
+                                - kubelet
+                                type: object
+                            type: object
+                          mirror:
+                            description: |-
+                              Stands in for https://dl.k8s.io/release with Binaries. With Apt and Dnf it replaces
+                              what comes before /core:/stable: in the node's repository, which is otherwise kept.
+                            maxLength: 2048
+                            type: string
+                          skipImagePull:
+                            description: Do not pull the control plane's images during
+                              staging, because the nodes already have them.
+                            type: boolean
+                          source:
+                            description: 'Where the new version comes from: Apt, Dnf
+                              or Binaries. By default, wherever each node''s kubelet
+                              came from.'
+                            enum:
+                            - Apt
+                            - Dnf
+                            - Binaries
+                            type: string
+                          timeout:
+                            description: How long staging may take, and then the upgrade,
+                              on one node. Default 30m; 0 is no limit.
+                            maxLength: 24
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be a duration that is not negative, such
+                                as 90s, 10m or 1h30m
+                              rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
+                        type: object
                       stage:
                         description: Run ahead of the node's slot, for downloads and
                           checks. They must touch nothing live.
@@ -1070,6 +1755,28 @@ spec:
                                   type: object
                               required:
                               - command
+                              type: object
+                            host:
+                              description: Runs a script as root on the node.
+                              properties:
+                                env:
+                                  additionalProperties:
+                                    type: string
+                                  description: More environment variables.
+                                  type: object
+                                resumeAtBoot:
+                                  description: |-
+                                    If the machine goes down before the script has ended, run it again at boot, up to five
+                                    times, with no help from the kubelet. The script must be safe to run twice.
+                                  type: boolean
+                                script:
+                                  description: 'The script. Without a #! line it runs
+                                    under `sh -e`.'
+                                  maxLength: 65536
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - script
                               type: object
                             http:
                               description: POSTs a CloudEvent.
@@ -1169,6 +1876,9 @@ spec:
                               - Fail
                               - Rerun
                               type: string
+                            reboot:
+                              description: Reboots the node.
+                              type: object
                             retries:
                               description: How many more tries follow a failed one.
                                 Default 0.
@@ -1185,13 +1895,84 @@ spec:
                               - message: must be a duration that is not negative,
                                   such as 90s, 10m or 1h30m
                                 rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
+                            when:
+                              description: Runs the action only on some nodes. It
+                                is judged just before the action.
+                              properties:
+                                from:
+                                  description: The kubelet's version before the upgrade
+                                    is in this range, such as "1.33" or ">=1.32.4
+                                    <1.34".
+                                  maxLength: 256
+                                  type: string
+                                hostPathExists:
+                                  description: The host has a file or a folder at
+                                    this path.
+                                  maxLength: 1024
+                                  type: string
+                                  x-kubernetes-validations:
+                                  - message: must be an absolute path, such as /var/run/reboot-required
+                                    rule: self.startsWith('/')
+                                nodeSelector:
+                                  description: The Node has these labels.
+                                  properties:
+                                    matchExpressions:
+                                      description: matchExpressions is a list of label
+                                        selector requirements. The requirements are
+                                        ANDed.
+                                      items:
+                                        description: |-
+                                          A label selector requirement is a selector that contains values, a key, and an operator that
+                                          relates the key and values.
+                                        properties:
+                                          key:
+                                            description: key is the label key that
+                                              the selector applies to.
+                                            type: string
+                                          operator:
+                                            description: |-
+                                              operator represents a key's relationship to a set of values.
+                                              Valid operators are In, NotIn, Exists and DoesNotExist.
+                                            type: string
+                                          values:
+                                            description: |-
+                                              values is an array of string values. If the operator is In or NotIn,
+                                              the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                              the values array must be empty. This array is replaced during a strategic
+                                              merge patch.
+                                            items:
+                                              type: string
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    matchLabels:
+                                      additionalProperties:
+                                        type: string
+                                      description: |-
+                                        matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                        map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                        operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                      type: object
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                to:
+                                  description: The target is in this range.
+                                  maxLength: 256
+                                  type: string
+                              type: object
                           required:
                           - name
                           type: object
                           x-kubernetes-validations:
-                          - message: set exactly one of job, http and exec
-                            rule: '[has(self.job), has(self.http), has(self.exec)].exists_one(x,
-                              x)'
+                          - message: set exactly one of job, host, reboot, http and
+                              exec
+                            rule: '[has(self.job), has(self.host), has(self.reboot),
+                              has(self.http), has(self.exec)].exists_one(x, x)'
                         maxItems: 32
                         type: array
                         x-kubernetes-list-map-keys:
@@ -1222,6 +2003,28 @@ spec:
                               required:
                               - command
                               type: object
+                            host:
+                              description: Runs a script as root on the node.
+                              properties:
+                                env:
+                                  additionalProperties:
+                                    type: string
+                                  description: More environment variables.
+                                  type: object
+                                resumeAtBoot:
+                                  description: |-
+                                    If the machine goes down before the script has ended, run it again at boot, up to five
+                                    times, with no help from the kubelet. The script must be safe to run twice.
+                                  type: boolean
+                                script:
+                                  description: 'The script. Without a #! line it runs
+                                    under `sh -e`.'
+                                  maxLength: 65536
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - script
+                              type: object
                             http:
                               description: POSTs a CloudEvent.
                               properties:
@@ -1320,6 +2123,9 @@ spec:
                               - Fail
                               - Rerun
                               type: string
+                            reboot:
+                              description: Reboots the node.
+                              type: object
                             retries:
                               description: How many more tries follow a failed one.
                                 Default 0.
@@ -1336,23 +2142,164 @@ spec:
                               - message: must be a duration that is not negative,
                                   such as 90s, 10m or 1h30m
                                 rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
+                            when:
+                              description: Runs the action only on some nodes. It
+                                is judged just before the action.
+                              properties:
+                                from:
+                                  description: The kubelet's version before the upgrade
+                                    is in this range, such as "1.33" or ">=1.32.4
+                                    <1.34".
+                                  maxLength: 256
+                                  type: string
+                                hostPathExists:
+                                  description: The host has a file or a folder at
+                                    this path.
+                                  maxLength: 1024
+                                  type: string
+                                  x-kubernetes-validations:
+                                  - message: must be an absolute path, such as /var/run/reboot-required
+                                    rule: self.startsWith('/')
+                                nodeSelector:
+                                  description: The Node has these labels.
+                                  properties:
+                                    matchExpressions:
+                                      description: matchExpressions is a list of label
+                                        selector requirements. The requirements are
+                                        ANDed.
+                                      items:
+                                        description: |-
+                                          A label selector requirement is a selector that contains values, a key, and an operator that
+                                          relates the key and values.
+                                        properties:
+                                          key:
+                                            description: key is the label key that
+                                              the selector applies to.
+                                            type: string
+                                          operator:
+                                            description: |-
+                                              operator represents a key's relationship to a set of values.
+                                              Valid operators are In, NotIn, Exists and DoesNotExist.
+                                            type: string
+                                          values:
+                                            description: |-
+                                              values is an array of string values. If the operator is In or NotIn,
+                                              the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                              the values array must be empty. This array is replaced during a strategic
+                                              merge patch.
+                                            items:
+                                              type: string
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    matchLabels:
+                                      additionalProperties:
+                                        type: string
+                                      description: |-
+                                        matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                        map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                        operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                      type: object
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                to:
+                                  description: The target is in this range.
+                                  maxLength: 256
+                                  type: string
+                              type: object
                           required:
                           - name
                           type: object
                           x-kubernetes-validations:
-                          - message: set exactly one of job, http and exec
-                            rule: '[has(self.job), has(self.http), has(self.exec)].exists_one(x,
-                              x)'
+                          - message: set exactly one of job, host, reboot, http and
+                              exec
+                            rule: '[has(self.job), has(self.host), has(self.reboot),
+                              has(self.http), has(self.exec)].exists_one(x, x)'
                         maxItems: 32
                         type: array
                         x-kubernetes-list-map-keys:
                         - name
                         x-kubernetes-list-type: map
                     type: object
+                  when:
+                    description: Upgrades only some nodes. It is judged after staging,
+                      and the others are Skipped without a drain.
+                    properties:
+                      from:
+                        description: The kubelet's version before the upgrade is in
+                          this range, such as "1.33" or ">=1.32.4 <1.34".
+                        maxLength: 256
+                        type: string
+                      hostPathExists:
+                        description: The host has a file or a folder at this path.
+                        maxLength: 1024
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be an absolute path, such as /var/run/reboot-required
+                          rule: self.startsWith('/')
+                      nodeSelector:
+                        description: The Node has these labels.
+                        properties:
+                          matchExpressions:
+                            description: matchExpressions is a list of label selector
+                              requirements. The requirements are ANDed.
+                            items:
+                              description: |-
+                                A label selector requirement is a selector that contains values, a key, and an operator that
+                                relates the key and values.
+                              properties:
+                                key:
+                                  description: key is the label key that the selector
+                                    applies to.
+                                  type: string
+                                operator:
+                                  description: |-
+                                    operator represents a key's relationship to a set of values.
+                                    Valid operators are In, NotIn, Exists and DoesNotExist.
+                                  type: string
+                                values:
+                                  description: |-
+                                    values is an array of string values. If the operator is In or NotIn,
+                                    the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                    the values array must be empty. This array is replaced during a strategic
+                                    merge patch.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                              required:
+                              - key
+                              - operator
+                              type: object
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          matchLabels:
+                            additionalProperties:
+                              type: string
+                            description: |-
+                              matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                              map is equivalent to an element of matchExpressions, whose key field is "key", the
+                              operator is "In", and the values array contains only "value". The requirements are ANDed.
+                            type: object
+                        type: object
+                        x-kubernetes-map-type: atomic
+                      to:
+                        description: The target is in this range.
+                        maxLength: 256
+                        type: string
+                    type: object
                 type: object
               request:
                 description: Asks the owner of the current phase for something.
                 properties:
+                  force:
+                    description: Do not wait for a timed-out host action to end.
+                    type: boolean
                   id:
                     description: Any text that differs from that of the last request.
                     maxLength: 128
@@ -1371,6 +2318,8 @@ spec:
                     description: RequestType is what a Request asks for.
                     enum:
                     - BackOut
+                    - Retry
+                    - Release
                     type: string
                 required:
                 - id
@@ -1403,6 +2352,9 @@ spec:
                 items:
                   description: ActionStatus is the latest try of one action.
                   properties:
+                    bootID:
+                      description: The node's boot ID before a reboot.
+                      type: string
                     failures:
                       description: Tries that count against `retries`.
                       format: int32
@@ -1433,6 +2385,10 @@ spec:
                       - namespace
                       - uid
                       type: object
+                    mayBeRunning:
+                      description: The try was given up, but may still be at work
+                        on the host.
+                      type: boolean
                     message:
                       type: string
                     name:
@@ -1729,6 +2685,9 @@ spec:
                 type: string
               reason:
                 description: One word for why it waits, or why it ended as it did.
+                type: string
+              requestRefusal:
+                description: Why that request was refused, if it was.
                 type: string
               traceParent:
                 description: The W3C trace context of the whole passage.

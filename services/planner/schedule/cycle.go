@@ -65,7 +65,7 @@ func newCycle(snapshot Snapshot, rules *policy.Set) *cycle {
 	for _, rollout := range c.Fleet.Rollouts() {
 		if Active(rollout) {
 			c.rollouts = append(c.rollouts, &active{
-				Outcome: Outcome{Rollout: rollout}, Scope: ScopeOf(rollout), stagingTakesTime: len(rollout.Spec.Upgrade.Stage) > 0,
+				Outcome: Outcome{Rollout: rollout}, Scope: ScopeOf(rollout), stagingTakesTime: procedure.StagingTakesTime(&rollout.Spec.Procedure),
 			})
 		}
 	}
@@ -160,6 +160,10 @@ func (c *cycle) note(rollout *active, node *fleet.Node, upgrade *api.NodeUpgrade
 		rollout.staging++
 	case lifecycle.InFlight(upgrade):
 		rollout.inFlight++
+		// A failure counts from the moment it is known, not from when its backout has ended.
+		if backout := upgrade.Status.Backout; backout != nil && backout.Then == api.PhaseFailed {
+			rollout.failed = append(rollout.failed, node.Name)
+		}
 	case upgrade.Status.Phase == api.PhaseFailed && !lifecycle.Released(upgrade):
 		rollout.failed = append(rollout.failed, node.Name)
 		if lifecycle.HoldsSlot(upgrade) {

@@ -127,12 +127,14 @@ func (c *cycle) stageAhead(rollout *active) {
 	}
 	ahead := 0
 	for _, candidate := range rollout.Waiting {
-		if ahead >= rollout.Window {
-			return
-		}
-		if c.busy[candidate.Node] == nil && len(candidate.Blockers) > 0 && waitsItsTurn(candidate.Blockers[0]) {
+		switch {
+		case c.busy[candidate.Node] != nil || len(candidate.Blockers) == 0 || !candidate.Node.Ready || c.owners[candidate.Node] != rollout:
+		case waitsItsTurn(candidate.Blockers[0]) && ahead < rollout.Window:
 			c.stage(rollout, candidate)
 			ahead++
+		case !waitsItsTurn(candidate.Blockers[0]) && rollout.Rollout.Spec.When != nil:
+			// It may turn out not to need the drain that it is being denied.
+			c.stage(rollout, candidate)
 		}
 	}
 }

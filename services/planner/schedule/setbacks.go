@@ -60,12 +60,22 @@ func (c *cycle) setbackBlockers(candidate *Candidate) []api.Blocker {
 	return nil
 }
 
-// stillStands reports whether a pod that held up a drain is still there, behind the same budget.
+// stillStands reports whether a pod that held up a drain is still there, and still held in the same way.
 func (c *cycle) stillStands(node *fleet.Node, blocker api.Blocker) bool {
-	if blocker.Budget != "" && c.unchangedBudget(blocker) == nil {
+	budget := c.unchangedBudget(blocker)
+	if blocker.Budget != "" && budget == nil {
 		return false
 	}
-	return slices.ContainsFunc(node.Pods, func(pod *fleet.Pod) bool { return kube.Key(pod.Object) == blocker.Pod })
+	var there bool
+	var needed int32
+	for _, pod := range node.Pods {
+		// A StatefulSet's new pod has the name of the one that would not go.
+		there = there || kube.Key(pod.Object) == blocker.Pod && (blocker.Reason != lifecycle.ReasonTerminating || pod.Object.DeletionTimestamp != nil)
+		if budget != nil && pod.Charged() == budget {
+			needed++
+		}
+	}
+	return there && (budget == nil || blocker.Reason != lifecycle.ReasonBudget || budget.Object.Status.DisruptionsAllowed < needed)
 }
 
 func (c *cycle) unchangedBudget(blocker api.Blocker) *fleet.Budget {

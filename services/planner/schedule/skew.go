@@ -33,6 +33,11 @@ func oldestAPIServer(controlPlanes []*fleet.Node, server kubeversion.Version) (k
 	return apiServerOf(oldest), "the API server on " + oldest.Name
 }
 
+// AtTarget reports whether a node's kubelet is at the target, and its API server too if it has one.
+func AtTarget(node *fleet.Node, target kubeversion.Version) bool {
+	return node.Version.Meets(target) && (!node.ControlPlane || apiServerOf(node).Compare(target) >= 0)
+}
+
 // SkipReason says why a selected node needs no upgrade, or returns "".
 func (s Scope) SkipReason(node *fleet.Node) (reason, message string) {
 	target, hasTarget := s.target, s.hasTarget
@@ -41,7 +46,7 @@ func (s Scope) SkipReason(node *fleet.Node) (reason, message string) {
 		return "SkipAnnotation", "The Node is annotated " + api.AnnotationSkip + "."
 	case !hasTarget:
 		return "", ""
-	case node.Version.Meets(target) && (!node.ControlPlane || apiServerOf(node).Compare(target) >= 0):
+	case AtTarget(node, target):
 		return "AtTarget", "It is already at the target."
 	case node.Version.Compare(target) > 0:
 		return "AboveTarget", "It is past the target, and noderoll never downgrades."

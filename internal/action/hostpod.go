@@ -1,0 +1,102 @@
+package action
+
+import (
+	"embed"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+)
+
+//go:embed scripts
+var scripts embed.FS
+
+func script(name string) string {
+	text, err := scripts.ReadFile("scripts/" + name)
+	if err != nil {
+		panic(err) // the files are part of the binary
+	}
+	return string(text)
+}
+
+// hostJob returns a Job that runs one of the scripts in the host's root. Of its image it needs only sh and
+// chroot, and of the node no CNI, DNS or volume. The scripts are safe to repeat, so its pod may start many times.
+func (r *Runner) hostJob(t *try, id, scriptName string, env map[string]string) *batchv1.Job {
+	env = maps.Clone(env)
+	if env == nil {
+		env = map[string]string{}
+	}
+	env["NODEROLL_RUN"], env["NODEROLL_ENTRY"] = id, script("prelude.sh")+script(scriptName)
+	pod := corev1.PodSpec{
+		HostPID: true, HostNetwork: true, DNSPolicy: corev1.DNSDefault,
+		AutomountServiceAccountToken: new(false), EnableServiceLinks: new(false), TerminationGracePeriodSeconds: new(int64(1)),
+		Containers: []corev1.Container{{
+			Name: "host", Image: r.term.Settings.HostImage, ImagePullPolicy: corev1.PullIfNotPresent, Env: literalEnv(env),
+			Command:                  []string{"/bin/sh", "-c", `PATH="$PATH:/usr/sbin:/sbin"; exec chroot /proc/1/root /bin/sh -c "$NODEROLL_ENTRY" 3>/dev/termination-log`},
+			SecurityContext:          &corev1.SecurityContext{Privileged: new(true), RunAsUser: new(int64(0))},
+			TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
+		}},
+	}
+	pinTo(&pod, t.node().Spec.NodeName)
+	job := newJob(t, r.term.Settings.JobsNamespace, id, corev1.PodTemplateSpec{Spec: pod})
+	// The kubelet restarts the container by itself, even while the API server is away.
+	job.Spec.Template.Spec.RestartPolicy = corev1.RestartPolicyOnFailure
+	job.Spec.BackoffLimit = new(int32(20))
+	return job
+}
+
+// hostReport is the first line of a host pod's termination message, and the content of a result file on a host.
+type hostReport struct {
+	Format   int    `json:"format"`
+	State    string `json:"state"`
+	ExitCode int    `json:"exitCode"`
+}
+
+const (
+	stateExited      = "exited"
+	stateInterrupted = "interrupted"
+	stateRefused     = "refused"
+	stateNoSystemd   = "no-systemd"
+	statePresent     = "present"
+	stateAbsent      = "absent"
+)
+
+const noSystemd = "the node does not run systemd, which host actions need"
+
+// readHostReport returns an empty report when the message holds none.
+func readHostReport(message string) (report hostReport, output string) {
+	first, output, _ := strings.Cut(message, "\n")
+	if json.Unmarshal([]byte(first), &report) != nil || report.Format != 1 {
+		return hostReport{}, message
+	}
+	return report, output
+}
+
+// exports renders variables for sh, so that every value stays text.
+func exports(env map[string]string) string {
+	var text strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		text.WriteString("export " + ShellQuote(name+"="+env[name]) + "\n")
+	}
+	return text.String()
+}
+
+// ShellQuote makes one word of any text.
+func ShellQuote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
+
+// StillRunning reports whether the Job that follows a timed-out host action has yet to see it end.
+func StillRunning(status api.ActionStatus, follower *batchv1.Job) bool {
+	if !status.MayBeRunning {
+		return false
+	}
+	if follower == nil {
+		return true
+	}
+	verdict := jobVerdict(follower)
+	return verdict == nil || verdict.Type != batchv1.JobComplete
+}

@@ -1,0 +1,2 @@
+[ -z "$NODEROLL_PATH" ] || [ -e "$NODEROLL_PATH" ] || report absent
+report present

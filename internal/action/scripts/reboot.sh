@@ -1,0 +1,12 @@
+# The boot ID on disk is what makes it one reboot, however often this pod starts.
+if [ ! -s "$run/boot" ]; then
+	mkdir -p "$run"
+	echo "$boot" >"$run/boot"
+	sync
+fi
+[ "$(cat "$run/boot")" = "$boot" ] || report exited
+if ! systemctl reboot >"$run/output" 2>&1 && [ "$(systemctl is-system-running 2>/dev/null)" != stopping ]; then
+	report refused
+fi
+while sleep 60; do :; done
+exit 1

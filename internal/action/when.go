@@ -1,0 +1,133 @@
+package action
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/kube"
+	"github.com/noderoll/noderoll/internal/kubeversion"
+	"github.com/noderoll/noderoll/internal/wake"
+	"github.com/noderoll/noderoll/internal/worker"
+)
+
+// Applies judges a condition for the task's node. It returns why the condition does not hold, or
+// "" when it does. If it cannot be judged, it returns a sentence that says so as failure.
+func (r *Runner) Applies(ctx context.Context, task Task, when *api.When) (whyNot, failure string, err error) {
+	whyNot, err = r.judge(ctx, task, when)
+	failure, err = asFailure("spec.when could not be judged: ", err)
+	return whyNot, failure, err
+}
+
+// CheckHost returns a sentence that says why the task's node cannot run host actions, or "" if it can.
+func (r *Runner) CheckHost(ctx context.Context, task Task) (failure string, err error) {
+	_, err = r.probe(ctx, task, "")
+	return asFailure("The node cannot run host actions: ", err)
+}
+
+func asFailure(lead string, err error) (string, error) {
+	if refused := (refusal{}); errors.As(err, &refused) {
+		return lead + strings.TrimSuffix(refused.Error(), ".") + ".", nil
+	}
+	return "", err
+}
+
+// judge looks at the cheapest facts first.
+func (r *Runner) judge(ctx context.Context, task Task, when *api.When) (whyNot string, err error) {
+	upgrade, isNode := task.Current().(*api.NodeUpgrade)
+	if when == nil || !isNode {
+		return "", nil
+	}
+	if whyNot, err := outsideRanges(when, upgrade.Spec.FromVersion, upgrade.Spec.Procedure.TargetVersion()); whyNot != "" || err != nil {
+		return whyNot, err
+	}
+	if when.NodeSelector != nil {
+		selector, err := metav1.LabelSelectorAsSelector(when.NodeSelector)
+		if err != nil {
+			return "", refusal{err}
+		}
+		node, err := kube.NodeOf(ctx, r.term.API, upgrade)
+		if err != nil {
+			return "", err
+		}
+		if !selector.Matches(labels.Set(node.Labels)) {
+			return fmt.Sprintf("The Node does not match %s.", selector), nil
+		}
+	}
+	if when.HostPathExists != "" {
+		if exists, err := r.probe(ctx, task, when.HostPathExists); err != nil || !exists {
+			return fmt.Sprintf("The host has no %s.", when.HostPathExists), err
+		}
+	}
+	return "", nil
+}
+
+func outsideRanges(when *api.When, from, to string) (whyNot string, err error) {
+	for _, condition := range []struct{ name, versions, version string }{{"from", when.From, from}, {"to", when.To, to}} {
+		if condition.versions == "" {
+			continue
+		}
+		versions, rangeErr := kubeversion.ParseRange(condition.versions)
+		version, versionErr := kubeversion.Parse(condition.version)
+		if err := cmp.Or(rangeErr, versionErr); err != nil {
+			return "", refusal{fmt.Errorf("when.%s: %w", condition.name, err)}
+		}
+		if !versions.Contains(version) {
+			return fmt.Sprintf("The upgrade is %s %s, which is outside %q.", condition.name, version, condition.versions), nil
+		}
+	}
+	return "", nil
+}
+
+// probe makes sure that the host can run actions, and looks for a path on it. It changes nothing, so it needs no record.
+func (r *Runner) probe(ctx context.Context, task Task, path string) (exists bool, err error) {
+	t := &try{task: task, action: &api.Action{Name: "probe"}, status: api.ActionStatus{StartedAt: new(metav1.NowMicro())}, label: "A look at the host"}
+	node, err := kube.NodeOf(ctx, r.term.API, t.node())
+	if err != nil {
+		return false, err
+	}
+	if system := node.Status.NodeInfo.OperatingSystem; system != "" && system != "linux" {
+		return false, refusal{fmt.Errorf("it runs %s, and they need Linux with systemd; leave it out with the nodeSelector", system)}
+	}
+	job := r.hostJob(t, strings.ToLower(rand.Text()[:12]), "probe.sh", map[string]string{"NODEROLL_PATH": path})
+	// Here a pod that fails is the answer, and a Job that a crash leaves behind removes itself.
+	job.Spec.Template.Spec.RestartPolicy = corev1.RestartPolicyNever
+	job.Spec.Suspend, job.Spec.BackoffLimit, job.Spec.TTLSecondsAfterFinished = nil, new(int32(1)), new(int32(10*time.Minute/time.Second))
+	if t.status.Job, err = r.createJob(ctx, job); err != nil {
+		return false, err
+	}
+	defer r.discardJob(ctx, job)
+	ended, err := r.awaitJob(ctx, t, t.status.Job, task.Stop())
+	switch {
+	case err != nil:
+		return false, err
+	case wake.Closed(task.Stop()):
+		return false, worker.ErrStopped
+	case ended == nil:
+		return false, errors.New("the Job that looks at the host was deleted")
+	}
+	pod, err := r.inspect(ctx, ended)
+	if err != nil {
+		return false, err
+	}
+	switch report, output := readHostReport(pod.terminationMessage); {
+	case report.State == statePresent || report.State == stateAbsent:
+		return report.State == statePresent, nil
+	case report.State == stateNoSystemd:
+		return false, refusal{errors.New(noSystemd)}
+	case jobVerdict(ended) == nil:
+		return false, refusal{fmt.Errorf("no pod ran on it within %s. %s", t.timeout(), pod.waiting)}
+	default:
+		return false, refusal{errors.New(withLastLine(fmt.Sprintf("a pod of image %s, which needs sh and chroot, could not run the host's /bin/sh (%s)",
+			r.term.Settings.HostImage, cmp.Or(pod.failure, "no result")), output))}
+	}
+}

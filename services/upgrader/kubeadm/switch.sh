@@ -1,0 +1,95 @@
+
+# kubeadm rewrites the kubelet's configuration while the old binary is still installed, and the old
+# binary may not start with it. No pod could repair that, so this script also runs at boot until it has
+# ended. Whenever it starts, it either goes back to the old pair or forward to the new one.
+
+[ ! -f "$work/done" ] || {
+	echo "This node was switched to $version already."
+	exit 0
+}
+[ -f "$work/staged" ] || die "nothing is staged in $work; release the node and run the rollout again"
+configuration="config.yaml kubeadm-flags.env instance-config.yaml"
+
+# mark NAME is written only after everything before it.
+mark() {
+	sync -f /var/lib/kubelet /etc "$work"
+	: >"$work/$1"
+	sync "$work"
+}
+
+save_configuration() {
+	rm -rf "$work/kubelet-before.draft"
+	mkdir "$work/kubelet-before.draft"
+	for file in $configuration; do
+		[ ! -f "/var/lib/kubelet/$file" ] || cp -p "/var/lib/kubelet/$file" "$work/kubelet-before.draft/"
+	done
+	sync -f "$work"
+	mv "$work/kubelet-before.draft" "$work/kubelet-before"
+	sync "$work"
+}
+
+restore_configuration() {
+	restored=false
+	for file in "$work"/kubelet-before/*; do
+		if ! cmp -s "$file" "/var/lib/kubelet/${file##*/}"; then
+			cp -p "$file" /var/lib/kubelet/
+			restored=true
+		fi
+	done
+	if $restored; then
+		echo "Putting back the configuration that the old kubelet can start with."
+		systemctl reset-failed kubelet || true
+		systemctl restart kubelet
+	fi
+}
+
+# The first control plane is the one that finds the cluster's configuration still at the old version.
+choose_verb() {
+	[ ! -s "$work/verb" ] || return 0
+	verb=node
+	if control_plane; then
+		persist 300 cluster_configuration || die "could not read the ConfigMap kubeadm-config"
+		grep -qxF "kubernetesVersion: $version" "$work/cluster.yaml" || verb=apply
+	fi
+	echo $verb >"$work/verb"
+}
+
+run_kubeadm() {
+	eval "set -- $QUOTED_ARGS"
+	if [ "$(cat "$work/verb")" = apply ]; then
+		"$work/bin/kubeadm" upgrade apply --yes "$version" "$@" 9>&-
+	else
+		"$work/bin/kubeadm" upgrade node "$@" 9>&-
+	fi
+}
+
+node_is_ready() {
+	"$work/bin/kubectl" --kubeconfig /etc/kubernetes/kubelet.conf --request-timeout 10s get node "$NODEROLL_NODE" \
+		-o 'jsonpath={.status.conditions[?(@.type=="Ready")].status}' | grep -qx True
+}
+
+if [ ! -f "$work/configured" ]; then
+	if [ -d "$work/kubelet-before" ]; then
+		restore_configuration
+	else
+		save_configuration
+	fi
+	persist 600 node_is_ready || die "the node was not Ready, or the API server did not answer, for 10 minutes"
+	choose_verb
+	if ! run_kubeadm; then
+		restore_configuration >/dev/null
+		# A retry saves the configuration anew, with whatever was mended by hand.
+		[ "$(systemctl is-system-running 2>/dev/null)" = stopping ] || rm -r "$work/kubelet-before"
+		die "kubeadm upgrade $(cat "$work/verb") failed; the kubelet has its old binary and configuration"
+	fi
+	mark configured
+fi
+
+echo "Installing $version."
+"install_$(cat "$work/staged")" 9>&-
+systemctl daemon-reload
+systemctl reset-failed kubelet || true
+systemctl restart kubelet
+mark done
+rm -rf "${work:?}/bin" "$work/packages"
+echo "The kubelet has restarted as $version."
