@@ -8,10 +8,10 @@ TOOL := go run ./e2e/cmd/tool
 PARALLEL ?= 4
 FLEET ?= e2e/fleet/testdata/stragglers.json
 
-.PHONY: help build generate lint test demo fleet
+.PHONY: help build generate lint test test-hosts test-hosts-extra demo fleet
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-17s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 build: ## Build the CLI and the four services into bin/
 	go build -o bin/ ./cmd/...
@@ -27,7 +27,7 @@ lint: ## Run the linters, and check that module files and generated files are cu
 		cd $$module; export GOWORK=off; \
 		go mod tidy -diff; \
 		go build ./...; \
-		go vet ./...; \
+		go vet -tags hosts ./...; \
 		golangci-lint run ./... \
 	); done
 	tools/check-generated
@@ -37,6 +37,12 @@ test: ## Run every test, the end-to-end ones included
 	go test ./...
 	@# -count=1, because Go's test cache cannot see the binaries these tests run.
 	go test -count=1 -p 1 -parallel $(PARALLEL) -timeout 45m ./e2e/...
+
+test-hosts: ## Upgrade and reboot a real kubeadm cluster in namespaces; needs root
+	go test -tags hosts -count=1 -v -timeout 40m ./e2e/hosts
+
+test-hosts-extra: ## The same upgrade with three control planes, from an apt repository
+	go test -tags hosts -count=1 -v -timeout 40m ./e2e/hosts -extra
 
 demo: ## Upgrade a simulated cluster in view; KEEP=1 leaves it up until Ctrl-C
 	@go build -o .cache/bin/demo ./e2e/cmd/demo
