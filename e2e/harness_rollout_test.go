@@ -120,3 +120,14 @@ func (h *Harness) Scale(name string, replicas int32) {
 	deployment := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: name}}
 	h.Edit(deployment, func() { deployment.Spec.Replicas = &replicas })
 }
+
+// Gateway returns a gateway to the API server, and a copy of the kubeconfig that goes through it.
+func (h *Harness) Gateway(kubeconfig string) (*sim.Gateway, string) {
+	h.t.Helper()
+	gateway, err := h.NewGateway()
+	h.Must(err)
+	h.t.Cleanup(gateway.Close)
+	rerouted, err := gateway.Reroute(kubeconfig)
+	h.Must(err)
+	return gateway, rerouted
+}

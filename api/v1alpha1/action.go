@@ -15,7 +15,7 @@ type Actions []Action
 
 // Action is one hook, staging action or upgrade step.
 //
-// +kubebuilder:validation:XValidation:rule="[has(self.job), has(self.host), has(self.reboot), has(self.http), has(self.exec)].exists_one(x, x)",message="set exactly one of job, host, reboot, http and exec"
+// +kubebuilder:validation:XValidation:rule="[has(self.job), has(self.host), has(self.reboot), has(self.http), has(self.await), has(self.exec)].exists_one(x, x)",message="set exactly one of job, host, reboot, http, await and exec"
 type Action struct {
 	// Unique within its list: lower-case letters, digits and dashes.
 	// +kubebuilder:validation:MaxLength=63
@@ -51,6 +51,9 @@ type Action struct {
 	// POSTs a CloudEvent.
 	// +optional
 	HTTP *HTTPAction `json:"http,omitempty"`
+	// Waits for the command action.complete, or for `noderoll approve`.
+	// +optional
+	Await *AwaitAction `json:"await,omitempty"`
 	// Runs a command on the machine of `noderoll run`, and only from the file on its command line.
 	// +optional
 	Exec *ExecAction `json:"exec,omitempty"`
@@ -133,6 +136,9 @@ type SecretKey struct {
 	// +optional
 	Key string `json:"key,omitempty"`
 }
+
+// AwaitAction waits for an answer from outside, until the action's timeout.
+type AwaitAction struct{}
 
 // ExecAction runs a local command, with no shell.
 type ExecAction struct {

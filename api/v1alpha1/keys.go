@@ -9,6 +9,14 @@ const (
 	AnnotationPaused = "noderoll.io/paused"
 	// AnnotationAborted on a NodeRollout ends it. Its value says who asked, and why.
 	AnnotationAborted = "noderoll.io/aborted"
+	// AnnotationPrefixHold starts the key of each hold on a Node. A held node starts in no rollout. The value says why.
+	AnnotationPrefixHold = "hold.noderoll.io/"
+	// AnnotationApproved on a NodeUpgrade lets it take a slot under approval: PerNode. Its value says who approved.
+	AnnotationApproved = "noderoll.io/approved"
+	// AnnotationRejected on a waiting NodeUpgrade has it skipped. Its value says who rejected it.
+	AnnotationRejected = "noderoll.io/rejected"
+	// LabelPolicy marks a ConfigMap of Rego in noderoll's namespace.
+	LabelPolicy = "noderoll.io/policy"
 )
 
 // Keys that noderoll sets.
@@ -16,6 +24,16 @@ const (
 	// AnnotationCordonedBy on a Node names the NodeUpgrade that cordoned it.
 	// A cordon without it is someone else's, and stays.
 	AnnotationCordonedBy = "noderoll.io/cordoned-by"
+	// AnnotationPrefixComplete starts the key of the answer to an await action, on its NodeUpgrade or NodeRollout.
+	AnnotationPrefixComplete = "complete.noderoll.io/"
+	// AnnotationRequestedBy on a rollout from a template says who asked for it, or "schedule".
+	AnnotationRequestedBy = "noderoll.io/requested-by"
+	// AnnotationCommandSource on a rollout that a command started holds the command's source.
+	AnnotationCommandSource = "noderoll.io/command-source"
+	// AnnotationReason on such a rollout holds the command's reason.
+	AnnotationReason = "noderoll.io/reason"
+	// LabelTemplate names the template that a rollout was made from.
+	LabelTemplate = "noderoll.io/template"
 	// LabelRollout names the rollout that a NodeUpgrade or a Job belongs to.
 	LabelRollout = "noderoll.io/rollout"
 	// LabelOwner on a Job and its pods holds the UID of the NodeUpgrade or NodeRollout that it runs for.

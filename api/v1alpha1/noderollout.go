@@ -26,6 +26,7 @@ type NodeRollout struct {
 
 	// +kubebuilder:validation:XValidation:rule="self.nodeSelector == oldSelf.nodeSelector",message="nodeSelector is immutable; make a new rollout"
 	// +kubebuilder:validation:XValidation:rule="has(self.target) == has(oldSelf.target) && (!has(self.target) || self.target == oldSelf.target)",message="target is immutable; make a new rollout"
+	// +kubebuilder:validation:XValidation:rule="has(self.nodeNames) == has(oldSelf.nodeNames) && (!has(self.nodeNames) || self.nodeNames == oldSelf.nodeNames)",message="nodeNames is immutable; make a new rollout"
 	Spec NodeRolloutSpec `json:"spec"`
 	// +optional
 	Status NodeRolloutStatus `json:"status,omitzero"`
@@ -44,6 +45,13 @@ type NodeRolloutList struct {
 type NodeRolloutSpec struct {
 	// The nodes to upgrade. {} is every node.
 	NodeSelector metav1.LabelSelector `json:"nodeSelector"`
+	// Upgrades only these of the selected nodes. maxUnavailable still counts all that are selected.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=5000
+	// +kubebuilder:validation:items:MaxLength=253
+	NodeNames []string `json:"nodeNames,omitempty"`
 	// Stops nodes from starting. Nodes in flight finish.
 	// +optional
 	Paused bool `json:"paused,omitempty"`
@@ -66,7 +74,21 @@ type Strategy struct {
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	MaxFailed int32 `json:"maxFailed,omitempty"`
+	// None (the default), or PerNode: each node waits for approval before it takes a slot.
+	// +optional
+	Approval Approval `json:"approval,omitempty"`
 }
+
+// Approval says whether nodes need a go-ahead.
+//
+// +kubebuilder:validation:Enum=None;PerNode
+type Approval string
+
+// The values of Approval.
+const (
+	ApprovalNone    Approval = "None"
+	ApprovalPerNode Approval = "PerNode"
+)
 
 // NodeRolloutStatus is the state of a rollout as a whole. Each node's is in its NodeUpgrade.
 type NodeRolloutStatus struct {

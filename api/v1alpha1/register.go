@@ -21,6 +21,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(GroupVersion,
 		&NodeRollout{}, &NodeRolloutList{},
 		&NodeUpgrade{}, &NodeUpgradeList{},
+		&NodeRolloutTemplate{}, &NodeRolloutTemplateList{},
 	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil

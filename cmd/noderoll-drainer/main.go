@@ -17,7 +17,7 @@ func main() {
 		AddFlags: func(flags *pflag.FlagSet) { flags.StringVar(&policyDir, "policy", "", "folder of Rego files") },
 		Define: func(service.Settings) (service.Definition, error) {
 			rules, err := policy.Load(policyDir)
-			return drainer.New(policy.Fixed(rules)), err
+			return drainer.New(rules), err
 		},
 	}.Main()
 }

@@ -12,12 +12,20 @@ import (
 
 func main() {
 	var policyDir string
+	var endpoint planner.Endpoint
 	service.Binary{
-		Service:  lifecycle.Planner,
-		AddFlags: func(flags *pflag.FlagSet) { flags.StringVar(&policyDir, "policy", "", "folder of Rego files") },
+		Service: lifecycle.Planner,
+		AddFlags: func(flags *pflag.FlagSet) {
+			flags.StringVar(&policyDir, "policy", "", "folder of Rego files")
+			endpoint.AddFlags(flags)
+		},
 		Define: func(service.Settings) (service.Definition, error) {
 			rules, err := policy.Load(policyDir)
-			return planner.New(planner.Config{Policy: policy.Fixed(rules)}), err
+			if err != nil {
+				return service.Definition{}, err
+			}
+			commands, err := endpoint.Listen()
+			return planner.New(planner.Config{Policy: rules, Commands: commands}), err
 		},
 	}.Main()
 }

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -94,9 +93,8 @@ func (r *Runner) Run(ctx context.Context, task Task, point api.Point, actions ap
 
 func (r *Runner) runToEnd(ctx context.Context, task Task, point api.Point, action *api.Action) (api.ActionStatus, error) {
 	for {
-		t := &try{task: task, point: point, action: action, status: StatusOf(task.Current(), point, action.Name)}
-		switch t.status.State {
-		case api.ActionSucceeded, api.ActionSkipped, api.ActionFailed:
+		t := &try{task: task, point: point, action: action, status: lifecycle.ActionStatus(task.Current(), point, action.Name)}
+		if lifecycle.ActionEnded(t.status) {
 			return t.status, nil
 		}
 		if err := r.runTry(ctx, t); err != nil {
@@ -179,22 +177,12 @@ func (r *Runner) kindOf(ctx context.Context, t *try) (kind, error) {
 		return hostKind{r}, nil
 	case action.Reboot != nil && t.node() != nil:
 		return rebootKind{r}, nil
+	case action.Await != nil:
+		return awaitKind{r}, nil
 	case action.HTTP != nil:
 		return httpKind{r}, nil
 	}
 	return nil, fmt.Errorf("%s is of a kind that this release does not know", describe(t.point, t.action.Name))
-}
-
-// StatusOf returns what is recorded of an action, which is empty before its first try.
-func StatusOf(record lifecycle.Record, point api.Point, name string) api.ActionStatus {
-	if i := indexOf(record.GetProgress(), point, name); i >= 0 {
-		return record.GetProgress().Actions[i]
-	}
-	return api.ActionStatus{Point: point, Name: name}
-}
-
-func indexOf(progress *api.Progress, point api.Point, name string) int {
-	return slices.IndexFunc(progress.Actions, func(status api.ActionStatus) bool { return status.Point == point && status.Name == name })
 }
 
 func describe(point api.Point, name string) string {

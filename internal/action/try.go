@@ -98,12 +98,7 @@ func (t *try) rolloutName() string {
 // record writes the try's status, and has the record say so.
 func (t *try) record(ctx context.Context) error {
 	return t.task.Amend(ctx, func(record lifecycle.Record) {
-		progress := record.GetProgress()
-		if i := indexOf(progress, t.point, t.action.Name); i >= 0 {
-			progress.Actions[i] = t.status
-		} else {
-			progress.Actions = append(progress.Actions, t.status)
-		}
+		lifecycle.SetActionStatus(record, t.status)
 		switch t.status.State {
 		case api.ActionRunning:
 			lifecycle.Say(record, reasonRunning, t.running(""))

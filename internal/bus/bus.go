@@ -42,6 +42,7 @@ type Bus struct {
 
 	// streamID names the event stream's incarnation. It is empty while the broker is down.
 	streamID atomic.Pointer[string]
+	era      atomic.Int64
 	recheck  wake.Signal
 	changes  wake.Hub
 }

@@ -15,6 +15,8 @@ type Subscription struct {
 	Stream   string
 	Durable  string
 	Subjects []string
+	// InOrder holds each message back until the one before it is acknowledged.
+	InOrder bool
 }
 
 // Delivery is one message. It is no lock: the same message may come again, to anyone.
@@ -53,12 +55,16 @@ func (b *Bus) consumeUntilChange(ctx context.Context, subscription Subscription,
 	}
 	setup, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	consumer, err := stream.CreateOrUpdateConsumer(setup, jetstream.ConsumerConfig{
+	config := jetstream.ConsumerConfig{
 		Durable:        subscription.Durable,
 		FilterSubjects: subscription.Subjects,
 		AckPolicy:      jetstream.AckExplicitPolicy,
 		AckWait:        10 * time.Second,
-	})
+	}
+	if subscription.InOrder {
+		config.MaxAckPending = 1
+	}
+	consumer, err := stream.CreateOrUpdateConsumer(setup, config)
 	if err != nil {
 		return err
 	}
@@ -92,4 +98,24 @@ func (b *Bus) consumeUntilChange(ctx context.Context, subscription Subscription,
 	case <-ctx.Done():
 	}
 	return nil
+}
+
+// AwaitBacklog returns once a work queue no longer has any message that is in it now.
+func (b *Bus) AwaitBacklog(ctx context.Context, subscription Subscription) error {
+	for last := uint64(0); ; {
+		stream, err := b.stream(ctx, subscription.Stream)
+		if err != nil {
+			return err
+		}
+		state := stream.CachedInfo().State
+		if last == 0 {
+			last = state.LastSeq
+		}
+		if state.Msgs == 0 || state.FirstSeq > last {
+			return nil
+		}
+		if err := wake.Sleep(ctx, nil, 100*time.Millisecond); err != nil {
+			return err
+		}
+	}
 }

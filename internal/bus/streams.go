@@ -12,24 +12,37 @@ import (
 	"github.com/noderoll/noderoll/internal/wake"
 )
 
-// EventStream holds every event.
-const EventStream = "NODEROLL_EVENTS"
+const (
+	// EventStream holds every event.
+	EventStream = "NODEROLL_EVENTS"
+	// CommandStream holds each command from outside until the planner has answered it.
+	CommandStream = "NODEROLL_COMMANDS"
+)
 
 const incarnationKey = "noderoll.io/incarnation"
 
+// streamConfig leaves rollups and schedules off: permissions do not cover the headers that ask for them.
 func (b *Bus) streamConfig(name string) jetstream.StreamConfig {
-	return jetstream.StreamConfig{
-		Name:     name,
-		Subjects: []string{"noderoll.events.>"},
-		Replicas: b.replicas,
-		Storage:  jetstream.FileStorage,
-		MaxAge:   30 * 24 * time.Hour,
-		MaxBytes: 256 << 20,
-		// The default of two minutes is shorter than a reboot.
-		Duplicates: time.Hour,
-		Metadata:   map[string]string{incarnationKey: rand.Text()[:12]},
+	config := jetstream.StreamConfig{
+		Name: name, Replicas: b.replicas, Storage: jetstream.FileStorage, Metadata: map[string]string{incarnationKey: rand.Text()[:12]},
 	}
+	if name == EventStream {
+		config.Subjects, config.MaxAge, config.MaxBytes = []string{"noderoll.events.>"}, 30*24*time.Hour, 256<<20
+		// The default of two minutes is shorter than a reboot.
+		config.Duplicates = time.Hour
+		return config
+	}
+	config.Subjects, config.Retention = []string{"noderoll.commands.>"}, jetstream.WorkQueuePolicy
+	config.MaxAge, config.MaxBytes, config.MaxMsgSize = 24*time.Hour, 64<<20, 128<<10
+	// A flood of one command is turned away, and pushes out no other.
+	config.Discard, config.DiscardNewPerSubject, config.MaxMsgsPerSubject = jetstream.DiscardNew, true, 200
+	// A command that is sent again must arrive, to be answered again.
+	config.Duplicates = 100 * time.Millisecond
+	return config
 }
+
+// Era counts the times that the broker has come, gone or been replaced.
+func (b *Bus) Era() int64 { return b.era.Load() }
 
 // Up reports whether the broker had the event stream when it was last asked.
 func (b *Bus) Up() bool { return b.StreamID() != "" && b.conn.IsConnected() }
@@ -72,6 +85,7 @@ func (b *Bus) Check(ctx context.Context) (streamID string, err error) {
 	}
 	if earlier := b.streamID.Swap(&streamID); *earlier != streamID {
 		b.log.Info("the event stream changed", "up", err == nil, "stream", streamID)
+		b.era.Add(1)
 		b.changes.Raise("")
 	}
 	return streamID, err

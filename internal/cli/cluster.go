@@ -101,16 +101,25 @@ func (c *cluster) upgradesOf(ctx context.Context, rollout *api.NodeRollout) ([]*
 	return slices.DeleteFunc(upgrades, func(upgrade *api.NodeUpgrade) bool { return upgrade.Spec.RolloutUID != rollout.UID }), err
 }
 
-// upgradeOf returns the NodeUpgrade that holds a node, or else the node's newest.
+// upgradeOf returns the NodeUpgrade that holds a node, or else the one whose turn is next, or else the node's newest.
 func (c *cluster) upgradeOf(ctx context.Context, node string) (*api.NodeUpgrade, error) {
+	return c.upgradeIn(ctx, node, "")
+}
+
+// upgradeIn is upgradeOf within one rollout, unless that is "".
+func (c *cluster) upgradeIn(ctx context.Context, node, rollout string) (*api.NodeUpgrade, error) {
 	upgrades, err := c.upgrades(ctx, client.MatchingFields{"spec.nodeName": node})
 	if err != nil {
 		return nil, err
 	}
+	upgrades = slices.DeleteFunc(upgrades, func(upgrade *api.NodeUpgrade) bool { return rollout != "" && upgrade.Spec.Rollout != rollout })
 	if len(upgrades) == 0 {
 		return nil, invalidf("no rollout has a node named %q; `noderoll status` lists them", node)
 	}
 	if i := slices.IndexFunc(upgrades, lifecycle.HoldsSlot); i >= 0 {
+		return upgrades[i], nil
+	}
+	if i := slices.IndexFunc(upgrades, lifecycle.Waiting); i >= 0 {
 		return upgrades[i], nil
 	}
 	return upgrades[len(upgrades)-1], nil

@@ -31,7 +31,7 @@ type run struct {
 	settings            service.Settings
 
 	file    *manifest.File
-	rules   *policy.Set
+	rules   []policy.Source
 	cluster *cluster
 	// existing is the cluster's rollout of the same name, if any, and earlier its nodes.
 	existing *api.NodeRollout
@@ -134,14 +134,8 @@ func (r *run) readInput() (err error) {
 	for _, ignored := range r.file.Ignored {
 		r.note("%v", ignored)
 	}
-	var sources []policy.Source
-	if r.policyDir != "" {
-		if sources, err = policy.ReadDir(r.policyDir); err != nil {
-			return invalidf("--policy: %w", err)
-		}
-	}
-	if r.rules, err = policy.Compile(sources); err != nil {
-		return invalid(err)
+	if r.rules, err = policy.Load(r.policyDir); err != nil {
+		return invalidf("--policy: %w", err)
 	}
 	return nil
 }

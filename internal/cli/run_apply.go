@@ -15,7 +15,6 @@ import (
 	"github.com/noderoll/noderoll/internal/action"
 	"github.com/noderoll/noderoll/internal/cli/embedded"
 	"github.com/noderoll/noderoll/internal/kube"
-	"github.com/noderoll/noderoll/internal/policy"
 	"github.com/noderoll/noderoll/internal/prose"
 	"github.com/noderoll/noderoll/internal/service"
 	"github.com/noderoll/noderoll/internal/wake"
@@ -35,10 +34,9 @@ func (r *run) carryOut(stop, quit context.Context, log *slog.Logger) error {
 		local := action.NewLocal(r.file.Rollout, r.file.Dir)
 		// After the services, so that they do not record the kill as the action's result.
 		defer local.Close()
-		rules := policy.Fixed(r.rules)
 		r.services, err = embedded.Start(service.Options{Config: r.cluster.config, Settings: r.settings, Log: log, Found: r.holders},
-			planner.New(planner.Config{Policy: rules, Only: r.file.Rollout.Name, Stop: stop.Done()}),
-			hookrunner.New(local), drainer.New(rules), upgrader.New(local))
+			planner.New(planner.Config{Policy: r.rules, Only: r.file.Rollout.Name, Stop: stop.Done()}),
+			hookrunner.New(local), drainer.New(r.rules), upgrader.New(local))
 		if err != nil {
 			return err
 		}

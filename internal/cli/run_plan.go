@@ -23,7 +23,7 @@ import (
 	"github.com/noderoll/noderoll/internal/procedure"
 	"github.com/noderoll/noderoll/internal/prose"
 	"github.com/noderoll/noderoll/internal/service"
-	"github.com/noderoll/noderoll/services/planner"
+	"github.com/noderoll/noderoll/services/planner/preflight"
 )
 
 // inspect connects, and compares the file with the cluster's rollout of the same name. It changes nothing.
@@ -137,8 +137,8 @@ func (r *run) preflight(ctx context.Context, nodes []*corev1.Node) error {
 		message := fmt.Sprintf("matches no node in context %s; compare it with `kubectl get nodes --show-labels`", r.cluster.context)
 		return manifest.Problems{r.file.Problem(field.NewPath("spec", "nodeSelector"), message)}
 	}
-	err := planner.Preflight(ctx, r.cluster.Client, r.file.Rollout)
-	if _, refused := errors.AsType[*planner.Refusal](err); refused {
+	err := preflight.Check(ctx, r.cluster.Client, r.file.Rollout)
+	if _, refused := errors.AsType[*preflight.Refusal](err); refused {
 		return invalidf("%s: %w", r.file.Name, err)
 	}
 	return err

@@ -2,7 +2,7 @@ package cli
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"os/user"
 	"time"
 
@@ -12,41 +12,48 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
-	"github.com/noderoll/noderoll/internal/kube"
 	"github.com/noderoll/noderoll/internal/lifecycle"
+	"github.com/noderoll/noderoll/internal/prose"
 	"github.com/noderoll/noderoll/internal/service"
+	"github.com/noderoll/noderoll/internal/steer"
 )
 
+func (a *app) pauseCommand() *cobra.Command {
+	return a.steerCommand(steer.Pause, &cobra.Command{
+		Use:     "pause [ROLLOUT]",
+		Short:   "Start no more nodes for now",
+		Long:    "Stop a rollout's nodes from starting. Nodes in flight finish.",
+		Example: `  noderoll pause to-1-34 --reason "incident 4711"`,
+	}, true)
+}
+
+func (a *app) resumeCommand() *cobra.Command {
+	return a.steerCommand(steer.Resume, &cobra.Command{
+		Use:     "resume [ROLLOUT]",
+		Short:   "Undo pause",
+		Example: `  noderoll resume to-1-34`,
+	}, false)
+}
+
 func (a *app) abortCommand() *cobra.Command {
-	var reason string
-	command := &cobra.Command{
+	return a.steerCommand(steer.Abort, &cobra.Command{
 		Use:   "abort [ROLLOUT]",
 		Short: "End a rollout early",
 		Long: `End a rollout for good. Waiting nodes are skipped, nodes whose host is unchanged
 are handed back, and the others finish. A failed node keeps its slot until it is
 retried or released.`,
 		Example: `  noderoll abort to-1-34 --reason "wrong kernel"`,
-		Args:    cobra.MaximumNArgs(1),
-		RunE: a.onRollout(func(ctx context.Context, c *cluster, rollout *api.NodeRollout) error {
-			if err := kube.Annotate(ctx, c, rollout, api.AnnotationAborted, new(c.signed(ctx, reason))); err != nil {
-				return err
-			}
-			a.print(fmt.Sprintf("Rollout %s is being aborted.", rollout.Name))
-			a.noteIfUnattended(ctx, c)
-			return nil
-		}),
+	}, true)
+}
+
+// steerCommand acts on the rollout that its argument names, or on the only one that has not ended.
+func (a *app) steerCommand(act func(context.Context, client.Writer, *api.NodeRollout, steer.Wish) (string, error), command *cobra.Command, takesReason bool) *cobra.Command {
+	var reason string
+	if takesReason {
+		addReasonFlag(command, &reason)
 	}
-	addReasonFlag(command, &reason)
-	return command
-}
-
-func addReasonFlag(command *cobra.Command, reason *string) {
-	command.Flags().StringVar(reason, "reason", "", "why, for the record")
-}
-
-// onRollout runs a command on the unfinished rollout that its argument names, or on the only one.
-func (a *app) onRollout(run func(context.Context, *cluster, *api.NodeRollout) error) func(*cobra.Command, []string) error {
-	return func(command *cobra.Command, args []string) error {
+	command.Args = cobra.MaximumNArgs(1)
+	command.RunE = func(command *cobra.Command, args []string) error {
 		ctx := command.Context()
 		c, err := a.connect(ctx)
 		if err != nil {
@@ -56,11 +63,27 @@ func (a *app) onRollout(run func(context.Context, *cluster, *api.NodeRollout) er
 		if err != nil {
 			return err
 		}
-		if lifecycle.Ended(rollout) {
-			return invalidf("rollout %s is already %s", rollout.Name, rollout.Status.Phase)
+		if err := a.steered(act(ctx, c, rollout, steer.Wish{By: c.whoAmI(ctx), Reason: reason})); err != nil {
+			return err
 		}
-		return run(ctx, c, rollout)
+		a.noteIfUnattended(ctx, c)
+		return nil
 	}
+	return command
+}
+
+func (a *app) steered(result string, err error) error {
+	if _, refused := errors.AsType[*steer.Refusal](err); refused {
+		return invalid(err)
+	}
+	if err == nil {
+		a.print(prose.Line(result))
+	}
+	return err
+}
+
+func addReasonFlag(command *cobra.Command, reason *string) {
+	command.Flags().StringVar(reason, "reason", "", "why, for the record")
 }
 
 // onNode runs a command on the NodeUpgrade of the node that its argument names.

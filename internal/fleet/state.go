@@ -41,6 +41,8 @@ type Node struct {
 	Object *corev1.Node
 	// These are derived from Object.
 	Ready, ControlPlane, Skipped bool
+	// Holds holds the keys of its hold annotations.
+	Holds []string
 	// Version is the kubelet's. It is zero when that does not parse.
 	Version kubeversion.Version
 
@@ -165,6 +167,7 @@ func (s *State) putNode(object *corev1.Node, gone bool) (matters bool) {
 		*node = Node{Name: node.Name, Pods: node.Pods, Upgrades: node.Upgrades}
 		if !gone {
 			node.Object, node.Ready, node.ControlPlane, node.Skipped = object, kube.NodeReady(object), kube.ControlPlane(object), kube.NodeSkipped(object)
+			node.Holds = kube.Holds(object)
 			node.Version, _ = kubeversion.Parse(object.Status.NodeInfo.KubeletVersion)
 		}
 	})

@@ -3,6 +3,8 @@ package kube
 import (
 	"context"
 	"errors"
+	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -65,4 +67,16 @@ func EditNode(ctx context.Context, c client.Client, upgrade *api.NodeUpgrade, ch
 		}
 		return c.Patch(ctx, after, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
 	})
+}
+
+// Holds returns the keys of the node's hold annotations, in order.
+func Holds(node *corev1.Node) []string {
+	var keys []string
+	for key := range node.Annotations {
+		if strings.HasPrefix(key, api.AnnotationPrefixHold) {
+			keys = append(keys, key)
+		}
+	}
+	slices.Sort(keys)
+	return keys
 }

@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"time"
 
@@ -21,6 +22,9 @@ type Record interface {
 	client.Object
 	GetProgress() *api.Progress
 }
+
+// Blank returns an empty record of the same kind.
+func Blank[T Record](like T) T { return reflect.New(reflect.TypeOf(like).Elem()).Interface().(T) }
 
 // TableOf returns the table that a record follows.
 func TableOf(record Record) Table {
@@ -102,6 +106,10 @@ func enter(upgrade *api.NodeUpgrade, to api.Phase, move Move) error {
 		return fmt.Errorf("%s cannot back out: its host has changed", upgrade.Name)
 	case move.Event == schemas.NodeFailed && !status.HostChanged && status.Phase != api.PhaseStaging:
 		return fmt.Errorf("%s must back out before it fails: its host is unchanged", upgrade.Name)
+	case move.Event == schemas.NodeRetried && status.HostChanged != (to != api.PhaseQueued && to != api.PhasePending):
+		return fmt.Errorf("%s cannot be retried in %s: a node resumes if its host has changed, and queues up if not", upgrade.Name, to)
+	case move.Event == schemas.NodeRetried && Released(upgrade), move.Event == schemas.NodeReleasing && Released(upgrade):
+		return fmt.Errorf("%s was released", upgrade.Name)
 	case to == api.PhaseReverting && move.Backout == nil:
 		return fmt.Errorf("%s cannot back out without a reason", upgrade.Name)
 	}

@@ -1,7 +1,11 @@
 package lifecycle
 
 import (
+	"crypto/sha256"
 	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/schemas"
@@ -69,7 +73,7 @@ func BackoutAsked(upgrade *api.NodeUpgrade) *api.Backout {
 	}
 	backout := &api.Backout{Reason: request.Reason, Message: request.Message, Then: api.PhasePending}
 	switch request.Reason {
-	case ReasonAborted, ReasonDeleted, ReasonNodeDeleted:
+	case ReasonAborted, ReasonDeleted, ReasonNodeDeleted, ReasonRejected:
 		backout.Then = api.PhaseSkipped
 	case "":
 		backout.Reason = ReasonStopped
@@ -116,4 +120,11 @@ func Fail(upgrade *api.NodeUpgrade, reason, message string) Move {
 // NodeGone is GiveUp for a Node that was deleted, or replaced by another of the same name.
 func NodeGone(upgrade *api.NodeUpgrade) Move {
 	return GiveUp(upgrade, api.Backout{Reason: ReasonNodeDeleted, Message: "Its Node was deleted.", Then: api.PhaseSkipped})
+}
+
+// UpgradeName is the same for every planner, and differs for a namesake of the node or the rollout.
+func UpgradeName(rollout *api.NodeRollout, node *corev1.Node) string {
+	sum := sha256.Sum256([]byte(string(rollout.UID) + string(node.UID)))
+	readable := rollout.Name + "-" + node.Name
+	return fmt.Sprintf("%s-%x", strings.TrimRight(readable[:min(len(readable), 240)], ".-"), sum[:4])
 }

@@ -16,6 +16,7 @@ const (
 	ReasonTerminating   = "PodTerminating"
 	ReasonStillRunning  = "ActionStillRunning"
 	ReasonReleased      = "Released"
+	ReasonRejected      = "Rejected"
 	// ReasonBlocked is a node that has used up its attempts, or a rollout with only such nodes left.
 	ReasonBlocked = "Blocked"
 	// ReasonRefused is a rollout that cannot run as it is written.

@@ -40,8 +40,3 @@ func Signed(who, reason string) string {
 	}
 	return prose.Head("Asked for by "+who+": "+prose.Sentence(prose.Line(reason)), maxMessage)
 }
-
-// Rearm has an action run again, with all its retries. It keeps counting tries, so that no Job's name is used twice.
-func Rearm(status *api.ActionStatus) {
-	status.State, status.Failures, status.Interruptions, status.MayBeRunning = api.ActionPending, 0, 0, false
-}

@@ -39,7 +39,7 @@ func TestRandomWalk(t *testing.T) {
 				"one condition is true":              len(trueConditions(node)) == 1,
 				"a changed host never backs out":     !node.Status.HostChanged || to != api.PhaseReverting && !lifecycle.Waiting(node),
 				"a failure keeps a changed host out": move.Event != schemas.NodeFailed || lifecycle.HoldsSlot(node) == node.Status.HostChanged,
-				"an untouched node backs out first":  to != api.PhaseFailed || node.Status.HostChanged || phase == api.PhaseStaging || phase == api.PhaseCompensating,
+				"an untouched node backs out first":  to != api.PhaseFailed || node.Status.HostChanged || phase == api.PhaseStaging || phase == api.PhaseCompensating || phase == api.PhaseReleasing,
 			} {
 				if !holds {
 					t.Fatalf("seed %d breaks %q: %+v", seed, claim, node.Status.History)

@@ -85,7 +85,7 @@ func TestReadFindsTheRecord(t *testing.T) {
 			t.Fatal(err)
 		}
 		got, err := outbox.Read(body)
-		if diff := cmp.Diff(outbox.Notice{Record: want, UID: "uid", Sequence: 1}, got); err != nil || diff != "" {
+		if diff := cmp.Diff(outbox.Notice{Record: want, Node: e.Subject(), UID: "uid", Sequence: 1}, got); err != nil || diff != "" {
 			t.Errorf("%v\n%s", err, diff)
 		}
 	}

@@ -1,13 +1,12 @@
 package policy
 
-// Load compiles the built-in rules with those in dir, which may be "".
-func Load(dir string) (*Set, error) {
-	if dir == "" {
-		return Compile(nil)
+// Load reads the Rego in dir, which may be "", and makes sure that it compiles.
+func Load(dir string) (sources []Source, err error) {
+	if dir != "" {
+		if sources, err = ReadDir(dir); err != nil {
+			return nil, err
+		}
 	}
-	sources, err := ReadDir(dir)
-	if err != nil {
-		return nil, err
-	}
-	return Compile(sources)
+	_, err = Compile(sources)
+	return sources, err
 }

@@ -8,7 +8,10 @@ import (
 )
 
 // Source is one Rego file. Its Name appears in errors.
-type Source struct{ Name, Text string }
+type Source struct {
+	Name string `json:"name"`
+	Text string `json:"text"`
+}
 
 // ReadDir reads the Rego in and below a folder, without tests. It follows links and
 // skips names that start with a dot, so that a mounted ConfigMap is read exactly once.

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/lifecycle"
 )
 
 const (
@@ -49,6 +50,23 @@ func At(p *api.Procedure, point api.Point) api.Actions {
 		return p.Hooks.PostRollout
 	}
 	return nil
+}
+
+// Of returns the procedure that a record follows.
+func Of(record lifecycle.Record) *api.Procedure {
+	if upgrade, isNode := record.(*api.NodeUpgrade); isNode {
+		return &upgrade.Spec.Procedure
+	}
+	return &record.(*api.NodeRollout).Spec.Procedure
+}
+
+// PointOf returns the list of actions that runs in a phase, or "".
+func PointOf(phase api.Phase) api.Point {
+	return map[api.Phase]api.Point{
+		api.PhaseStarting: api.PointPreRollout, api.PhaseStaging: api.PointStage, api.PhasePreparing: api.PointPreDrain,
+		api.PhaseUpgrading: api.PointSteps, api.PhaseChecking: api.PointPostUpgrade, api.PhaseSettling: api.PointPostUncordon,
+		api.PhaseCompensating: api.PointOnBackout, api.PhaseFinishing: api.PointPostRollout,
+	}[phase]
 }
 
 // Placed is an action with its place in the manifest.

@@ -42,6 +42,7 @@ func (b Binary) Main() {
 func (b Binary) run(ctx context.Context, arguments []string) error {
 	var options Options
 	var level slog.Level
+	var access natsFlags
 	flags := pflag.NewFlagSet(Name(b.Service), pflag.ContinueOnError)
 	kubeconfig := flags.String("kubeconfig", "", "path of a kubeconfig; a pod needs none")
 	healthAddress := flags.String("health-address", "127.0.0.1:8080", "where to serve /healthz, /readyz and /metrics")
@@ -50,6 +51,7 @@ func (b Binary) run(ctx context.Context, arguments []string) error {
 	if b.Service == lifecycle.Planner {
 		flags.IntVar(&options.Bus.Replicas, "stream-replicas", 1, "replicas of each stream that the planner creates")
 	}
+	access.addTo(flags)
 	options.Settings.AddFlags(flags)
 	if b.AddFlags != nil {
 		b.AddFlags(flags)
@@ -60,6 +62,9 @@ func (b Binary) run(ctx context.Context, arguments []string) error {
 	if options.Bus.URL == "" {
 		return errors.New("--nats-url is required")
 	}
+	if b.Service == lifecycle.Planner && (options.Bus.Replicas < 1 || options.Bus.Replicas > 5) {
+		return errors.New("--stream-replicas must be from 1 to 5")
+	}
 	if err := options.Settings.Validate(); err != nil {
 		return err
 	}
@@ -67,6 +72,9 @@ func (b Binary) run(ctx context.Context, arguments []string) error {
 	options.Log = slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: level}))
 	RouteLibraryLogs(options.Log)
 	var err error
+	if options.Bus.NATS, err = access.options(); err != nil {
+		return err
+	}
 	if options.Config, _, err = kube.Load(*kubeconfig, ""); err != nil {
 		return err
 	}

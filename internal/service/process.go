@@ -48,7 +48,8 @@ type Process struct {
 	identity string
 	members  []member
 	lock     *leaseLock
-	guarded  kube.Client
+	// guarded refuses to write without the Lease.
+	guarded, unguarded kube.Client
 }
 
 // member is what a service keeps from one term to the next.
@@ -82,11 +83,11 @@ func New(ctx context.Context, options Options, definitions ...Definition) (*Proc
 		p.members, services = append(p.members, m), append(services, m.Service)
 	}
 
-	unguarded, err := kube.NewClient(options.Config)
-	if err != nil {
+	var err error
+	if p.unguarded, err = kube.NewClient(options.Config); err != nil {
 		return nil, err
 	}
-	p.lock = newLeaseLock(unguarded.Clientset.CoordinationV1().Leases(options.Settings.Namespace), p.identity, services)
+	p.lock = newLeaseLock(p.unguarded.Clientset.CoordinationV1().Leases(options.Settings.Namespace), p.identity, services)
 	p.lock.abandoned = options.Found.abandoned
 	config := rest.CopyConfig(options.Config)
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return leaseGuard{lock: p.lock, next: next} })
@@ -99,6 +100,9 @@ func (p *Process) Run(ctx context.Context) error {
 	var monitors sync.WaitGroup
 	for _, m := range p.members {
 		monitors.Go(func() { m.bus.Monitor(ctx) })
+		if m.Always != nil {
+			monitors.Go(func() { m.Always(ctx, Replica{Settings: p.options.Settings, Log: m.log, API: p.unguarded, Bus: m.bus}) })
+		}
 	}
 	for ctx.Err() == nil {
 		if err := p.lead(ctx); err != nil && ctx.Err() == nil {

@@ -27,6 +27,16 @@ type Definition struct {
 	// Setup runs at the start of each term, and ctx ends with the term. It
 	// watches what it needs and registers hooks and loops, but changes nothing.
 	Setup func(ctx context.Context, term *Term) error
+	// Always, if set, runs in every replica, leader or not, until ctx ends.
+	Always func(ctx context.Context, replica Replica)
+}
+
+// Replica is what a service has without the Lease.
+type Replica struct {
+	Settings Settings
+	Log      *slog.Logger
+	API      kube.Client
+	Bus      *bus.Bus
 }
 
 // Term is what a service works with while it holds the Lease. Each term has a

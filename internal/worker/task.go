@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"reflect"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -89,7 +88,7 @@ func claimant(record lifecycle.Record) string {
 }
 
 func (t *Task[T]) read(ctx context.Context) (T, error) {
-	live := reflect.New(reflect.TypeOf(t.record).Elem()).Interface().(T)
+	live := lifecycle.Blank(t.record)
 	err := t.persist(ctx, func() error { return t.term.API.Get(ctx, client.ObjectKeyFromObject(t.record), live) })
 	if apierrors.IsNotFound(err) || err == nil && live.GetUID() != t.record.GetUID() {
 		err = ErrSuperseded

@@ -13,6 +13,7 @@ import (
 	"github.com/noderoll/noderoll/internal/kube"
 	"github.com/noderoll/noderoll/internal/lifecycle"
 	"github.com/noderoll/noderoll/internal/policy"
+	"github.com/noderoll/noderoll/internal/policy/live"
 	"github.com/noderoll/noderoll/internal/service"
 	"github.com/noderoll/noderoll/internal/wake"
 	"github.com/noderoll/noderoll/internal/worker"
@@ -20,15 +21,20 @@ import (
 
 type drainer struct {
 	term  *service.Term
-	rules policy.Rules
+	rules *live.Rules
 	fleet *fleet.State
 	// changed is keyed by a node's name, or by a budget's namespace/name.
 	changed wake.Hub
 }
 
-// New defines the service.
-func New(rules policy.Rules) service.Definition {
+// New defines the service. The sources are Rego beside that in the ConfigMaps.
+func New(sources []policy.Source) service.Definition {
 	return service.Definition{Service: lifecycle.Drainer, Setup: func(ctx context.Context, term *service.Term) error {
+		// A drain asks again every few seconds, so it needs no signal.
+		rules, err := live.Follow(ctx, term, sources, func() {})
+		if err != nil {
+			return err
+		}
 		d := &drainer{term: term, rules: rules, fleet: fleet.New()}
 		if err := d.fleet.Follow(ctx, term.Cache, d.notice); err != nil {
 			return err

@@ -42,7 +42,7 @@ func (a *agenda) recheckIn(wait time.Duration) { a.recheck = min(a.recheck, wait
 
 // decide turns the present state into an agenda, and writes nothing.
 func (p *planner) decide(ctx context.Context, slots ledger.Slots, now time.Time) agenda {
-	rules, brokenPolicy := p.Policy.Current()
+	rules, brokenPolicy := p.rules.Current()
 	rollouts := p.fleet.Rollouts()
 	decision := schedule.Next(ctx, schedule.Snapshot{
 		Fleet: p.fleet, Slots: slots, Now: now, Server: p.server, Holds: p.holds(rollouts, brokenPolicy), Denials: p.denials,
@@ -118,7 +118,7 @@ func (p *planner) holds(rollouts []*api.NodeRollout, brokenPolicy error) map[typ
 		if brokenPolicy != nil {
 			hold("PolicyInvalid", "No node starts until the policy compiles again: "+brokenPolicy.Error())
 		}
-		if !p.term.Bus.Up() {
+		if !p.term.Bus.Up() || p.inbox != nil && !p.inbox.CaughtUp() {
 			hold("BrokerDown", "NATS is down, so a hold could go unheard. Nodes start again when it is back.")
 		}
 	}

@@ -4,6 +4,7 @@ package planner
 import (
 	"context"
 	"errors"
+	"net"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -18,9 +19,12 @@ import (
 	"github.com/noderoll/noderoll/internal/lifecycle"
 	"github.com/noderoll/noderoll/internal/outbox"
 	"github.com/noderoll/noderoll/internal/policy"
+	"github.com/noderoll/noderoll/internal/policy/live"
 	"github.com/noderoll/noderoll/internal/service"
 	"github.com/noderoll/noderoll/internal/wake"
+	"github.com/noderoll/noderoll/services/planner/command"
 	"github.com/noderoll/noderoll/services/planner/schedule"
+	"github.com/noderoll/noderoll/services/planner/template"
 )
 
 var decisionSeconds = promauto.NewHistogram(prometheus.HistogramOpts{
@@ -30,7 +34,10 @@ var decisionSeconds = promauto.NewHistogram(prometheus.HistogramOpts{
 
 // Config is what the planner needs beside the runtime.
 type Config struct {
-	Policy policy.Rules
+	// Policy holds Rego beside that in the ConfigMaps.
+	Policy []policy.Source
+	// Commands, if set, is where to take commands over HTTP.
+	Commands net.Listener
 	// Only names the one rollout whose nodes may start, under `noderoll run`. That rollout may have local actions.
 	Only string
 	// Stop, once closed, has Only start nothing new and hand back its untouched nodes.
@@ -44,6 +51,10 @@ type planner struct {
 	fleet   *fleet.State
 	changed wake.Signal
 	sender  *sender
+	rules   *live.Rules
+	events  *nodeEvents
+	// inbox is nil under `noderoll run`, whose broker no one else can reach.
+	inbox *command.Inbox
 
 	ledger ledger.Ledger
 	// ledgerStale is set after a write whose result is unknown or was refused.
@@ -57,9 +68,18 @@ type planner struct {
 
 // New defines the service.
 func New(config Config) service.Definition {
-	return service.Definition{Service: lifecycle.Planner, Setup: func(ctx context.Context, term *service.Term) error {
+	return service.Definition{Service: lifecycle.Planner, Always: config.serveCommands, Setup: func(ctx context.Context, term *service.Term) (err error) {
 		p := &planner{Config: config, term: term, fleet: fleet.New(), changed: wake.NewSignal()}
-		p.sender = newSender(term, p.changed)
+		p.sender, p.events = newSender(term, p.changed), newNodeEvents(ctx, term)
+		if p.rules, err = live.Follow(ctx, term, config.Policy, p.changed.Raise); err != nil {
+			return err
+		}
+		if config.Only == "" {
+			p.inbox = command.Listen(term, p.changed)
+			if err := template.Register(ctx, term); err != nil {
+				return err
+			}
+		}
 		if err := p.fleet.Follow(ctx, term.Cache, p.notice); err != nil {
 			return err
 		}
@@ -78,6 +98,9 @@ func (p *planner) notice(object client.Object, gone, matters bool) {
 	if _, isRecord := object.(lifecycle.Record); isRecord && gone {
 		p.term.Outbox.Forget(object.GetUID())
 		p.sender.forget(object.GetUID())
+	}
+	if upgrade, isNode := object.(*api.NodeUpgrade); isNode {
+		p.events.notice(upgrade, gone)
 	}
 	if matters {
 		p.changed.Raise()
@@ -125,6 +148,10 @@ func (p *planner) pass(ctx context.Context) (recheck time.Duration, err error) {
 	if ctx.Err() != nil {
 		return 0, ctx.Err()
 	}
+	unstored := p.rules.Store(ctx)
+	if unstored != nil {
+		work.starts = nil
+	}
 	// A node that cannot be started must not keep the other records from being written.
-	return work.recheck, errors.Join(p.admit(ctx, slots, work.starts), p.doChores(ctx, work.chores()))
+	return work.recheck, errors.Join(unstored, p.admit(ctx, slots, work.starts), p.doChores(ctx, work.chores()))
 }

@@ -3,10 +3,7 @@ package planner
 import (
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
-	"fmt"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -137,6 +134,8 @@ func (p *planner) dismissal(rollout *rolloutView, node *fleet.Node, upgrade *api
 		return lifecycle.ReasonNodeDeleted, "Its Node was deleted."
 	case p.stopping(rollout.NodeRollout):
 		return lifecycle.ReasonStopped, "`noderoll run` was stopped. The same command resumes it."
+	case upgrade.Annotations[api.AnnotationRejected] != "":
+		return lifecycle.ReasonRejected, "It was rejected. " + upgrade.Annotations[api.AnnotationRejected]
 	case !lifecycle.Waiting(upgrade) || upgrade.Status.Phase == api.PhaseStaging:
 		return "", ""
 	case !rollout.Selects(node):
@@ -169,17 +168,10 @@ func stamp[T lifecycle.Record](ctx context.Context, p *planner, record T) error 
 	return err
 }
 
-// recordName is the same for every planner, and differs for a namesake of the node or the rollout.
-func recordName(rollout *api.NodeRollout, node *corev1.Node) string {
-	sum := sha256.Sum256([]byte(string(rollout.UID) + string(node.UID)))
-	readable := rollout.Name + "-" + node.Name
-	return fmt.Sprintf("%s-%x", strings.TrimRight(readable[:min(len(readable), 240)], ".-"), sum[:4])
-}
-
 func (p *planner) create(ctx context.Context, rollout *api.NodeRollout, node *corev1.Node) (*api.NodeUpgrade, error) {
 	upgrade := &api.NodeUpgrade{
 		ObjectMeta: metav1.ObjectMeta{
-			Name: recordName(rollout, node), Labels: map[string]string{api.LabelRollout: rollout.Name},
+			Name: lifecycle.UpgradeName(rollout, node), Labels: map[string]string{api.LabelRollout: rollout.Name},
 			OwnerReferences: []metav1.OwnerReference{{
 				APIVersion: api.GroupVersion.String(), Kind: "NodeRollout", Name: rollout.Name, UID: rollout.UID, Controller: new(true),
 			}},

@@ -130,7 +130,11 @@ func (p *planner) admit(ctx context.Context, slots ledger.Slots, starts []start)
 		}
 		slots[upgrade.Spec.NodeName] = starts[i].slot
 		chores = append(chores, asChore(func(ctx context.Context) error {
-			return advance(ctx, p, upgrade, lifecycle.Move{Event: schemas.NodeReady}, nil)
+			move := lifecycle.Move{Event: schemas.NodeReady}
+			if note, approved := upgrade.Annotations[api.AnnotationApproved]; approved {
+				move.Reason, move.Message = "Approved", note
+			}
+			return advance(ctx, p, upgrade, move, nil)
 		}))
 	}
 	if len(chores) > 0 || !slots.Equal(p.ledger.Slots) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -70,7 +69,7 @@ func (p *planner) take(record lifecycle.Record) {
 
 // reread brings the state up to date with one record. Only its name need be set.
 func (p *planner) reread(ctx context.Context, known lifecycle.Record) error {
-	live := reflect.New(reflect.TypeOf(known).Elem()).Interface().(lifecycle.Record)
+	live := lifecycle.Blank(known)
 	err := p.term.API.Get(ctx, client.ObjectKeyFromObject(known), live)
 	if client.IgnoreNotFound(err) != nil {
 		return err

@@ -96,6 +96,10 @@ spec:
                     items:
                       description: Action is one hook, staging action or upgrade step.
                       properties:
+                        await:
+                          description: Waits for the command action.complete, or for
+                            `noderoll approve`.
+                          type: object
                         exec:
                           description: Runs a command on the machine of `noderoll
                             run`, and only from the file on its command line.
@@ -325,9 +329,10 @@ spec:
                       - name
                       type: object
                       x-kubernetes-validations:
-                      - message: set exactly one of job, host, reboot, http and exec
+                      - message: set exactly one of job, host, reboot, http, await
+                          and exec
                         rule: '[has(self.job), has(self.host), has(self.reboot), has(self.http),
-                          has(self.exec)].exists_one(x, x)'
+                          has(self.await), has(self.exec)].exists_one(x, x)'
                     maxItems: 32
                     type: array
                     x-kubernetes-list-map-keys:
@@ -339,6 +344,10 @@ spec:
                     items:
                       description: Action is one hook, staging action or upgrade step.
                       properties:
+                        await:
+                          description: Waits for the command action.complete, or for
+                            `noderoll approve`.
+                          type: object
                         exec:
                           description: Runs a command on the machine of `noderoll
                             run`, and only from the file on its command line.
@@ -568,9 +577,10 @@ spec:
                       - name
                       type: object
                       x-kubernetes-validations:
-                      - message: set exactly one of job, host, reboot, http and exec
+                      - message: set exactly one of job, host, reboot, http, await
+                          and exec
                         rule: '[has(self.job), has(self.host), has(self.reboot), has(self.http),
-                          has(self.exec)].exists_one(x, x)'
+                          has(self.await), has(self.exec)].exists_one(x, x)'
                     maxItems: 32
                     type: array
                     x-kubernetes-list-map-keys:
@@ -582,6 +592,10 @@ spec:
                     items:
                       description: Action is one hook, staging action or upgrade step.
                       properties:
+                        await:
+                          description: Waits for the command action.complete, or for
+                            `noderoll approve`.
+                          type: object
                         exec:
                           description: Runs a command on the machine of `noderoll
                             run`, and only from the file on its command line.
@@ -811,9 +825,10 @@ spec:
                       - name
                       type: object
                       x-kubernetes-validations:
-                      - message: set exactly one of job, host, reboot, http and exec
+                      - message: set exactly one of job, host, reboot, http, await
+                          and exec
                         rule: '[has(self.job), has(self.host), has(self.reboot), has(self.http),
-                          has(self.exec)].exists_one(x, x)'
+                          has(self.await), has(self.exec)].exists_one(x, x)'
                     maxItems: 32
                     type: array
                     x-kubernetes-list-map-keys:
@@ -824,6 +839,10 @@ spec:
                     items:
                       description: Action is one hook, staging action or upgrade step.
                       properties:
+                        await:
+                          description: Waits for the command action.complete, or for
+                            `noderoll approve`.
+                          type: object
                         exec:
                           description: Runs a command on the machine of `noderoll
                             run`, and only from the file on its command line.
@@ -1053,9 +1072,10 @@ spec:
                       - name
                       type: object
                       x-kubernetes-validations:
-                      - message: set exactly one of job, host, reboot, http and exec
+                      - message: set exactly one of job, host, reboot, http, await
+                          and exec
                         rule: '[has(self.job), has(self.host), has(self.reboot), has(self.http),
-                          has(self.exec)].exists_one(x, x)'
+                          has(self.await), has(self.exec)].exists_one(x, x)'
                     maxItems: 32
                     type: array
                     x-kubernetes-list-map-keys:
@@ -1067,6 +1087,10 @@ spec:
                     items:
                       description: Action is one hook, staging action or upgrade step.
                       properties:
+                        await:
+                          description: Waits for the command action.complete, or for
+                            `noderoll approve`.
+                          type: object
                         exec:
                           description: Runs a command on the machine of `noderoll
                             run`, and only from the file on its command line.
@@ -1296,9 +1320,10 @@ spec:
                       - name
                       type: object
                       x-kubernetes-validations:
-                      - message: set exactly one of job, host, reboot, http and exec
+                      - message: set exactly one of job, host, reboot, http, await
+                          and exec
                         rule: '[has(self.job), has(self.host), has(self.reboot), has(self.http),
-                          has(self.exec)].exists_one(x, x)'
+                          has(self.await), has(self.exec)].exists_one(x, x)'
                     maxItems: 32
                     type: array
                     x-kubernetes-list-map-keys:
@@ -1309,6 +1334,10 @@ spec:
                     items:
                       description: Action is one hook, staging action or upgrade step.
                       properties:
+                        await:
+                          description: Waits for the command action.complete, or for
+                            `noderoll approve`.
+                          type: object
                         exec:
                           description: Runs a command on the machine of `noderoll
                             run`, and only from the file on its command line.
@@ -1538,15 +1567,26 @@ spec:
                       - name
                       type: object
                       x-kubernetes-validations:
-                      - message: set exactly one of job, host, reboot, http and exec
+                      - message: set exactly one of job, host, reboot, http, await
+                          and exec
                         rule: '[has(self.job), has(self.host), has(self.reboot), has(self.http),
-                          has(self.exec)].exists_one(x, x)'
+                          has(self.await), has(self.exec)].exists_one(x, x)'
                     maxItems: 32
                     type: array
                     x-kubernetes-list-map-keys:
                     - name
                     x-kubernetes-list-type: map
                 type: object
+              nodeNames:
+                description: Upgrades only these of the selected nodes. maxUnavailable
+                  still counts all that are selected.
+                items:
+                  maxLength: 253
+                  type: string
+                maxItems: 5000
+                minItems: 1
+                type: array
+                x-kubernetes-list-type: set
               nodeSelector:
                 description: The nodes to upgrade. {} is every node.
                 properties:
@@ -1599,6 +1639,13 @@ spec:
               strategy:
                 description: How many nodes go at once, and in what order.
                 properties:
+                  approval:
+                    description: 'None (the default), or PerNode: each node waits
+                      for approval before it takes a slot.'
+                    enum:
+                    - None
+                    - PerNode
+                    type: string
                   maxFailed:
                     description: With one more failed node than this, no new node
                       starts. Default 0.
@@ -1762,6 +1809,10 @@ spec:
                     items:
                       description: Action is one hook, staging action or upgrade step.
                       properties:
+                        await:
+                          description: Waits for the command action.complete, or for
+                            `noderoll approve`.
+                          type: object
                         exec:
                           description: Runs a command on the machine of `noderoll
                             run`, and only from the file on its command line.
@@ -1991,9 +2042,10 @@ spec:
                       - name
                       type: object
                       x-kubernetes-validations:
-                      - message: set exactly one of job, host, reboot, http and exec
+                      - message: set exactly one of job, host, reboot, http, await
+                          and exec
                         rule: '[has(self.job), has(self.host), has(self.reboot), has(self.http),
-                          has(self.exec)].exists_one(x, x)'
+                          has(self.await), has(self.exec)].exists_one(x, x)'
                     maxItems: 32
                     type: array
                     x-kubernetes-list-map-keys:
@@ -2004,6 +2056,10 @@ spec:
                     items:
                       description: Action is one hook, staging action or upgrade step.
                       properties:
+                        await:
+                          description: Waits for the command action.complete, or for
+                            `noderoll approve`.
+                          type: object
                         exec:
                           description: Runs a command on the machine of `noderoll
                             run`, and only from the file on its command line.
@@ -2233,9 +2289,10 @@ spec:
                       - name
                       type: object
                       x-kubernetes-validations:
-                      - message: set exactly one of job, host, reboot, http and exec
+                      - message: set exactly one of job, host, reboot, http, await
+                          and exec
                         rule: '[has(self.job), has(self.host), has(self.reboot), has(self.http),
-                          has(self.exec)].exists_one(x, x)'
+                          has(self.await), has(self.exec)].exists_one(x, x)'
                     maxItems: 32
                     type: array
                     x-kubernetes-list-map-keys:
@@ -2318,6 +2375,9 @@ spec:
             - message: target is immutable; make a new rollout
               rule: has(self.target) == has(oldSelf.target) && (!has(self.target)
                 || self.target == oldSelf.target)
+            - message: nodeNames is immutable; make a new rollout
+              rule: has(self.nodeNames) == has(oldSelf.nodeNames) && (!has(self.nodeNames)
+                || self.nodeNames == oldSelf.nodeNames)
           status:
             description: NodeRolloutStatus is the state of a rollout as a whole. Each
               node's is in its NodeUpgrade.

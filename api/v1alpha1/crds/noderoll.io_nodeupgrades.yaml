@@ -111,6 +111,10 @@ spec:
                           description: Action is one hook, staging action or upgrade
                             step.
                           properties:
+                            await:
+                              description: Waits for the command action.complete,
+                                or for `noderoll approve`.
+                              type: object
                             exec:
                               description: Runs a command on the machine of `noderoll
                                 run`, and only from the file on its command line.
@@ -343,10 +347,11 @@ spec:
                           - name
                           type: object
                           x-kubernetes-validations:
-                          - message: set exactly one of job, host, reboot, http and
-                              exec
+                          - message: set exactly one of job, host, reboot, http, await
+                              and exec
                             rule: '[has(self.job), has(self.host), has(self.reboot),
-                              has(self.http), has(self.exec)].exists_one(x, x)'
+                              has(self.http), has(self.await), has(self.exec)].exists_one(x,
+                              x)'
                         maxItems: 32
                         type: array
                         x-kubernetes-list-map-keys:
@@ -359,6 +364,10 @@ spec:
                           description: Action is one hook, staging action or upgrade
                             step.
                           properties:
+                            await:
+                              description: Waits for the command action.complete,
+                                or for `noderoll approve`.
+                              type: object
                             exec:
                               description: Runs a command on the machine of `noderoll
                                 run`, and only from the file on its command line.
@@ -591,10 +600,11 @@ spec:
                           - name
                           type: object
                           x-kubernetes-validations:
-                          - message: set exactly one of job, host, reboot, http and
-                              exec
+                          - message: set exactly one of job, host, reboot, http, await
+                              and exec
                             rule: '[has(self.job), has(self.host), has(self.reboot),
-                              has(self.http), has(self.exec)].exists_one(x, x)'
+                              has(self.http), has(self.await), has(self.exec)].exists_one(x,
+                              x)'
                         maxItems: 32
                         type: array
                         x-kubernetes-list-map-keys:
@@ -607,6 +617,10 @@ spec:
                           description: Action is one hook, staging action or upgrade
                             step.
                           properties:
+                            await:
+                              description: Waits for the command action.complete,
+                                or for `noderoll approve`.
+                              type: object
                             exec:
                               description: Runs a command on the machine of `noderoll
                                 run`, and only from the file on its command line.
@@ -839,10 +853,11 @@ spec:
                           - name
                           type: object
                           x-kubernetes-validations:
-                          - message: set exactly one of job, host, reboot, http and
-                              exec
+                          - message: set exactly one of job, host, reboot, http, await
+                              and exec
                             rule: '[has(self.job), has(self.host), has(self.reboot),
-                              has(self.http), has(self.exec)].exists_one(x, x)'
+                              has(self.http), has(self.await), has(self.exec)].exists_one(x,
+                              x)'
                         maxItems: 32
                         type: array
                         x-kubernetes-list-map-keys:
@@ -855,6 +870,10 @@ spec:
                           description: Action is one hook, staging action or upgrade
                             step.
                           properties:
+                            await:
+                              description: Waits for the command action.complete,
+                                or for `noderoll approve`.
+                              type: object
                             exec:
                               description: Runs a command on the machine of `noderoll
                                 run`, and only from the file on its command line.
@@ -1087,10 +1106,11 @@ spec:
                           - name
                           type: object
                           x-kubernetes-validations:
-                          - message: set exactly one of job, host, reboot, http and
-                              exec
+                          - message: set exactly one of job, host, reboot, http, await
+                              and exec
                             rule: '[has(self.job), has(self.host), has(self.reboot),
-                              has(self.http), has(self.exec)].exists_one(x, x)'
+                              has(self.http), has(self.await), has(self.exec)].exists_one(x,
+                              x)'
                         maxItems: 32
                         type: array
                         x-kubernetes-list-map-keys:
@@ -1103,6 +1123,10 @@ spec:
                           description: Action is one hook, staging action or upgrade
                             step.
                           properties:
+                            await:
+                              description: Waits for the command action.complete,
+                                or for `noderoll approve`.
+                              type: object
                             exec:
                               description: Runs a command on the machine of `noderoll
                                 run`, and only from the file on its command line.
@@ -1335,10 +1359,11 @@ spec:
                           - name
                           type: object
                           x-kubernetes-validations:
-                          - message: set exactly one of job, host, reboot, http and
-                              exec
+                          - message: set exactly one of job, host, reboot, http, await
+                              and exec
                             rule: '[has(self.job), has(self.host), has(self.reboot),
-                              has(self.http), has(self.exec)].exists_one(x, x)'
+                              has(self.http), has(self.await), has(self.exec)].exists_one(x,
+                              x)'
                         maxItems: 32
                         type: array
                         x-kubernetes-list-map-keys:
@@ -1350,6 +1375,10 @@ spec:
                           description: Action is one hook, staging action or upgrade
                             step.
                           properties:
+                            await:
+                              description: Waits for the command action.complete,
+                                or for `noderoll approve`.
+                              type: object
                             exec:
                               description: Runs a command on the machine of `noderoll
                                 run`, and only from the file on its command line.
@@ -1582,10 +1611,11 @@ spec:
                           - name
                           type: object
                           x-kubernetes-validations:
-                          - message: set exactly one of job, host, reboot, http and
-                              exec
+                          - message: set exactly one of job, host, reboot, http, await
+                              and exec
                             rule: '[has(self.job), has(self.host), has(self.reboot),
-                              has(self.http), has(self.exec)].exists_one(x, x)'
+                              has(self.http), has(self.await), has(self.exec)].exists_one(x,
+                              x)'
                         maxItems: 32
                         type: array
                         x-kubernetes-list-map-keys:
@@ -1737,6 +1767,10 @@ spec:
                           description: Action is one hook, staging action or upgrade
                             step.
                           properties:
+                            await:
+                              description: Waits for the command action.complete,
+                                or for `noderoll approve`.
+                              type: object
                             exec:
                               description: Runs a command on the machine of `noderoll
                                 run`, and only from the file on its command line.
@@ -1969,10 +2003,11 @@ spec:
                           - name
                           type: object
                           x-kubernetes-validations:
-                          - message: set exactly one of job, host, reboot, http and
-                              exec
+                          - message: set exactly one of job, host, reboot, http, await
+                              and exec
                             rule: '[has(self.job), has(self.host), has(self.reboot),
-                              has(self.http), has(self.exec)].exists_one(x, x)'
+                              has(self.http), has(self.await), has(self.exec)].exists_one(x,
+                              x)'
                         maxItems: 32
                         type: array
                         x-kubernetes-list-map-keys:
@@ -1984,6 +2019,10 @@ spec:
                           description: Action is one hook, staging action or upgrade
                             step.
                           properties:
+                            await:
+                              description: Waits for the command action.complete,
+                                or for `noderoll approve`.
+                              type: object
                             exec:
                               description: Runs a command on the machine of `noderoll
                                 run`, and only from the file on its command line.
@@ -2216,10 +2255,11 @@ spec:
                           - name
                           type: object
                           x-kubernetes-validations:
-                          - message: set exactly one of job, host, reboot, http and
-                              exec
+                          - message: set exactly one of job, host, reboot, http, await
+                              and exec
                             rule: '[has(self.job), has(self.host), has(self.reboot),
-                              has(self.http), has(self.exec)].exists_one(x, x)'
+                              has(self.http), has(self.await), has(self.exec)].exists_one(x,
+                              x)'
                         maxItems: 32
                         type: array
                         x-kubernetes-list-map-keys:

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/fleet"
 	"github.com/noderoll/noderoll/internal/lifecycle"
 	"github.com/noderoll/noderoll/internal/prose"
 )
@@ -15,13 +16,14 @@ const (
 	ReasonNoSlot            = "NoSlot"
 	ReasonControlPlaneFirst = "ControlPlaneFirst"
 	ReasonQueued            = "Queued"
+	ReasonAwaitingApproval  = "AwaitingApproval"
 )
 
 // ReasonPaused holds all of a rollout's nodes.
 const ReasonPaused = "Paused"
 
 func waitsItsTurn(blocker api.Blocker) bool {
-	return blocker.Reason == ReasonNoSlot || blocker.Reason == ReasonControlPlaneFirst
+	return blocker.Reason == ReasonNoSlot || blocker.Reason == ReasonControlPlaneFirst || blocker.Reason == ReasonAwaitingApproval
 }
 
 func blocked(reason, format string, arguments ...any) []api.Blocker {
@@ -71,7 +73,23 @@ func (c *cycle) ownBlockers(rollout *active, candidate *Candidate) []api.Blocker
 		name := owner.Rollout.Name
 		return blocked("OtherRollout", "The older rollout %s has yet to upgrade the node. It starts after that, or after `noderoll abort %s`.", name, name)
 	}
-	return slices.Concat(c.skewBlockers(rollout, candidate.Node), c.setbackBlockers(candidate))
+	return slices.Concat(holdBlockers(candidate.Node), approvalBlockers(rollout, candidate), c.skewBlockers(rollout, candidate.Node), c.setbackBlockers(candidate))
+}
+
+func holdBlockers(node *fleet.Node) []api.Blocker {
+	var blockers []api.Blocker
+	for _, key := range node.Holds {
+		blockers = append(blockers, blocked("Held", "The node is held: %s It starts after node.unhold from the same source, or `kubectl annotate node %s %s-`.",
+			prose.Sentence(prose.Line(node.Object.Annotations[key])), node.Name, key)...)
+	}
+	return blockers
+}
+
+func approvalBlockers(rollout *active, candidate *Candidate) []api.Blocker {
+	if rollout.Rollout.Spec.Strategy.Approval != api.ApprovalPerNode || candidate.Upgrade != nil && candidate.Upgrade.Annotations[api.AnnotationApproved] != "" {
+		return nil
+	}
+	return blocked(ReasonAwaitingApproval, "It starts after `noderoll approve %s`, or the command node.approve.", candidate.Node.Name)
 }
 
 // turnBlockers says why it is not yet this node's turn.

@@ -127,7 +127,7 @@ func (c *cycle) survey(rollout *active) {
 			}
 		}
 		upgrade := node.UpgradeIn(rollout.Rollout.UID)
-		if !selects || upgrade == nil && !rollout.Includes(node) || upgrade != nil && (!lifecycle.Waiting(upgrade) || upgrade.DeletionTimestamp != nil) {
+		if !selects || upgrade == nil && !rollout.Includes(node) || upgrade != nil && (!lifecycle.Waiting(upgrade) || upgrade.DeletionTimestamp != nil || upgrade.Annotations[api.AnnotationRejected] != "") {
 			continue
 		}
 		if reason, _ := rollout.SkipReason(node); reason != "" {

@@ -5,6 +5,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/fleet"
@@ -25,11 +26,13 @@ type Scope struct {
 	hasTarget bool
 	// started is zero until the rollout has.
 	started time.Time
+	// names is empty when every selected node is meant.
+	names sets.Set[string]
 }
 
 // ScopeOf reads a rollout's scope. A selector that is invalid selects nothing.
 func ScopeOf(rollout *api.NodeRollout) Scope {
-	var s Scope
+	s := Scope{names: sets.New(rollout.Spec.NodeNames...)}
 	var err error
 	if s.selector, err = metav1.LabelSelectorAsSelector(&rollout.Spec.NodeSelector); err != nil {
 		s.selector = labels.Nothing()
@@ -53,5 +56,8 @@ func (s Scope) Selects(node *fleet.Node) bool {
 // Includes reports whether a selected node belongs in the rollout. Without a target, nothing
 // tells that a node that joined later needs it, and an autoscaler would keep it going for ever.
 func (s Scope) Includes(node *fleet.Node) bool {
+	if len(s.names) > 0 && !s.names.Has(node.Name) {
+		return false
+	}
 	return s.hasTarget || s.started.IsZero() || !node.Object.CreationTimestamp.After(s.started)
 }

@@ -74,7 +74,7 @@ func Refusals(state *fleet.State, rollout *api.NodeRollout, server kubeversion.V
 	scope := ScopeOf(rollout)
 	var selected, controlPlanes, outside []*fleet.Node
 	for _, node := range state.Nodes() {
-		selects := scope.Selects(node)
+		selects := scope.Selects(node) && scope.Includes(node)
 		if selects {
 			selected = append(selected, node)
 		}
@@ -84,6 +84,9 @@ func Refusals(state *fleet.State, rollout *api.NodeRollout, server kubeversion.V
 				outside = append(outside, node)
 			}
 		}
+	}
+	if strangers := slices.DeleteFunc(slices.Clone(rollout.Spec.NodeNames), func(name string) bool { return scope.Selects(state.Node(name)) }); len(strangers) > 0 {
+		return []string{"spec.nodeNames: the nodeSelector selects no node named " + prose.List(strangers)}
 	}
 	if len(selected) == 0 {
 		return []string{fmt.Sprintf("spec.nodeSelector: %q matches no node; `kubectl get nodes --show-labels` shows their labels", scope.selector)}

@@ -3,54 +3,16 @@ package planner
 import (
 	"context"
 	"fmt"
-	"strings"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
-	"github.com/noderoll/noderoll/internal/fleet"
 	"github.com/noderoll/noderoll/internal/kube"
 	"github.com/noderoll/noderoll/internal/kubeversion"
 	"github.com/noderoll/noderoll/internal/lifecycle"
 	"github.com/noderoll/noderoll/internal/procedure"
-	"github.com/noderoll/noderoll/services/planner/schedule"
 )
-
-// Refusal says why a rollout must not start on this cluster.
-type Refusal struct{ Reasons []string }
-
-func (r *Refusal) Error() string { return strings.Join(r.Reasons, "\n") }
-
-// Preflight judges a new rollout as the planner will. It only reads, and needs no CRD.
-func Preflight(ctx context.Context, c kube.Client, rollout *api.NodeRollout) error {
-	var nodes corev1.NodeList
-	if err := c.List(ctx, &nodes); err != nil {
-		return err
-	}
-	var apiServers corev1.PodList
-	if err := c.List(ctx, &apiServers, client.InNamespace(metav1.NamespaceSystem), kube.APIServerLabels); err != nil {
-		return err
-	}
-	server, err := kube.ServerVersion(ctx, c)
-	if err != nil {
-		return err
-	}
-	state := fleet.New()
-	for i := range nodes.Items {
-		state.Put(&nodes.Items[i], false)
-	}
-	for i := range apiServers.Items {
-		state.Put(&apiServers.Items[i], false)
-	}
-	if reasons := schedule.Refusals(state, rollout, server); len(reasons) > 0 {
-		return &Refusal{Reasons: reasons}
-	}
-	return nil
-}
 
 // readServerVersion keeps the version of a control plane that is no Node, and so sends no signal when it is upgraded.
 func (p *planner) readServerVersion(ctx context.Context) (err error) {

@@ -5,19 +5,6 @@ import (
 	"github.com/noderoll/noderoll/internal/prose"
 )
 
-// Rules gives the policy that is in force.
-type Rules interface {
-	// Current returns the last set that compiled. If a later edit does not, it also says why.
-	Current() (*Set, error)
-}
-
-// Fixed returns rules that never change.
-func Fixed(set *Set) Rules { return fixed{set} }
-
-type fixed struct{ set *Set }
-
-func (f fixed) Current() (*Set, error) { return f.set, nil }
-
 // Blockers turns findings into copies of the given blocker, each with its finding's message.
 func Blockers(findings []Finding, like api.Blocker) []api.Blocker {
 	var blockers []api.Blocker

@@ -1,0 +1,2471 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: noderollouttemplates.noderoll.io
+spec:
+  group: noderoll.io
+  names:
+    categories:
+    - noderoll
+    kind: NodeRolloutTemplate
+    listKind: NodeRolloutTemplateList
+    plural: noderollouttemplates
+    shortNames:
+    - nrt
+    singular: noderollouttemplate
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.schedule.cron
+      name: Schedule
+      type: string
+    - jsonPath: .status.nextScheduleTime
+      name: Next
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          NodeRolloutTemplate holds a rollout's spec and does nothing itself.
+          Rollouts are made from it by the command rollout.start, or by its schedule.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: NodeRolloutTemplateSpec is a rollout's spec, with a schedule.
+            properties:
+              drain:
+                description: How a node is emptied.
+                properties:
+                  timeout:
+                    description: How long a drain may take before the node is handed
+                      back. Default 10m; 0 is no limit.
+                    maxLength: 24
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration that is not negative, such as 90s,
+                        10m or 1h30m
+                      rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
+                type: object
+              historyLimit:
+                description: How many ended rollouts from this template are kept.
+                  Default 5.
+                format: int32
+                minimum: 1
+                type: integer
+              hooks:
+                description: Your own actions around the drain and the upgrade.
+                properties:
+                  onBackout:
+                    description: Run when a node is handed back without an upgrade,
+                      to undo preDrain.
+                    items:
+                      description: Action is one hook, staging action or upgrade step.
+                      properties:
+                        await:
+                          description: Waits for the command action.complete, or for
+                            `noderoll approve`.
+                          type: object
+                        exec:
+                          description: Runs a command on the machine of `noderoll
+                            run`, and only from the file on its command line.
+                          properties:
+                            command:
+                              description: The program and its arguments.
+                              items:
+                                type: string
+                              minItems: 1
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            env:
+                              additionalProperties:
+                                type: string
+                              description: More environment variables.
+                              type: object
+                          required:
+                          - command
+                          type: object
+                        host:
+                          description: Runs a script as root on the node.
+                          properties:
+                            env:
+                              additionalProperties:
+                                type: string
+                              description: More environment variables.
+                              type: object
+                            resumeAtBoot:
+                              description: |-
+                                If the machine goes down before the script has ended, run it again at boot, up to five
+                                times, with no help from the kubelet. The script must be safe to run twice.
+                              type: boolean
+                            script:
+                              description: 'The script. Without a #! line it runs
+                                under `sh -e`.'
+                              maxLength: 65536
+                              minLength: 1
+                              type: string
+                          required:
+                          - script
+                          type: object
+                        http:
+                          description: POSTs a CloudEvent.
+                          properties:
+                            secretRef:
+                              description: A bearer token to send, from a Secret in
+                                the jobs namespace.
+                              properties:
+                                key:
+                                  description: The key within it. Default "token".
+                                  type: string
+                                name:
+                                  description: The Secret's name.
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            url:
+                              description: An http or https URL. Redirects are not
+                                followed.
+                              maxLength: 2048
+                              type: string
+                          required:
+                          - url
+                          type: object
+                        job:
+                          description: Runs a Kubernetes Job.
+                          properties:
+                            args:
+                              description: Arguments to the entrypoint.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            command:
+                              description: Replaces the image's entrypoint.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            env:
+                              additionalProperties:
+                                type: string
+                              description: More environment variables.
+                              type: object
+                            image:
+                              description: The container image.
+                              minLength: 1
+                              type: string
+                            namespace:
+                              description: 'Where the Job runs: the jobs namespace
+                                (the default) or one that the installation allows.'
+                              maxLength: 63
+                              type: string
+                            onNode:
+                              description: Runs the pod on the node being upgraded,
+                                even when that is cordoned.
+                              type: boolean
+                            podTemplate:
+                              description: A whole pod template, in place of the fields
+                                above.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            serviceAccountName:
+                              description: The ServiceAccount that the pod runs as.
+                              type: string
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set either image or podTemplate
+                            rule: has(self.image) != has(self.podTemplate)
+                          - message: with podTemplate, put command, args, env and
+                              serviceAccountName inside it
+                            rule: '!has(self.podTemplate) || !(has(self.command) ||
+                              has(self.args) || has(self.env) || has(self.serviceAccountName))'
+                        name:
+                          description: 'Unique within its list: lower-case letters,
+                            digits and dashes.'
+                          maxLength: 63
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be lower-case letters, digits and dashes,
+                              such as migrate-vms
+                            rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                        onFailure:
+                          description: Fail (the default), or Continue with the next
+                            action.
+                          enum:
+                          - Fail
+                          - Continue
+                          type: string
+                        onInterrupt:
+                          description: 'What to do when a try was cut off and its
+                            result is unknown: Fail (the default) or Rerun.'
+                          enum:
+                          - Fail
+                          - Rerun
+                          type: string
+                        reboot:
+                          description: Reboots the node.
+                          type: object
+                        retries:
+                          description: How many more tries follow a failed one. Default
+                            0.
+                          format: int32
+                          maximum: 100
+                          minimum: 0
+                          type: integer
+                        timeout:
+                          description: How long one try may take. Default 10m; 0 is
+                            no limit.
+                          maxLength: 24
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a duration that is not negative, such
+                              as 90s, 10m or 1h30m
+                            rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
+                        when:
+                          description: Runs the action only on some nodes. It is judged
+                            just before the action.
+                          properties:
+                            from:
+                              description: The kubelet's version before the upgrade
+                                is in this range, such as "1.33" or ">=1.32.4 <1.34".
+                              maxLength: 256
+                              type: string
+                            hostPathExists:
+                              description: The host has a file or a folder at this
+                                path.
+                              maxLength: 1024
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be an absolute path, such as /var/run/reboot-required
+                                rule: self.startsWith('/')
+                            nodeSelector:
+                              description: The Node has these labels.
+                              properties:
+                                matchExpressions:
+                                  description: matchExpressions is a list of label
+                                    selector requirements. The requirements are ANDed.
+                                  items:
+                                    description: |-
+                                      A label selector requirement is a selector that contains values, a key, and an operator that
+                                      relates the key and values.
+                                    properties:
+                                      key:
+                                        description: key is the label key that the
+                                          selector applies to.
+                                        type: string
+                                      operator:
+                                        description: |-
+                                          operator represents a key's relationship to a set of values.
+                                          Valid operators are In, NotIn, Exists and DoesNotExist.
+                                        type: string
+                                      values:
+                                        description: |-
+                                          values is an array of string values. If the operator is In or NotIn,
+                                          the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                          the values array must be empty. This array is replaced during a strategic
+                                          merge patch.
+                                        items:
+                                          type: string
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                    required:
+                                    - key
+                                    - operator
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                matchLabels:
+                                  additionalProperties:
+                                    type: string
+                                  description: |-
+                                    matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                    map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                    operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                  type: object
+                              type: object
+                              x-kubernetes-map-type: atomic
+                            to:
+                              description: The target is in this range.
+                              maxLength: 256
+                              type: string
+                          type: object
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set exactly one of job, host, reboot, http, await
+                          and exec
+                        rule: '[has(self.job), has(self.host), has(self.reboot), has(self.http),
+                          has(self.await), has(self.exec)].exists_one(x, x)'
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  postRollout:
+                    description: Run once, after the last node has ended. They do
+                      not run after an abort.
+                    items:
+                      description: Action is one hook, staging action or upgrade step.
+                      properties:
+                        await:
+                          description: Waits for the command action.complete, or for
+                            `noderoll approve`.
+                          type: object
+                        exec:
+                          description: Runs a command on the machine of `noderoll
+                            run`, and only from the file on its command line.
+                          properties:
+                            command:
+                              description: The program and its arguments.
+                              items:
+                                type: string
+                              minItems: 1
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            env:
+                              additionalProperties:
+                                type: string
+                              description: More environment variables.
+                              type: object
+                          required:
+                          - command
+                          type: object
+                        host:
+                          description: Runs a script as root on the node.
+                          properties:
+                            env:
+                              additionalProperties:
+                                type: string
+                              description: More environment variables.
+                              type: object
+                            resumeAtBoot:
+                              description: |-
+                                If the machine goes down before the script has ended, run it again at boot, up to five
+                                times, with no help from the kubelet. The script must be safe to run twice.
+                              type: boolean
+                            script:
+                              description: 'The script. Without a #! line it runs
+                                under `sh -e`.'
+                              maxLength: 65536
+                              minLength: 1
+                              type: string
+                          required:
+                          - script
+                          type: object
+                        http:
+                          description: POSTs a CloudEvent.
+                          properties:
+                            secretRef:
+                              description: A bearer token to send, from a Secret in
+                                the jobs namespace.
+                              properties:
+                                key:
+                                  description: The key within it. Default "token".
+                                  type: string
+                                name:
+                                  description: The Secret's name.
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            url:
+                              description: An http or https URL. Redirects are not
+                                followed.
+                              maxLength: 2048
+                              type: string
+                          required:
+                          - url
+                          type: object
+                        job:
+                          description: Runs a Kubernetes Job.
+                          properties:
+                            args:
+                              description: Arguments to the entrypoint.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            command:
+                              description: Replaces the image's entrypoint.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            env:
+                              additionalProperties:
+                                type: string
+                              description: More environment variables.
+                              type: object
+                            image:
+                              description: The container image.
+                              minLength: 1
+                              type: string
+                            namespace:
+                              description: 'Where the Job runs: the jobs namespace
+                                (the default) or one that the installation allows.'
+                              maxLength: 63
+                              type: string
+                            onNode:
+                              description: Runs the pod on the node being upgraded,
+                                even when that is cordoned.
+                              type: boolean
+                            podTemplate:
+                              description: A whole pod template, in place of the fields
+                                above.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            serviceAccountName:
+                              description: The ServiceAccount that the pod runs as.
+                              type: string
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set either image or podTemplate
+                            rule: has(self.image) != has(self.podTemplate)
+                          - message: with podTemplate, put command, args, env and
+                              serviceAccountName inside it
+                            rule: '!has(self.podTemplate) || !(has(self.command) ||
+                              has(self.args) || has(self.env) || has(self.serviceAccountName))'
+                        name:
+                          description: 'Unique within its list: lower-case letters,
+                            digits and dashes.'
+                          maxLength: 63
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be lower-case letters, digits and dashes,
+                              such as migrate-vms
+                            rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                        onFailure:
+                          description: Fail (the default), or Continue with the next
+                            action.
+                          enum:
+                          - Fail
+                          - Continue
+                          type: string
+                        onInterrupt:
+                          description: 'What to do when a try was cut off and its
+                            result is unknown: Fail (the default) or Rerun.'
+                          enum:
+                          - Fail
+                          - Rerun
+                          type: string
+                        reboot:
+                          description: Reboots the node.
+                          type: object
+                        retries:
+                          description: How many more tries follow a failed one. Default
+                            0.
+                          format: int32
+                          maximum: 100
+                          minimum: 0
+                          type: integer
+                        timeout:
+                          description: How long one try may take. Default 10m; 0 is
+                            no limit.
+                          maxLength: 24
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a duration that is not negative, such
+                              as 90s, 10m or 1h30m
+                            rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
+                        when:
+                          description: Runs the action only on some nodes. It is judged
+                            just before the action.
+                          properties:
+                            from:
+                              description: The kubelet's version before the upgrade
+                                is in this range, such as "1.33" or ">=1.32.4 <1.34".
+                              maxLength: 256
+                              type: string
+                            hostPathExists:
+                              description: The host has a file or a folder at this
+                                path.
+                              maxLength: 1024
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be an absolute path, such as /var/run/reboot-required
+                                rule: self.startsWith('/')
+                            nodeSelector:
+                              description: The Node has these labels.
+                              properties:
+                                matchExpressions:
+                                  description: matchExpressions is a list of label
+                                    selector requirements. The requirements are ANDed.
+                                  items:
+                                    description: |-
+                                      A label selector requirement is a selector that contains values, a key, and an operator that
+                                      relates the key and values.
+                                    properties:
+                                      key:
+                                        description: key is the label key that the
+                                          selector applies to.
+                                        type: string
+                                      operator:
+                                        description: |-
+                                          operator represents a key's relationship to a set of values.
+                                          Valid operators are In, NotIn, Exists and DoesNotExist.
+                                        type: string
+                                      values:
+                                        description: |-
+                                          values is an array of string values. If the operator is In or NotIn,
+                                          the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                          the values array must be empty. This array is replaced during a strategic
+                                          merge patch.
+                                        items:
+                                          type: string
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                    required:
+                                    - key
+                                    - operator
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                matchLabels:
+                                  additionalProperties:
+                                    type: string
+                                  description: |-
+                                    matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                    map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                    operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                  type: object
+                              type: object
+                              x-kubernetes-map-type: atomic
+                            to:
+                              description: The target is in this range.
+                              maxLength: 256
+                              type: string
+                          type: object
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set exactly one of job, host, reboot, http, await
+                          and exec
+                        rule: '[has(self.job), has(self.host), has(self.reboot), has(self.http),
+                          has(self.await), has(self.exec)].exists_one(x, x)'
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  postUncordon:
+                    description: Run after the uncordon, while the node still holds
+                      its slot.
+                    items:
+                      description: Action is one hook, staging action or upgrade step.
+                      properties:
+                        await:
+                          description: Waits for the command action.complete, or for
+                            `noderoll approve`.
+                          type: object
+                        exec:
+                          description: Runs a command on the machine of `noderoll
+                            run`, and only from the file on its command line.
+                          properties:
+                            command:
+                              description: The program and its arguments.
+                              items:
+                                type: string
+                              minItems: 1
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            env:
+                              additionalProperties:
+                                type: string
+                              description: More environment variables.
+                              type: object
+                          required:
+                          - command
+                          type: object
+                        host:
+                          description: Runs a script as root on the node.
+                          properties:
+                            env:
+                              additionalProperties:
+                                type: string
+                              description: More environment variables.
+                              type: object
+                            resumeAtBoot:
+                              description: |-
+                                If the machine goes down before the script has ended, run it again at boot, up to five
+                                times, with no help from the kubelet. The script must be safe to run twice.
+                              type: boolean
+                            script:
+                              description: 'The script. Without a #! line it runs
+                                under `sh -e`.'
+                              maxLength: 65536
+                              minLength: 1
+                              type: string
+                          required:
+                          - script
+                          type: object
+                        http:
+                          description: POSTs a CloudEvent.
+                          properties:
+                            secretRef:
+                              description: A bearer token to send, from a Secret in
+                                the jobs namespace.
+                              properties:
+                                key:
+                                  description: The key within it. Default "token".
+                                  type: string
+                                name:
+                                  description: The Secret's name.
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            url:
+                              description: An http or https URL. Redirects are not
+                                followed.
+                              maxLength: 2048
+                              type: string
+                          required:
+                          - url
+                          type: object
+                        job:
+                          description: Runs a Kubernetes Job.
+                          properties:
+                            args:
+                              description: Arguments to the entrypoint.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            command:
+                              description: Replaces the image's entrypoint.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            env:
+                              additionalProperties:
+                                type: string
+                              description: More environment variables.
+                              type: object
+                            image:
+                              description: The container image.
+                              minLength: 1
+                              type: string
+                            namespace:
+                              description: 'Where the Job runs: the jobs namespace
+                                (the default) or one that the installation allows.'
+                              maxLength: 63
+                              type: string
+                            onNode:
+                              description: Runs the pod on the node being upgraded,
+                                even when that is cordoned.
+                              type: boolean
+                            podTemplate:
+                              description: A whole pod template, in place of the fields
+                                above.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            serviceAccountName:
+                              description: The ServiceAccount that the pod runs as.
+                              type: string
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set either image or podTemplate
+                            rule: has(self.image) != has(self.podTemplate)
+                          - message: with podTemplate, put command, args, env and
+                              serviceAccountName inside it
+                            rule: '!has(self.podTemplate) || !(has(self.command) ||
+                              has(self.args) || has(self.env) || has(self.serviceAccountName))'
+                        name:
+                          description: 'Unique within its list: lower-case letters,
+                            digits and dashes.'
+                          maxLength: 63
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be lower-case letters, digits and dashes,
+                              such as migrate-vms
+                            rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                        onFailure:
+                          description: Fail (the default), or Continue with the next
+                            action.
+                          enum:
+                          - Fail
+                          - Continue
+                          type: string
+                        onInterrupt:
+                          description: 'What to do when a try was cut off and its
+                            result is unknown: Fail (the default) or Rerun.'
+                          enum:
+                          - Fail
+                          - Rerun
+                          type: string
+                        reboot:
+                          description: Reboots the node.
+                          type: object
+                        retries:
+                          description: How many more tries follow a failed one. Default
+                            0.
+                          format: int32
+                          maximum: 100
+                          minimum: 0
+                          type: integer
+                        timeout:
+                          description: How long one try may take. Default 10m; 0 is
+                            no limit.
+                          maxLength: 24
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a duration that is not negative, such
+                              as 90s, 10m or 1h30m
+                            rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
+                        when:
+                          description: Runs the action only on some nodes. It is judged
+                            just before the action.
+                          properties:
+                            from:
+                              description: The kubelet's version before the upgrade
+                                is in this range, such as "1.33" or ">=1.32.4 <1.34".
+                              maxLength: 256
+                              type: string
+                            hostPathExists:
+                              description: The host has a file or a folder at this
+                                path.
+                              maxLength: 1024
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be an absolute path, such as /var/run/reboot-required
+                                rule: self.startsWith('/')
+                            nodeSelector:
+                              description: The Node has these labels.
+                              properties:
+                                matchExpressions:
+                                  description: matchExpressions is a list of label
+                                    selector requirements. The requirements are ANDed.
+                                  items:
+                                    description: |-
+                                      A label selector requirement is a selector that contains values, a key, and an operator that
+                                      relates the key and values.
+                                    properties:
+                                      key:
+                                        description: key is the label key that the
+                                          selector applies to.
+                                        type: string
+                                      operator:
+                                        description: |-
+                                          operator represents a key's relationship to a set of values.
+                                          Valid operators are In, NotIn, Exists and DoesNotExist.
+                                        type: string
+                                      values:
+                                        description: |-
+                                          values is an array of string values. If the operator is In or NotIn,
+                                          the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                          the values array must be empty. This array is replaced during a strategic
+                                          merge patch.
+                                        items:
+                                          type: string
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                    required:
+                                    - key
+                                    - operator
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                matchLabels:
+                                  additionalProperties:
+                                    type: string
+                                  description: |-
+                                    matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                    map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                    operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                  type: object
+                              type: object
+                              x-kubernetes-map-type: atomic
+                            to:
+                              description: The target is in this range.
+                              maxLength: 256
+                              type: string
+                          type: object
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set exactly one of job, host, reboot, http, await
+                          and exec
+                        rule: '[has(self.job), has(self.host), has(self.reboot), has(self.http),
+                          has(self.await), has(self.exec)].exists_one(x, x)'
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  postUpgrade:
+                    description: Run after the upgrade, while the node is still cordoned.
+                    items:
+                      description: Action is one hook, staging action or upgrade step.
+                      properties:
+                        await:
+                          description: Waits for the command action.complete, or for
+                            `noderoll approve`.
+                          type: object
+                        exec:
+                          description: Runs a command on the machine of `noderoll
+                            run`, and only from the file on its command line.
+                          properties:
+                            command:
+                              description: The program and its arguments.
+                              items:
+                                type: string
+                              minItems: 1
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            env:
+                              additionalProperties:
+                                type: string
+                              description: More environment variables.
+                              type: object
+                          required:
+                          - command
+                          type: object
+                        host:
+                          description: Runs a script as root on the node.
+                          properties:
+                            env:
+                              additionalProperties:
+                                type: string
+                              description: More environment variables.
+                              type: object
+                            resumeAtBoot:
+                              description: |-
+                                If the machine goes down before the script has ended, run it again at boot, up to five
+                                times, with no help from the kubelet. The script must be safe to run twice.
+                              type: boolean
+                            script:
+                              description: 'The script. Without a #! line it runs
+                                under `sh -e`.'
+                              maxLength: 65536
+                              minLength: 1
+                              type: string
+                          required:
+                          - script
+                          type: object
+                        http:
+                          description: POSTs a CloudEvent.
+                          properties:
+                            secretRef:
+                              description: A bearer token to send, from a Secret in
+                                the jobs namespace.
+                              properties:
+                                key:
+                                  description: The key within it. Default "token".
+                                  type: string
+                                name:
+                                  description: The Secret's name.
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            url:
+                              description: An http or https URL. Redirects are not
+                                followed.
+                              maxLength: 2048
+                              type: string
+                          required:
+                          - url
+                          type: object
+                        job:
+                          description: Runs a Kubernetes Job.
+                          properties:
+                            args:
+                              description: Arguments to the entrypoint.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            command:
+                              description: Replaces the image's entrypoint.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            env:
+                              additionalProperties:
+                                type: string
+                              description: More environment variables.
+                              type: object
+                            image:
+                              description: The container image.
+                              minLength: 1
+                              type: string
+                            namespace:
+                              description: 'Where the Job runs: the jobs namespace
+                                (the default) or one that the installation allows.'
+                              maxLength: 63
+                              type: string
+                            onNode:
+                              description: Runs the pod on the node being upgraded,
+                                even when that is cordoned.
+                              type: boolean
+                            podTemplate:
+                              description: A whole pod template, in place of the fields
+                                above.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            serviceAccountName:
+                              description: The ServiceAccount that the pod runs as.
+                              type: string
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set either image or podTemplate
+                            rule: has(self.image) != has(self.podTemplate)
+                          - message: with podTemplate, put command, args, env and
+                              serviceAccountName inside it
+                            rule: '!has(self.podTemplate) || !(has(self.command) ||
+                              has(self.args) || has(self.env) || has(self.serviceAccountName))'
+                        name:
+                          description: 'Unique within its list: lower-case letters,
+                            digits and dashes.'
+                          maxLength: 63
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be lower-case letters, digits and dashes,
+                              such as migrate-vms
+                            rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                        onFailure:
+                          description: Fail (the default), or Continue with the next
+                            action.
+                          enum:
+                          - Fail
+                          - Continue
+                          type: string
+                        onInterrupt:
+                          description: 'What to do when a try was cut off and its
+                            result is unknown: Fail (the default) or Rerun.'
+                          enum:
+                          - Fail
+                          - Rerun
+                          type: string
+                        reboot:
+                          description: Reboots the node.
+                          type: object
+                        retries:
+                          description: How many more tries follow a failed one. Default
+                            0.
+                          format: int32
+                          maximum: 100
+                          minimum: 0
+                          type: integer
+                        timeout:
+                          description: How long one try may take. Default 10m; 0 is
+                            no limit.
+                          maxLength: 24
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a duration that is not negative, such
+                              as 90s, 10m or 1h30m
+                            rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
+                        when:
+                          description: Runs the action only on some nodes. It is judged
+                            just before the action.
+                          properties:
+                            from:
+                              description: The kubelet's version before the upgrade
+                                is in this range, such as "1.33" or ">=1.32.4 <1.34".
+                              maxLength: 256
+                              type: string
+                            hostPathExists:
+                              description: The host has a file or a folder at this
+                                path.
+                              maxLength: 1024
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be an absolute path, such as /var/run/reboot-required
+                                rule: self.startsWith('/')
+                            nodeSelector:
+                              description: The Node has these labels.
+                              properties:
+                                matchExpressions:
+                                  description: matchExpressions is a list of label
+                                    selector requirements. The requirements are ANDed.
+                                  items:
+                                    description: |-
+                                      A label selector requirement is a selector that contains values, a key, and an operator that
+                                      relates the key and values.
+                                    properties:
+                                      key:
+                                        description: key is the label key that the
+                                          selector applies to.
+                                        type: string
+                                      operator:
+                                        description: |-
+                                          operator represents a key's relationship to a set of values.
+                                          Valid operators are In, NotIn, Exists and DoesNotExist.
+                                        type: string
+                                      values:
+                                        description: |-
+                                          values is an array of string values. If the operator is In or NotIn,
+                                          the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                          the values array must be empty. This array is replaced during a strategic
+                                          merge patch.
+                                        items:
+                                          type: string
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                    required:
+                                    - key
+                                    - operator
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                matchLabels:
+                                  additionalProperties:
+                                    type: string
+                                  description: |-
+                                    matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                    map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                    operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                  type: object
+                              type: object
+                              x-kubernetes-map-type: atomic
+                            to:
+                              description: The target is in this range.
+                              maxLength: 256
+                              type: string
+                          type: object
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set exactly one of job, host, reboot, http, await
+                          and exec
+                        rule: '[has(self.job), has(self.host), has(self.reboot), has(self.http),
+                          has(self.await), has(self.exec)].exists_one(x, x)'
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  preDrain:
+                    description: Run while the node is uncordoned and still has its
+                      pods.
+                    items:
+                      description: Action is one hook, staging action or upgrade step.
+                      properties:
+                        await:
+                          description: Waits for the command action.complete, or for
+                            `noderoll approve`.
+                          type: object
+                        exec:
+                          description: Runs a command on the machine of `noderoll
+                            run`, and only from the file on its command line.
+                          properties:
+                            command:
+                              description: The program and its arguments.
+                              items:
+                                type: string
+                              minItems: 1
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            env:
+                              additionalProperties:
+                                type: string
+                              description: More environment variables.
+                              type: object
+                          required:
+                          - command
+                          type: object
+                        host:
+                          description: Runs a script as root on the node.
+                          properties:
+                            env:
+                              additionalProperties:
+                                type: string
+                              description: More environment variables.
+                              type: object
+                            resumeAtBoot:
+                              description: |-
+                                If the machine goes down before the script has ended, run it again at boot, up to five
+                                times, with no help from the kubelet. The script must be safe to run twice.
+                              type: boolean
+                            script:
+                              description: 'The script. Without a #! line it runs
+                                under `sh -e`.'
+                              maxLength: 65536
+                              minLength: 1
+                              type: string
+                          required:
+                          - script
+                          type: object
+                        http:
+                          description: POSTs a CloudEvent.
+                          properties:
+                            secretRef:
+                              description: A bearer token to send, from a Secret in
+                                the jobs namespace.
+                              properties:
+                                key:
+                                  description: The key within it. Default "token".
+                                  type: string
+                                name:
+                                  description: The Secret's name.
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            url:
+                              description: An http or https URL. Redirects are not
+                                followed.
+                              maxLength: 2048
+                              type: string
+                          required:
+                          - url
+                          type: object
+                        job:
+                          description: Runs a Kubernetes Job.
+                          properties:
+                            args:
+                              description: Arguments to the entrypoint.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            command:
+                              description: Replaces the image's entrypoint.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            env:
+                              additionalProperties:
+                                type: string
+                              description: More environment variables.
+                              type: object
+                            image:
+                              description: The container image.
+                              minLength: 1
+                              type: string
+                            namespace:
+                              description: 'Where the Job runs: the jobs namespace
+                                (the default) or one that the installation allows.'
+                              maxLength: 63
+                              type: string
+                            onNode:
+                              description: Runs the pod on the node being upgraded,
+                                even when that is cordoned.
+                              type: boolean
+                            podTemplate:
+                              description: A whole pod template, in place of the fields
+                                above.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            serviceAccountName:
+                              description: The ServiceAccount that the pod runs as.
+                              type: string
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set either image or podTemplate
+                            rule: has(self.image) != has(self.podTemplate)
+                          - message: with podTemplate, put command, args, env and
+                              serviceAccountName inside it
+                            rule: '!has(self.podTemplate) || !(has(self.command) ||
+                              has(self.args) || has(self.env) || has(self.serviceAccountName))'
+                        name:
+                          description: 'Unique within its list: lower-case letters,
+                            digits and dashes.'
+                          maxLength: 63
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be lower-case letters, digits and dashes,
+                              such as migrate-vms
+                            rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                        onFailure:
+                          description: Fail (the default), or Continue with the next
+                            action.
+                          enum:
+                          - Fail
+                          - Continue
+                          type: string
+                        onInterrupt:
+                          description: 'What to do when a try was cut off and its
+                            result is unknown: Fail (the default) or Rerun.'
+                          enum:
+                          - Fail
+                          - Rerun
+                          type: string
+                        reboot:
+                          description: Reboots the node.
+                          type: object
+                        retries:
+                          description: How many more tries follow a failed one. Default
+                            0.
+                          format: int32
+                          maximum: 100
+                          minimum: 0
+                          type: integer
+                        timeout:
+                          description: How long one try may take. Default 10m; 0 is
+                            no limit.
+                          maxLength: 24
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a duration that is not negative, such
+                              as 90s, 10m or 1h30m
+                            rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
+                        when:
+                          description: Runs the action only on some nodes. It is judged
+                            just before the action.
+                          properties:
+                            from:
+                              description: The kubelet's version before the upgrade
+                                is in this range, such as "1.33" or ">=1.32.4 <1.34".
+                              maxLength: 256
+                              type: string
+                            hostPathExists:
+                              description: The host has a file or a folder at this
+                                path.
+                              maxLength: 1024
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be an absolute path, such as /var/run/reboot-required
+                                rule: self.startsWith('/')
+                            nodeSelector:
+                              description: The Node has these labels.
+                              properties:
+                                matchExpressions:
+                                  description: matchExpressions is a list of label
+                                    selector requirements. The requirements are ANDed.
+                                  items:
+                                    description: |-
+                                      A label selector requirement is a selector that contains values, a key, and an operator that
+                                      relates the key and values.
+                                    properties:
+                                      key:
+                                        description: key is the label key that the
+                                          selector applies to.
+                                        type: string
+                                      operator:
+                                        description: |-
+                                          operator represents a key's relationship to a set of values.
+                                          Valid operators are In, NotIn, Exists and DoesNotExist.
+                                        type: string
+                                      values:
+                                        description: |-
+                                          values is an array of string values. If the operator is In or NotIn,
+                                          the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                          the values array must be empty. This array is replaced during a strategic
+                                          merge patch.
+                                        items:
+                                          type: string
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                    required:
+                                    - key
+                                    - operator
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                matchLabels:
+                                  additionalProperties:
+                                    type: string
+                                  description: |-
+                                    matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                    map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                    operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                  type: object
+                              type: object
+                              x-kubernetes-map-type: atomic
+                            to:
+                              description: The target is in this range.
+                              maxLength: 256
+                              type: string
+                          type: object
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set exactly one of job, host, reboot, http, await
+                          and exec
+                        rule: '[has(self.job), has(self.host), has(self.reboot), has(self.http),
+                          has(self.await), has(self.exec)].exists_one(x, x)'
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  preRollout:
+                    description: Run once, before any node starts.
+                    items:
+                      description: Action is one hook, staging action or upgrade step.
+                      properties:
+                        await:
+                          description: Waits for the command action.complete, or for
+                            `noderoll approve`.
+                          type: object
+                        exec:
+                          description: Runs a command on the machine of `noderoll
+                            run`, and only from the file on its command line.
+                          properties:
+                            command:
+                              description: The program and its arguments.
+                              items:
+                                type: string
+                              minItems: 1
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            env:
+                              additionalProperties:
+                                type: string
+                              description: More environment variables.
+                              type: object
+                          required:
+                          - command
+                          type: object
+                        host:
+                          description: Runs a script as root on the node.
+                          properties:
+                            env:
+                              additionalProperties:
+                                type: string
+                              description: More environment variables.
+                              type: object
+                            resumeAtBoot:
+                              description: |-
+                                If the machine goes down before the script has ended, run it again at boot, up to five
+                                times, with no help from the kubelet. The script must be safe to run twice.
+                              type: boolean
+                            script:
+                              description: 'The script. Without a #! line it runs
+                                under `sh -e`.'
+                              maxLength: 65536
+                              minLength: 1
+                              type: string
+                          required:
+                          - script
+                          type: object
+                        http:
+                          description: POSTs a CloudEvent.
+                          properties:
+                            secretRef:
+                              description: A bearer token to send, from a Secret in
+                                the jobs namespace.
+                              properties:
+                                key:
+                                  description: The key within it. Default "token".
+                                  type: string
+                                name:
+                                  description: The Secret's name.
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            url:
+                              description: An http or https URL. Redirects are not
+                                followed.
+                              maxLength: 2048
+                              type: string
+                          required:
+                          - url
+                          type: object
+                        job:
+                          description: Runs a Kubernetes Job.
+                          properties:
+                            args:
+                              description: Arguments to the entrypoint.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            command:
+                              description: Replaces the image's entrypoint.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            env:
+                              additionalProperties:
+                                type: string
+                              description: More environment variables.
+                              type: object
+                            image:
+                              description: The container image.
+                              minLength: 1
+                              type: string
+                            namespace:
+                              description: 'Where the Job runs: the jobs namespace
+                                (the default) or one that the installation allows.'
+                              maxLength: 63
+                              type: string
+                            onNode:
+                              description: Runs the pod on the node being upgraded,
+                                even when that is cordoned.
+                              type: boolean
+                            podTemplate:
+                              description: A whole pod template, in place of the fields
+                                above.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            serviceAccountName:
+                              description: The ServiceAccount that the pod runs as.
+                              type: string
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set either image or podTemplate
+                            rule: has(self.image) != has(self.podTemplate)
+                          - message: with podTemplate, put command, args, env and
+                              serviceAccountName inside it
+                            rule: '!has(self.podTemplate) || !(has(self.command) ||
+                              has(self.args) || has(self.env) || has(self.serviceAccountName))'
+                        name:
+                          description: 'Unique within its list: lower-case letters,
+                            digits and dashes.'
+                          maxLength: 63
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be lower-case letters, digits and dashes,
+                              such as migrate-vms
+                            rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                        onFailure:
+                          description: Fail (the default), or Continue with the next
+                            action.
+                          enum:
+                          - Fail
+                          - Continue
+                          type: string
+                        onInterrupt:
+                          description: 'What to do when a try was cut off and its
+                            result is unknown: Fail (the default) or Rerun.'
+                          enum:
+                          - Fail
+                          - Rerun
+                          type: string
+                        reboot:
+                          description: Reboots the node.
+                          type: object
+                        retries:
+                          description: How many more tries follow a failed one. Default
+                            0.
+                          format: int32
+                          maximum: 100
+                          minimum: 0
+                          type: integer
+                        timeout:
+                          description: How long one try may take. Default 10m; 0 is
+                            no limit.
+                          maxLength: 24
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a duration that is not negative, such
+                              as 90s, 10m or 1h30m
+                            rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
+                        when:
+                          description: Runs the action only on some nodes. It is judged
+                            just before the action.
+                          properties:
+                            from:
+                              description: The kubelet's version before the upgrade
+                                is in this range, such as "1.33" or ">=1.32.4 <1.34".
+                              maxLength: 256
+                              type: string
+                            hostPathExists:
+                              description: The host has a file or a folder at this
+                                path.
+                              maxLength: 1024
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be an absolute path, such as /var/run/reboot-required
+                                rule: self.startsWith('/')
+                            nodeSelector:
+                              description: The Node has these labels.
+                              properties:
+                                matchExpressions:
+                                  description: matchExpressions is a list of label
+                                    selector requirements. The requirements are ANDed.
+                                  items:
+                                    description: |-
+                                      A label selector requirement is a selector that contains values, a key, and an operator that
+                                      relates the key and values.
+                                    properties:
+                                      key:
+                                        description: key is the label key that the
+                                          selector applies to.
+                                        type: string
+                                      operator:
+                                        description: |-
+                                          operator represents a key's relationship to a set of values.
+                                          Valid operators are In, NotIn, Exists and DoesNotExist.
+                                        type: string
+                                      values:
+                                        description: |-
+                                          values is an array of string values. If the operator is In or NotIn,
+                                          the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                          the values array must be empty. This array is replaced during a strategic
+                                          merge patch.
+                                        items:
+                                          type: string
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                    required:
+                                    - key
+                                    - operator
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                matchLabels:
+                                  additionalProperties:
+                                    type: string
+                                  description: |-
+                                    matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                    map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                    operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                  type: object
+                              type: object
+                              x-kubernetes-map-type: atomic
+                            to:
+                              description: The target is in this range.
+                              maxLength: 256
+                              type: string
+                          type: object
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set exactly one of job, host, reboot, http, await
+                          and exec
+                        rule: '[has(self.job), has(self.host), has(self.reboot), has(self.http),
+                          has(self.await), has(self.exec)].exists_one(x, x)'
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                type: object
+              nodeNames:
+                description: Upgrades only these of the selected nodes. maxUnavailable
+                  still counts all that are selected.
+                items:
+                  maxLength: 253
+                  type: string
+                maxItems: 5000
+                minItems: 1
+                type: array
+                x-kubernetes-list-type: set
+              nodeSelector:
+                description: The nodes to upgrade. {} is every node.
+                properties:
+                  matchExpressions:
+                    description: matchExpressions is a list of label selector requirements.
+                      The requirements are ANDed.
+                    items:
+                      description: |-
+                        A label selector requirement is a selector that contains values, a key, and an operator that
+                        relates the key and values.
+                      properties:
+                        key:
+                          description: key is the label key that the selector applies
+                            to.
+                          type: string
+                        operator:
+                          description: |-
+                            operator represents a key's relationship to a set of values.
+                            Valid operators are In, NotIn, Exists and DoesNotExist.
+                          type: string
+                        values:
+                          description: |-
+                            values is an array of string values. If the operator is In or NotIn,
+                            the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                            the values array must be empty. This array is replaced during a strategic
+                            merge patch.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: |-
+                      matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                      map is equivalent to an element of matchExpressions, whose key field is "key", the
+                      operator is "In", and the values array contains only "value". The requirements are ANDed.
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
+              paused:
+                description: Stops nodes from starting. Nodes in flight finish.
+                type: boolean
+              schedule:
+                description: Starts a rollout at set times, unless an earlier one
+                  from this template has not ended.
+                properties:
+                  cron:
+                    description: Five fields as in a crontab, such as "0 2 * * SAT",
+                      or a word such as @weekly.
+                    maxLength: 128
+                    minLength: 1
+                    type: string
+                  timeZone:
+                    description: An IANA zone, such as Europe/Berlin. Default UTC.
+                    maxLength: 64
+                    type: string
+                required:
+                - cron
+                type: object
+              strategy:
+                description: How many nodes go at once, and in what order.
+                properties:
+                  approval:
+                    description: 'None (the default), or PerNode: each node waits
+                      for approval before it takes a slot.'
+                    enum:
+                    - None
+                    - PerNode
+                    type: string
+                  maxFailed:
+                    description: With one more failed node than this, no new node
+                      starts. Default 0.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  maxUnavailable:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: |-
+                      How many selected nodes may be in flight, cordoned or not Ready, whoever caused it.
+                      A percentage rounds down, to at least 1. Default 1.
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a whole number from 1, or a percentage from
+                        1% to 100%
+                      rule: 'type(self) == int ? self >= 1 && self <= 100000 : self.matches(''^([1-9][0-9]?|100)%$'')'
+                type: object
+              target:
+                description: The version to reach. Without it, each node goes through
+                  once.
+                properties:
+                  kubernetesVersion:
+                    description: |-
+                      The version that the kubelet must report, such as v1.34.3. With a vendor
+                      suffix, such as v1.34.3+k3s1, the suffix must match too.
+                    maxLength: 64
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a full version, such as v1.34.3
+                      rule: self.matches('^v?[0-9]{1,4}[.][0-9]{1,4}[.][0-9]{1,4}([-+][-+.0-9A-Za-z]+)?$')
+                required:
+                - kubernetesVersion
+                type: object
+              upgrade:
+                description: What changes the host.
+                properties:
+                  confirmTimeout:
+                    description: |-
+                      How long the Node gets to show the upgrade after the last step, and then again
+                      to be Ready with its DaemonSet pods. Default 5m; 0 is no limit.
+                    maxLength: 24
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration that is not negative, such as 90s,
+                        10m or 1h30m
+                      rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
+                  kubeadm:
+                    description: Upgrades Kubernetes with kubeadm, after any steps.
+                    properties:
+                      args:
+                        description: More arguments for both `kubeadm upgrade apply`
+                          and `kubeadm upgrade node`, such as --patches=/etc/patches.
+                        items:
+                          type: string
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      checksums:
+                        description: The SHA-256 of each binary. Without them, the
+                          .sha256 file beside each download is trusted.
+                        properties:
+                          amd64:
+                            description: For x86-64 nodes.
+                            properties:
+                              kubeadm:
+                                description: SHA256 is a checksum in hexadecimal.
+                                maxLength: 64
+                                type: string
+                                x-kubernetes-validations:
+                                - message: must be the 64 hexadecimal digits of a
+                                    SHA-256
+                                  rule: self.matches('^[0-9a-fA-F]{64}$')
+                              kubectl:
+                                description: SHA256 is a checksum in hexadecimal.
+                                maxLength: 64
+                                type: string
+                                x-kubernetes-validations:
+                                - message: must be the 64 hexadecimal digits of a
+                                    SHA-256
+                                  rule: self.matches('^[0-9a-fA-F]{64}$')
+                              kubelet:
+                                description: SHA256 is a checksum in hexadecimal.
+                                maxLength: 64
+                                type: string
+                                x-kubernetes-validations:
+                                - message: must be the 64 hexadecimal digits of a
+                                    SHA-256
+                                  rule: self.matches('^[0-9a-fA-F]{64}$')
+                            required:
+                            - kubeadm
+                            - kubectl
+                            - kubelet
+                            type: object
+                          arm64:
+                            description: For 64-bit Arm nodes.
+                            properties:
+                              kubeadm:
+                                description: SHA256 is a checksum in hexadecimal.
+                                maxLength: 64
+                                type: string
+                                x-kubernetes-validations:
+                                - message: must be the 64 hexadecimal digits of a
+                                    SHA-256
+                                  rule: self.matches('^[0-9a-fA-F]{64}$')
+                              kubectl:
+                                description: SHA256 is a checksum in hexadecimal.
+                                maxLength: 64
+                                type: string
+                                x-kubernetes-validations:
+                                - message: must be the 64 hexadecimal digits of a
+                                    SHA-256
+                                  rule: self.matches('^[0-9a-fA-F]{64}$')
+                              kubelet:
+                                description: SHA256 is a checksum in hexadecimal.
+                                maxLength: 64
+                                type: string
+                                x-kubernetes-validations:
+                                - message: must be the 64 hexadecimal digits of a
+                                    SHA-256
+                                  rule: self.matches('^[0-9a-fA-F]{64}$')
+                            required:
+                            - kubeadm
+                            - kubectl
+                            - kubelet
+                            type: object
+                        type: object
+                      mirror:
+                        description: |-
+                          Stands in for https://dl.k8s.io/release with Binaries. With Apt and Dnf it replaces
+                          what comes before /core:/stable: in the node's repository, which is otherwise kept.
+                        maxLength: 2048
+                        type: string
+                      skipImagePull:
+                        description: Do not pull the control plane's images during
+                          staging, because the nodes already have them.
+                        type: boolean
+                      source:
+                        description: 'Where the new version comes from: Apt, Dnf or
+                          Binaries. By default, wherever each node''s kubelet came
+                          from.'
+                        enum:
+                        - Apt
+                        - Dnf
+                        - Binaries
+                        type: string
+                      timeout:
+                        description: How long staging may take, and then the upgrade,
+                          on one node. Default 30m; 0 is no limit.
+                        maxLength: 24
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a duration that is not negative, such as
+                            90s, 10m or 1h30m
+                          rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
+                    type: object
+                  stage:
+                    description: Run ahead of the node's slot, for downloads and checks.
+                      They must touch nothing live.
+                    items:
+                      description: Action is one hook, staging action or upgrade step.
+                      properties:
+                        await:
+                          description: Waits for the command action.complete, or for
+                            `noderoll approve`.
+                          type: object
+                        exec:
+                          description: Runs a command on the machine of `noderoll
+                            run`, and only from the file on its command line.
+                          properties:
+                            command:
+                              description: The program and its arguments.
+                              items:
+                                type: string
+                              minItems: 1
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            env:
+                              additionalProperties:
+                                type: string
+                              description: More environment variables.
+                              type: object
+                          required:
+                          - command
+                          type: object
+                        host:
+                          description: Runs a script as root on the node.
+                          properties:
+                            env:
+                              additionalProperties:
+                                type: string
+                              description: More environment variables.
+                              type: object
+                            resumeAtBoot:
+                              description: |-
+                                If the machine goes down before the script has ended, run it again at boot, up to five
+                                times, with no help from the kubelet. The script must be safe to run twice.
+                              type: boolean
+                            script:
+                              description: 'The script. Without a #! line it runs
+                                under `sh -e`.'
+                              maxLength: 65536
+                              minLength: 1
+                              type: string
+                          required:
+                          - script
+                          type: object
+                        http:
+                          description: POSTs a CloudEvent.
+                          properties:
+                            secretRef:
+                              description: A bearer token to send, from a Secret in
+                                the jobs namespace.
+                              properties:
+                                key:
+                                  description: The key within it. Default "token".
+                                  type: string
+                                name:
+                                  description: The Secret's name.
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            url:
+                              description: An http or https URL. Redirects are not
+                                followed.
+                              maxLength: 2048
+                              type: string
+                          required:
+                          - url
+                          type: object
+                        job:
+                          description: Runs a Kubernetes Job.
+                          properties:
+                            args:
+                              description: Arguments to the entrypoint.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            command:
+                              description: Replaces the image's entrypoint.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            env:
+                              additionalProperties:
+                                type: string
+                              description: More environment variables.
+                              type: object
+                            image:
+                              description: The container image.
+                              minLength: 1
+                              type: string
+                            namespace:
+                              description: 'Where the Job runs: the jobs namespace
+                                (the default) or one that the installation allows.'
+                              maxLength: 63
+                              type: string
+                            onNode:
+                              description: Runs the pod on the node being upgraded,
+                                even when that is cordoned.
+                              type: boolean
+                            podTemplate:
+                              description: A whole pod template, in place of the fields
+                                above.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            serviceAccountName:
+                              description: The ServiceAccount that the pod runs as.
+                              type: string
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set either image or podTemplate
+                            rule: has(self.image) != has(self.podTemplate)
+                          - message: with podTemplate, put command, args, env and
+                              serviceAccountName inside it
+                            rule: '!has(self.podTemplate) || !(has(self.command) ||
+                              has(self.args) || has(self.env) || has(self.serviceAccountName))'
+                        name:
+                          description: 'Unique within its list: lower-case letters,
+                            digits and dashes.'
+                          maxLength: 63
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be lower-case letters, digits and dashes,
+                              such as migrate-vms
+                            rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                        onFailure:
+                          description: Fail (the default), or Continue with the next
+                            action.
+                          enum:
+                          - Fail
+                          - Continue
+                          type: string
+                        onInterrupt:
+                          description: 'What to do when a try was cut off and its
+                            result is unknown: Fail (the default) or Rerun.'
+                          enum:
+                          - Fail
+                          - Rerun
+                          type: string
+                        reboot:
+                          description: Reboots the node.
+                          type: object
+                        retries:
+                          description: How many more tries follow a failed one. Default
+                            0.
+                          format: int32
+                          maximum: 100
+                          minimum: 0
+                          type: integer
+                        timeout:
+                          description: How long one try may take. Default 10m; 0 is
+                            no limit.
+                          maxLength: 24
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a duration that is not negative, such
+                              as 90s, 10m or 1h30m
+                            rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
+                        when:
+                          description: Runs the action only on some nodes. It is judged
+                            just before the action.
+                          properties:
+                            from:
+                              description: The kubelet's version before the upgrade
+                                is in this range, such as "1.33" or ">=1.32.4 <1.34".
+                              maxLength: 256
+                              type: string
+                            hostPathExists:
+                              description: The host has a file or a folder at this
+                                path.
+                              maxLength: 1024
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be an absolute path, such as /var/run/reboot-required
+                                rule: self.startsWith('/')
+                            nodeSelector:
+                              description: The Node has these labels.
+                              properties:
+                                matchExpressions:
+                                  description: matchExpressions is a list of label
+                                    selector requirements. The requirements are ANDed.
+                                  items:
+                                    description: |-
+                                      A label selector requirement is a selector that contains values, a key, and an operator that
+                                      relates the key and values.
+                                    properties:
+                                      key:
+                                        description: key is the label key that the
+                                          selector applies to.
+                                        type: string
+                                      operator:
+                                        description: |-
+                                          operator represents a key's relationship to a set of values.
+                                          Valid operators are In, NotIn, Exists and DoesNotExist.
+                                        type: string
+                                      values:
+                                        description: |-
+                                          values is an array of string values. If the operator is In or NotIn,
+                                          the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                          the values array must be empty. This array is replaced during a strategic
+                                          merge patch.
+                                        items:
+                                          type: string
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                    required:
+                                    - key
+                                    - operator
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                matchLabels:
+                                  additionalProperties:
+                                    type: string
+                                  description: |-
+                                    matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                    map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                    operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                  type: object
+                              type: object
+                              x-kubernetes-map-type: atomic
+                            to:
+                              description: The target is in this range.
+                              maxLength: 256
+                              type: string
+                          type: object
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set exactly one of job, host, reboot, http, await
+                          and exec
+                        rule: '[has(self.job), has(self.host), has(self.reboot), has(self.http),
+                          has(self.await), has(self.exec)].exists_one(x, x)'
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  steps:
+                    description: Run on the drained node.
+                    items:
+                      description: Action is one hook, staging action or upgrade step.
+                      properties:
+                        await:
+                          description: Waits for the command action.complete, or for
+                            `noderoll approve`.
+                          type: object
+                        exec:
+                          description: Runs a command on the machine of `noderoll
+                            run`, and only from the file on its command line.
+                          properties:
+                            command:
+                              description: The program and its arguments.
+                              items:
+                                type: string
+                              minItems: 1
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            env:
+                              additionalProperties:
+                                type: string
+                              description: More environment variables.
+                              type: object
+                          required:
+                          - command
+                          type: object
+                        host:
+                          description: Runs a script as root on the node.
+                          properties:
+                            env:
+                              additionalProperties:
+                                type: string
+                              description: More environment variables.
+                              type: object
+                            resumeAtBoot:
+                              description: |-
+                                If the machine goes down before the script has ended, run it again at boot, up to five
+                                times, with no help from the kubelet. The script must be safe to run twice.
+                              type: boolean
+                            script:
+                              description: 'The script. Without a #! line it runs
+                                under `sh -e`.'
+                              maxLength: 65536
+                              minLength: 1
+                              type: string
+                          required:
+                          - script
+                          type: object
+                        http:
+                          description: POSTs a CloudEvent.
+                          properties:
+                            secretRef:
+                              description: A bearer token to send, from a Secret in
+                                the jobs namespace.
+                              properties:
+                                key:
+                                  description: The key within it. Default "token".
+                                  type: string
+                                name:
+                                  description: The Secret's name.
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            url:
+                              description: An http or https URL. Redirects are not
+                                followed.
+                              maxLength: 2048
+                              type: string
+                          required:
+                          - url
+                          type: object
+                        job:
+                          description: Runs a Kubernetes Job.
+                          properties:
+                            args:
+                              description: Arguments to the entrypoint.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            command:
+                              description: Replaces the image's entrypoint.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            env:
+                              additionalProperties:
+                                type: string
+                              description: More environment variables.
+                              type: object
+                            image:
+                              description: The container image.
+                              minLength: 1
+                              type: string
+                            namespace:
+                              description: 'Where the Job runs: the jobs namespace
+                                (the default) or one that the installation allows.'
+                              maxLength: 63
+                              type: string
+                            onNode:
+                              description: Runs the pod on the node being upgraded,
+                                even when that is cordoned.
+                              type: boolean
+                            podTemplate:
+                              description: A whole pod template, in place of the fields
+                                above.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            serviceAccountName:
+                              description: The ServiceAccount that the pod runs as.
+                              type: string
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set either image or podTemplate
+                            rule: has(self.image) != has(self.podTemplate)
+                          - message: with podTemplate, put command, args, env and
+                              serviceAccountName inside it
+                            rule: '!has(self.podTemplate) || !(has(self.command) ||
+                              has(self.args) || has(self.env) || has(self.serviceAccountName))'
+                        name:
+                          description: 'Unique within its list: lower-case letters,
+                            digits and dashes.'
+                          maxLength: 63
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be lower-case letters, digits and dashes,
+                              such as migrate-vms
+                            rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                        onFailure:
+                          description: Fail (the default), or Continue with the next
+                            action.
+                          enum:
+                          - Fail
+                          - Continue
+                          type: string
+                        onInterrupt:
+                          description: 'What to do when a try was cut off and its
+                            result is unknown: Fail (the default) or Rerun.'
+                          enum:
+                          - Fail
+                          - Rerun
+                          type: string
+                        reboot:
+                          description: Reboots the node.
+                          type: object
+                        retries:
+                          description: How many more tries follow a failed one. Default
+                            0.
+                          format: int32
+                          maximum: 100
+                          minimum: 0
+                          type: integer
+                        timeout:
+                          description: How long one try may take. Default 10m; 0 is
+                            no limit.
+                          maxLength: 24
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a duration that is not negative, such
+                              as 90s, 10m or 1h30m
+                            rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
+                        when:
+                          description: Runs the action only on some nodes. It is judged
+                            just before the action.
+                          properties:
+                            from:
+                              description: The kubelet's version before the upgrade
+                                is in this range, such as "1.33" or ">=1.32.4 <1.34".
+                              maxLength: 256
+                              type: string
+                            hostPathExists:
+                              description: The host has a file or a folder at this
+                                path.
+                              maxLength: 1024
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be an absolute path, such as /var/run/reboot-required
+                                rule: self.startsWith('/')
+                            nodeSelector:
+                              description: The Node has these labels.
+                              properties:
+                                matchExpressions:
+                                  description: matchExpressions is a list of label
+                                    selector requirements. The requirements are ANDed.
+                                  items:
+                                    description: |-
+                                      A label selector requirement is a selector that contains values, a key, and an operator that
+                                      relates the key and values.
+                                    properties:
+                                      key:
+                                        description: key is the label key that the
+                                          selector applies to.
+                                        type: string
+                                      operator:
+                                        description: |-
+                                          operator represents a key's relationship to a set of values.
+                                          Valid operators are In, NotIn, Exists and DoesNotExist.
+                                        type: string
+                                      values:
+                                        description: |-
+                                          values is an array of string values. If the operator is In or NotIn,
+                                          the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                          the values array must be empty. This array is replaced during a strategic
+                                          merge patch.
+                                        items:
+                                          type: string
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                    required:
+                                    - key
+                                    - operator
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                matchLabels:
+                                  additionalProperties:
+                                    type: string
+                                  description: |-
+                                    matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                    map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                    operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                  type: object
+                              type: object
+                              x-kubernetes-map-type: atomic
+                            to:
+                              description: The target is in this range.
+                              maxLength: 256
+                              type: string
+                          type: object
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set exactly one of job, host, reboot, http, await
+                          and exec
+                        rule: '[has(self.job), has(self.host), has(self.reboot), has(self.http),
+                          has(self.await), has(self.exec)].exists_one(x, x)'
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                type: object
+              when:
+                description: Upgrades only some nodes. It is judged after staging,
+                  and the others are Skipped without a drain.
+                properties:
+                  from:
+                    description: The kubelet's version before the upgrade is in this
+                      range, such as "1.33" or ">=1.32.4 <1.34".
+                    maxLength: 256
+                    type: string
+                  hostPathExists:
+                    description: The host has a file or a folder at this path.
+                    maxLength: 1024
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be an absolute path, such as /var/run/reboot-required
+                      rule: self.startsWith('/')
+                  nodeSelector:
+                    description: The Node has these labels.
+                    properties:
+                      matchExpressions:
+                        description: matchExpressions is a list of label selector
+                          requirements. The requirements are ANDed.
+                        items:
+                          description: |-
+                            A label selector requirement is a selector that contains values, a key, and an operator that
+                            relates the key and values.
+                          properties:
+                            key:
+                              description: key is the label key that the selector
+                                applies to.
+                              type: string
+                            operator:
+                              description: |-
+                                operator represents a key's relationship to a set of values.
+                                Valid operators are In, NotIn, Exists and DoesNotExist.
+                              type: string
+                            values:
+                              description: |-
+                                values is an array of string values. If the operator is In or NotIn,
+                                the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                the values array must be empty. This array is replaced during a strategic
+                                merge patch.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                          required:
+                          - key
+                          - operator
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      matchLabels:
+                        additionalProperties:
+                          type: string
+                        description: |-
+                          matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                          map is equivalent to an element of matchExpressions, whose key field is "key", the
+                          operator is "In", and the values array contains only "value". The requirements are ANDed.
+                        type: object
+                    type: object
+                    x-kubernetes-map-type: atomic
+                  to:
+                    description: The target is in this range.
+                    maxLength: 256
+                    type: string
+                type: object
+            required:
+            - nodeSelector
+            type: object
+          status:
+            description: NodeRolloutTemplateStatus says whether a template can be
+              used, and how its schedule stands.
+            properties:
+              conditions:
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              lastScheduleResult:
+                description: What became of the last scheduled time.
+                type: string
+              lastScheduleTime:
+                description: The scheduled time that was last dealt with, or when
+                  the schedule was last changed.
+                format: date-time
+                type: string
+              nextScheduleTime:
+                format: date-time
+                type: string
+              observedGeneration:
+                format: int64
+                type: integer
+            type: object
+        required:
+        - spec
+        type: object
+        x-kubernetes-validations:
+        - message: metadata.name must have at most 47 characters, to leave room in
+            the names of its rollouts
+          rule: size(self.metadata.name) <= 47
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,53 @@
+package action
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/noderoll/noderoll/internal/lifecycle"
+	"github.com/noderoll/noderoll/internal/steer"
+	"github.com/noderoll/noderoll/internal/wake"
+)
+
+// awaitKind waits for an answer from outside, which arrives as an annotation on the record.
+type awaitKind struct{ *Runner }
+
+func (awaitKind) prepare(context.Context, *try) error { return nil }
+
+func (k awaitKind) run(ctx context.Context, t *try) (result, error) {
+	who := "--rollout " + t.rolloutName()
+	if upgrade := t.node(); upgrade != nil {
+		who = upgrade.Spec.NodeName
+	}
+	if err := t.waitsFor(ctx, fmt.Sprintf("It ends on the command action.complete, or on `noderoll approve %s`", who)); err != nil {
+		return result{}, err
+	}
+	for {
+		// An answer that came in time counts, even if the cache has yet to show it.
+		var reader client.Reader = k.term.Cache
+		late := t.timeLeft() <= 0
+		if late {
+			reader = k.term.API
+		}
+		record := lifecycle.Blank(t.task.Current())
+		if err := reader.Get(ctx, client.ObjectKeyFromObject(t.task.Current()), record); client.IgnoreNotFound(err) != nil {
+			return result{}, err
+		}
+		switch answer := steer.CompletionOf(record, t.action.Name, t.status.Try); {
+		case answer != nil && answer.Failed:
+			return result{outcome: failed, message: "it was turned down. " + answer.Note}, nil
+		case answer != nil:
+			return result{outcome: succeeded, message: answer.Note}, nil
+		case wake.Closed(t.task.Stop()):
+			return result{outcome: stopped}, nil
+		case late:
+			return t.timedOut(), nil
+		}
+		if err := wake.Sleep(ctx, t.task.Stop(), 100*time.Millisecond); err != nil {
+			return result{}, err
+		}
+	}
+}

@@ -1,0 +1,151 @@
+package command
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"mime"
+	"net/url"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/cloudevents/sdk-go/v2/event"
+	strictjson "sigs.k8s.io/json"
+
+	"github.com/noderoll/noderoll/internal/prose"
+	"github.com/noderoll/noderoll/schemas"
+)
+
+const (
+	maxSize = 64 << 10
+	// maxAttribute bounds an id and a source, which are repeated in answers and annotations.
+	maxAttribute = 512
+)
+
+// order is a command as it arrived.
+type order struct {
+	id, source string
+	name       schemas.Command
+	data       []byte
+	// by is who sent it, as far as that is known.
+	by string
+}
+
+// rejection is a final answer.
+type rejection struct{ reason, message string }
+
+func (r *rejection) Error() string { return r.message }
+
+// The reasons of a rejection, as schemas.AnswerData lists them.
+const (
+	malformed       = "Malformed"
+	tooLarge        = "TooLarge"
+	unknownCommand  = "UnknownCommand"
+	unauthenticated = "Unauthenticated"
+	forbidden       = "Forbidden"
+	notFound        = "NotFound"
+	refused         = "Refused"
+	tooManyRequests = "TooManyRequests"
+	unavailable     = "Unavailable"
+)
+
+func reject(reason, format string, arguments ...any) error {
+	return &rejection{reason: reason, message: fmt.Sprintf(format, arguments...)}
+}
+
+// decode reads a CloudEvent in binary or structured mode. Even on failure it returns as much as it could read, for the answer.
+func decode(headers map[string][]string, body []byte) (order, error) {
+	attributes, contentType := binaryAttributes(headers)
+	binary := attributes["specversion"] != "" && !strings.HasPrefix(contentType, event.ApplicationCloudEventsJSON)
+	body = bytes.TrimPrefix(body, []byte("\uFEFF"))
+	o := order{data: body}
+	var err error
+	if !binary {
+		attributes, o.data, err = structured(body)
+		contentType = attributes["datacontenttype"]
+	}
+	o.id, o.source = prose.Head(attributes["id"], maxAttribute), prose.Head(attributes["source"], maxAttribute)
+	for _, name := range schemas.Commands() {
+		if name.Type() == attributes["type"] {
+			o.name = name
+		}
+	}
+
+	switch {
+	case len(body) > maxSize:
+		return o, reject(tooLarge, "a command may have %d KiB; name fewer nodes, or give a shorter reason", maxSize>>10)
+	case err != nil:
+		return o, reject(malformed, "this is no CloudEvent: %v", err)
+	case attributes["specversion"] != event.CloudEventsVersionV1:
+		return o, reject(malformed, `specversion must be "1.0"`)
+	case o.id == "" || o.source == "" || o.id != attributes["id"] || o.source != attributes["source"]:
+		return o, reject(malformed, "id and source must each be text of 1 to %d bytes", maxAttribute)
+	case o.name == "":
+		return o, reject(unknownCommand, "type %q is no command; one is %s", prose.Head(attributes["type"], 100), schemas.CommandStart.Type())
+	case !describesJSON(contentType) || !utf8.Valid(o.data):
+		return o, reject(malformed, "the data must be JSON in UTF-8, with the content type application/json")
+	}
+	return o, nil
+}
+
+// binaryAttributes reads the ce-* headers, which come in any letter case and percent-encoded.
+func binaryAttributes(headers map[string][]string) (attributes map[string]string, contentType string) {
+	attributes = map[string]string{}
+	for key, values := range headers {
+		if len(values) == 0 {
+			continue
+		}
+		key, value := strings.ToLower(key), strings.TrimSpace(values[0])
+		if name, isAttribute := strings.CutPrefix(key, "ce-"); isAttribute {
+			if decoded, err := url.PathUnescape(value); err == nil {
+				value = decoded
+			}
+			attributes[name] = value
+		} else if key == "content-type" {
+			contentType = strings.ToLower(value)
+		}
+	}
+	if declared := attributes["datacontenttype"]; declared != "" {
+		contentType = declared
+	}
+	return attributes, contentType
+}
+
+func structured(body []byte) (attributes map[string]string, data []byte, err error) {
+	var envelope struct {
+		SpecVersion     string          `json:"specversion"`
+		ID              string          `json:"id"`
+		Source          string          `json:"source"`
+		Type            string          `json:"type"`
+		DataContentType string          `json:"datacontenttype"`
+		Data            json.RawMessage `json:"data"`
+		DataBase64      []byte          `json:"data_base64"`
+	}
+	// Extensions are allowed. A repeated key is not, because two readers could take it in two ways.
+	repeated, err := strictjson.UnmarshalStrict(body, &envelope, strictjson.DisallowDuplicateFields)
+	if data = envelope.Data; data == nil {
+		data = envelope.DataBase64
+	}
+	return map[string]string{
+		"specversion": envelope.SpecVersion, "id": envelope.ID, "source": envelope.Source, "type": envelope.Type, "datacontenttype": envelope.DataContentType,
+	}, data, errors.Join(append(repeated, err)...)
+}
+
+// describesJSON lets through what curl sends when it is told no content type.
+func describesJSON(contentType string) bool {
+	media, _, _ := mime.ParseMediaType(contentType)
+	return contentType == "" || strings.HasSuffix(media, "json") || media == "application/x-www-form-urlencoded"
+}
+
+// dataOf refuses unknown fields: a misspelt "nodes" must not start a rollout of every node.
+func dataOf[T any](o order) (data T, err error) {
+	if len(o.data) == 0 {
+		return data, reject(malformed, "%s needs data", o.name)
+	}
+	unknown, err := strictjson.UnmarshalStrict(o.data, &data)
+	if err := errors.Join(append(unknown, err)...); err != nil {
+		return data, reject(malformed, "data: %s", prose.Line(err.Error()))
+	}
+	return data, nil
+}

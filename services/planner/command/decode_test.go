@@ -1,0 +1,74 @@
+package command
+
+import (
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/noderoll/noderoll/schemas"
+)
+
+const hold = `{"specversion":"1.0","id":"a b","source":"/scanner","type":"io.noderoll.node.hold.v1","data":{"node":"n"}}`
+
+func TestEveryModeGivesTheSameCommand(t *testing.T) {
+	for name, c := range map[string]struct {
+		headers map[string][]string
+		body    string
+	}{
+		"structured":             {map[string][]string{"Content-Type": {"application/cloudevents+json; charset=utf-8"}}, hold},
+		"with no content type":   {nil, hold},
+		"with a byte order mark": {nil, "\uFEFF" + hold},
+		"with an extension":      {nil, strings.Replace(hold, "{", `{"traceparent":"x",`, 1)},
+		"with base64 data":       {nil, strings.Replace(hold, `"data":{"node":"n"}`, `"data_base64":"eyJub2RlIjoibiJ9"`, 1)},
+		"binary, in any case": {map[string][]string{
+			"CE-SPECVERSION": {"1.0"}, "Ce-Id": {"a%20b"}, "ce-source": {"%2Fscanner"}, "ce-Type": {schemas.CommandHold.Type()},
+		}, `{"node":"n"}`},
+	} {
+		o, err := decode(c.headers, []byte(c.body))
+		data, dataErr := dataOf[schemas.HoldCommand](o)
+		if err != nil || dataErr != nil || o.id != "a b" || o.source != "/scanner" || o.name != schemas.CommandHold || data.Node != "n" {
+			t.Errorf("%s: got %+v, %v, %v", name, o, err, dataErr)
+		}
+	}
+}
+
+func TestWhatIsWrongIsRejectedWithItsReason(t *testing.T) {
+	edit := func(old, replacement string) string { return strings.Replace(hold, old, replacement, 1) }
+	for body, want := range map[string]string{
+		"":                              malformed,
+		"[" + hold + "]":                malformed,
+		strings.Repeat("[", 20_000):     malformed,
+		edit(`"1.0"`, `"0.3"`):          malformed,
+		edit(`"a b"`, `7`):              malformed,
+		edit(`"a b"`, `""`):             malformed,
+		edit(`"id"`, `"type":"x","id"`): malformed,
+		edit(`"node":`, `"nodes":`):     malformed,
+		edit(`"n"`, `["n"]`):            malformed,
+		edit("node.hold", "node.ready"): unknownCommand,
+		edit(`"n"`, `"`+strings.Repeat("n", maxSize)+`"`): tooLarge,
+	} {
+		o, err := decode(nil, []byte(body))
+		if err == nil {
+			_, err = dataOf[schemas.HoldCommand](o)
+		}
+		if rejected, _ := errors.AsType[*rejection](err); rejected == nil || rejected.reason != want {
+			t.Errorf("%.120s: got %v, want %s", body, err, want)
+		}
+	}
+}
+
+func FuzzDecode(f *testing.F) {
+	f.Add("", "", []byte(hold))
+	f.Add("1.0", "%zz", []byte(`{"node":"n"}`))
+	f.Fuzz(func(t *testing.T, version, id string, body []byte) {
+		o, err := decode(map[string][]string{"ce-specversion": {version}, "ce-id": {id}, "ce-source": {"/s"}, "ce-type": {schemas.CommandHold.Type()}}, body)
+		if err == nil && (o.id == "" || o.source == "" || o.name == "" || len(body) > maxSize+3) {
+			t.Errorf("accepted %+v", o)
+		}
+		// Whatever came in, the answer must be a valid event on a subject of six plain tokens.
+		subject, e, answerErr := answer(o, outcome{rollout: id, node: string(body)}, err)
+		if answerErr != nil || e.Validate() != nil || strings.Count(subject, ".") != 5 || strings.ContainsAny(subject, " *>\r\n\t") {
+			t.Errorf("answered on %q: %v, %v", subject, answerErr, e.Validate())
+		}
+	})
+}

@@ -1,0 +1,87 @@
+package command
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/kubeversion"
+	"github.com/noderoll/noderoll/internal/prose"
+	"github.com/noderoll/noderoll/internal/steer"
+	"github.com/noderoll/noderoll/schemas"
+	"github.com/noderoll/noderoll/services/planner/preflight"
+	"github.com/noderoll/noderoll/services/planner/template"
+)
+
+// maxUnfinished bounds the rollouts that callers can pile up from one template.
+const maxUnfinished = 32
+
+// start makes a rollout whose name comes from the command, so that it can be made only once.
+func (d *desk) start(ctx context.Context, o order) (outcome, error) {
+	data, err := dataOf[schemas.StartCommand](o)
+	if err != nil {
+		return outcome{}, err
+	}
+	from := &api.NodeRolloutTemplate{}
+	if err := d.get(ctx, "template", data.Template, from); err != nil {
+		return outcome{}, err
+	}
+	if flaw := template.Flaw(from, d.settings.JobNamespaces()); flaw != "" {
+		return outcome{}, reject(refused, "template %s cannot be used: %s", from.Name, flaw)
+	}
+	rollout := template.Instantiate(from, o.key()[:12], steer.Wish{By: o.by, Reason: prose.Head(data.Reason, 1024)})
+	rollout.Annotations[api.AnnotationCommandSource] = prose.Line(o.source)
+	if err := narrow(&rollout.Spec, data); err != nil {
+		return outcome{}, err
+	}
+
+	done := outcome{rollout: rollout.Name, message: "Rollout " + rollout.Name + " was created."}
+	if err := d.api.Get(ctx, client.ObjectKeyFromObject(rollout), &api.NodeRollout{}); client.IgnoreNotFound(err) != nil || err == nil {
+		return done, err
+	}
+	unfinished, err := template.Unfinished(ctx, d.api, from.Name)
+	if err != nil {
+		return outcome{}, err
+	}
+	if len(unfinished) >= maxUnfinished {
+		return outcome{}, reject(tooManyRequests, "template %s has %d rollouts that have not ended; wait for one, or abort one", from.Name, len(unfinished))
+	}
+	err = preflight.Check(ctx, d.api, rollout)
+	if refusal, isRefusal := errors.AsType[*preflight.Refusal](err); isRefusal {
+		return outcome{}, reject(refused, "%v", refusal)
+	}
+	if err != nil {
+		return outcome{}, err
+	}
+	return done, client.IgnoreAlreadyExists(d.api.Create(ctx, rollout))
+}
+
+// narrow applies the only two things that a caller may choose.
+func narrow(spec *api.NodeRolloutSpec, data schemas.StartCommand) error {
+	if data.Version != "" {
+		version, err := kubeversion.Parse(data.Version)
+		if err != nil {
+			return reject(malformed, "data.version: %v", err)
+		}
+		if spec.Target == nil {
+			return reject(refused, "data.version: template %s has no target, so it takes no version", data.Template)
+		}
+		spec.Target.KubernetesVersion = version.String()
+	}
+	if data.Nodes == nil {
+		return nil
+	}
+	if len(data.Nodes) == 0 {
+		return reject(malformed, "data.nodes is empty; leave it out to upgrade every node of the template")
+	}
+	for _, name := range data.Nodes {
+		if len(spec.NodeNames) > 0 && !slices.Contains(spec.NodeNames, name) {
+			return reject(refused, "data.nodes: %q is not among the template's nodeNames", name)
+		}
+	}
+	spec.NodeNames = slices.Compact(slices.Sorted(slices.Values(data.Nodes)))
+	return nil
+}

@@ -1,0 +1,61 @@
+package planner
+
+import (
+	"context"
+	"strings"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/tools/record"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/kube"
+	"github.com/noderoll/noderoll/internal/lifecycle"
+	"github.com/noderoll/noderoll/internal/service"
+	"github.com/noderoll/noderoll/schemas"
+)
+
+// told lists the transitions that someone who runs `kubectl describe node` wants to see.
+var told = map[schemas.Event]struct{ kind, reason, text string }{
+	schemas.NodeReady:     {corev1.EventTypeNormal, "UpgradeStarted", "has started on this node."},
+	schemas.NodeCompleted: {corev1.EventTypeNormal, "UpgradeCompleted", "is done with this node."},
+	schemas.NodeBackedOut: {corev1.EventTypeWarning, "UpgradeBackedOut", "has handed this node back."},
+	schemas.NodeFailed:    {corev1.EventTypeWarning, "UpgradeFailed", "has failed on this node."},
+	schemas.NodeReleased:  {corev1.EventTypeNormal, "UpgradeReleased", "has given up on this node."},
+}
+
+// nodeEvents mirrors transitions as Kubernetes Events on the Node. They are a courtesy: one may be lost.
+type nodeEvents struct {
+	recorder record.EventRecorder
+	mu       sync.Mutex
+	seen     map[types.UID]int32
+}
+
+func newNodeEvents(ctx context.Context, term *service.Term) *nodeEvents {
+	broadcaster := record.NewBroadcaster(record.WithContext(ctx))
+	broadcaster.StartRecordingToSink(&coreclient.EventSinkImpl{Interface: term.API.Clientset.CoreV1().Events("")})
+	return &nodeEvents{
+		recorder: broadcaster.NewRecorder(kube.Scheme, corev1.EventSource{Component: service.Name(lifecycle.Planner)}),
+		seen:     map[types.UID]int32{},
+	}
+}
+
+func (n *nodeEvents) notice(upgrade *api.NodeUpgrade, gone bool) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	seen, known := n.seen[upgrade.UID]
+	if n.seen[upgrade.UID] = lifecycle.Sequence(upgrade); gone {
+		delete(n.seen, upgrade.UID)
+	}
+	if !known {
+		return
+	}
+	node := &corev1.ObjectReference{APIVersion: "v1", Kind: "Node", Name: upgrade.Spec.NodeName, UID: upgrade.Spec.NodeUID}
+	for _, entry := range upgrade.Status.History[min(seen, lifecycle.Sequence(upgrade)):] {
+		if tell, wanted := told[schemas.Event(entry.Event)]; wanted {
+			n.recorder.Event(node, tell.kind, tell.reason, strings.TrimSpace("Rollout "+upgrade.Spec.Rollout+" "+tell.text+" "+entry.Message))
+		}
+	}
+}

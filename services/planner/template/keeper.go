@@ -1,0 +1,150 @@
+package template
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/kube"
+	"github.com/noderoll/noderoll/internal/lifecycle"
+	"github.com/noderoll/noderoll/internal/outbox"
+	"github.com/noderoll/noderoll/internal/service"
+	"github.com/noderoll/noderoll/internal/steer"
+	"github.com/noderoll/noderoll/internal/wake"
+)
+
+const defaultHistoryLimit = 5
+
+// keeper reports on templates, runs their schedules and prunes their old rollouts.
+type keeper struct {
+	term    *service.Term
+	changed wake.Signal
+}
+
+// Register adds the keeper's loop to a term.
+func Register(ctx context.Context, term *service.Term) error {
+	k := &keeper{term: term, changed: wake.NewSignal()}
+	term.AddLoop(k.loop)
+	return errors.Join(
+		kube.Watch(ctx, term.Cache, &api.NodeRolloutTemplate{}, func(*api.NodeRolloutTemplate, bool) { k.changed.Raise() }),
+		kube.Watch(ctx, term.Cache, &api.NodeRollout{}, func(rollout *api.NodeRollout, _ bool) {
+			if lifecycle.Ended(rollout) {
+				k.changed.Raise()
+			}
+		}))
+}
+
+func (k *keeper) loop(ctx context.Context) {
+	for wait := time.Duration(0); k.changed.Wait(ctx, nil, wait) == nil; {
+		wait = time.Minute
+		var templates api.NodeRolloutTemplateList
+		failures := []error{k.term.Cache.List(ctx, &templates)}
+		for i := range templates.Items {
+			template := templates.Items[i].DeepCopy()
+			failures = append(failures, k.tend(ctx, template, time.Now()), k.prune(ctx, template))
+			if next := template.Status.NextScheduleTime; next != nil {
+				wait = min(wait, time.Until(next.Time))
+			}
+		}
+		if err := errors.Join(failures...); err != nil && ctx.Err() == nil {
+			k.term.Log.Warn("could not see to a template; trying again", "error", err)
+			wait = 2 * time.Second
+		}
+	}
+}
+
+func (k *keeper) tend(ctx context.Context, template *api.NodeRolloutTemplate, now time.Time) error {
+	before, status := template.Status.DeepCopy(), &template.Status
+	ready := metav1.Condition{Type: api.ConditionReady, Status: metav1.ConditionTrue, Reason: "Valid", ObservedGeneration: template.Generation}
+	stalled := metav1.Condition{Type: api.ConditionStalled, Status: metav1.ConditionFalse, Reason: "Valid", ObservedGeneration: template.Generation}
+	flaw := Flaw(template, k.term.Settings.JobNamespaces())
+	if flaw != "" {
+		ready.Status, ready.Reason, ready.Message = metav1.ConditionFalse, lifecycle.ReasonRefused, flaw
+		stalled.Status, stalled.Reason, stalled.Message = metav1.ConditionTrue, lifecycle.ReasonRefused, flaw
+	}
+	meta.SetStatusCondition(&status.Conditions, ready)
+	meta.SetStatusCondition(&status.Conditions, stalled)
+
+	status.NextScheduleTime = nil
+	if table, _ := parseSchedule(template.Spec.Schedule); table != nil && flaw == "" {
+		// An edit must not set off a run for a time that the new schedule has in the past.
+		if status.LastScheduleTime == nil || status.ObservedGeneration != template.Generation {
+			status.LastScheduleTime = new(metav1.NewTime(now.Truncate(time.Second)))
+		}
+		if at, late := table.due(status.LastScheduleTime.Time, now); late {
+			status.LastScheduleTime = new(metav1.NewTime(now.Truncate(time.Second)))
+			status.LastScheduleResult = fmt.Sprintf("The run of %s was missed by more than %s, and left out.", at.Format(time.RFC3339), lateLimit)
+		} else if !at.IsZero() {
+			result, err := k.start(ctx, template, at)
+			if err != nil {
+				return err
+			}
+			status.LastScheduleTime, status.LastScheduleResult = new(metav1.NewTime(at)), result
+		}
+		status.NextScheduleTime = new(metav1.NewTime(table.after(status.LastScheduleTime.Time)))
+	}
+	status.ObservedGeneration = template.Generation
+	if equality.Semantic.DeepEqual(before, status) {
+		return nil
+	}
+	return client.IgnoreNotFound(k.term.API.Status().Update(ctx, template))
+}
+
+// start is safe to repeat: the rollout's name comes from the scheduled time.
+func (k *keeper) start(ctx context.Context, template *api.NodeRolloutTemplate, at time.Time) (result string, err error) {
+	rollout := Instantiate(template, at.UTC().Format("20060102-150405"), steer.Wish{By: "schedule"})
+	unfinished, err := Unfinished(ctx, k.term.API, template.Name)
+	if err != nil {
+		return "", err
+	}
+	if len(unfinished) > 0 && !slices.Contains(unfinished, rollout.Name) {
+		return fmt.Sprintf("The run of %s was left out, because rollout %s had not ended.", at.Format(time.RFC3339), unfinished[0]), nil
+	}
+	return "Started rollout " + rollout.Name + ".", client.IgnoreAlreadyExists(k.term.API.Create(ctx, rollout))
+}
+
+// Unfinished returns the names of a template's rollouts that have not ended.
+func Unfinished(ctx context.Context, reader client.Reader, template string) ([]string, error) {
+	var rollouts api.NodeRolloutList
+	err := reader.List(ctx, &rollouts, client.MatchingLabels{api.LabelTemplate: template})
+	var names []string
+	for _, rollout := range kube.Pointers(rollouts.Items) {
+		if !lifecycle.Ended(rollout) {
+			names = append(names, rollout.Name)
+		}
+	}
+	return names, err
+}
+
+// prune deletes the oldest ended rollouts, but none that has events to send or a node that holds a slot.
+func (k *keeper) prune(ctx context.Context, template *api.NodeRolloutTemplate) error {
+	var rollouts api.NodeRolloutList
+	if err := k.term.Cache.List(ctx, &rollouts, client.MatchingLabels{api.LabelTemplate: template.Name}); err != nil {
+		return err
+	}
+	ended := slices.DeleteFunc(kube.Pointers(rollouts.Items), func(rollout *api.NodeRollout) bool { return !lifecycle.Ended(rollout) })
+	slices.SortFunc(ended, func(a, b *api.NodeRollout) int { return lifecycle.Last(b).Time.Compare(lifecycle.Last(a).Time.Time) })
+	for _, rollout := range ended[min(len(ended), int(ptr.Deref(template.Spec.HistoryLimit, defaultHistoryLimit))):] {
+		var upgrades api.NodeUpgradeList
+		if err := k.term.Cache.List(ctx, &upgrades, client.MatchingLabels{api.LabelRollout: rollout.Name}); err != nil {
+			return err
+		}
+		needed := func(upgrade *api.NodeUpgrade) bool { return lifecycle.HoldsSlot(upgrade) || !outbox.Settled(upgrade) }
+		if !outbox.Settled(rollout) || slices.ContainsFunc(kube.Pointers(upgrades.Items), needed) {
+			continue
+		}
+		if err := k.term.API.Delete(ctx, rollout.DeepCopy(), client.Preconditions{UID: &rollout.UID}); client.IgnoreNotFound(err) != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,55 @@
+// Package template makes rollouts from NodeRolloutTemplates, on request and on schedule.
+package template
+
+import (
+	"maps"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/procedure"
+	"github.com/noderoll/noderoll/internal/prose"
+	"github.com/noderoll/noderoll/internal/steer"
+)
+
+// Instantiate returns a rollout from a template. It has no owner, so deleting the template leaves it running.
+func Instantiate(template *api.NodeRolloutTemplate, suffix string, wish steer.Wish) *api.NodeRollout {
+	rollout := &api.NodeRollout{
+		ObjectMeta: metav1.ObjectMeta{Name: template.Name + "-" + suffix, Labels: inherited(template.Labels), Annotations: inherited(template.Annotations)},
+		Spec:       *template.Spec.NodeRolloutSpec.DeepCopy(),
+	}
+	rollout.Labels[api.LabelTemplate] = template.Name
+	rollout.Annotations[api.AnnotationRequestedBy] = wish.By
+	if wish.Reason != "" {
+		rollout.Annotations[api.AnnotationReason] = prose.Line(wish.Reason)
+	}
+	return rollout
+}
+
+// inherited leaves out the keys by which Helm, Argo CD and Flux would take the rollout for theirs, and prune it.
+func inherited(from map[string]string) map[string]string {
+	kept := map[string]string{}
+	maps.Copy(kept, from)
+	maps.DeleteFunc(kept, func(key, _ string) bool {
+		domain, _, _ := strings.Cut(key, "/")
+		return key == corev1.LastAppliedConfigAnnotation || domain == "app.kubernetes.io" || domain == "applyset.kubernetes.io" ||
+			strings.HasSuffix(domain, "helm.sh") || strings.HasSuffix(domain, "argoproj.io") || strings.HasSuffix(domain, "fluxcd.io")
+	})
+	return kept
+}
+
+// Flaw says why no rollout can be made from a template, or returns "".
+func Flaw(template *api.NodeRolloutTemplate, jobNamespaces []string) string {
+	if problems := procedure.Validate(&template.Spec.NodeRolloutSpec, jobNamespaces); len(problems) > 0 {
+		return problems.ToAggregate().Error()
+	}
+	if local := procedure.FirstLocal(&template.Spec.Procedure); local != nil {
+		return local.String() + " is a local action, which a template cannot have; use a job, host or http action"
+	}
+	if _, err := parseSchedule(template.Spec.Schedule); err != nil {
+		return err.Error()
+	}
+	return ""
+}
