@@ -16,6 +16,9 @@ import (
 //go:embed testdata/pausing-kubeadm.sh
 var pausingKubeadm string
 
+// ignoredChecks fail on a test host, whose kernel is the machine's and whose DNS is not kubeadm's add-on.
+const ignoredChecks = "--ignore-preflight-errors=SystemVerification,CoreDNSUnsupportedPlugins,CoreDNSMigration"
+
 func wrongChecksum(h *harness) {
 	const fingerprint = `sha256sum /usr/bin/kube* /var/lib/kubelet/config.yaml /var/lib/kubelet/*.env /etc/kubernetes/manifests/*
 		systemctl show kubelet -p MainPID`
@@ -66,7 +69,7 @@ func kubeadmUpgrade(h *harness) {
           image: {{busybox}}
           command: [sh, -ec, 'said=$(wget -qO- http://web.default.svc.cluster.local); echo "web says $said before $NODEROLL_NODE"']
   upgrade:
-    kubeadm: {mirror: "{{mirror}}/pausing", args: [--ignore-preflight-errors=SystemVerification]}
+    kubeadm: {mirror: "{{mirror}}/pausing", args: ["`+ignoredChecks+`"]}
     steps:
       - {name: other-path, when: {from: "1.32", to: ">=1.34"}, host: {script: "echo other-path >>/root/steps"}}
       - {name: this-path, when: {from: "1.33", to: ">=1.34"}, host: {script: "echo this-path >>/root/steps"}}
@@ -97,7 +100,7 @@ func aptUpgrade(h *harness) {
   nodeSelector: {}
   target: {kubernetesVersion: {{new}}}
   upgrade:
-    kubeadm: {source: Apt, args: [--ignore-preflight-errors=SystemVerification]}`)).exits(0)
+    kubeadm: {source: Apt, args: ["`+ignoredChecks+`"]}`)).exits(0)
 
 	h.expectClusterAt(hosts.NewVersion)
 	var applied int

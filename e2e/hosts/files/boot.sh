@@ -54,4 +54,5 @@ export PATH=/usr/sbin:/usr/bin
 hash -r
 umount --lazy /mnt
 mount --make-rshared /
-exec env -i container=noderoll-test /lib/systemd/systemd
+# Left to itself, systemd would also mount the cgroup v2 hierarchy, at the root that all nodes share.
+exec env -i container=noderoll-test /lib/systemd/systemd systemd.unified_cgroup_hierarchy=0 systemd.legacy_systemd_cgroup_controller=1

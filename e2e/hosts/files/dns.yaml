@@ -1,4 +1,3 @@
-# Not labelled k8s-app=kube-dns, or kubeadm would take it for its own add-on and check its version.
 apiVersion: v1
 kind: ServiceAccount
 metadata: {name: dns, namespace: kube-system}
