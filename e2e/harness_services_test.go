@@ -1,18 +1,34 @@
 package e2e
 
 import (
+	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
+	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/yaml"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"github.com/noderoll/noderoll/e2e/process"
-	"github.com/noderoll/noderoll/e2e/sim"
 	"github.com/noderoll/noderoll/e2e/toolchain"
 )
 
@@ -21,17 +37,33 @@ const (
 	JobsNamespace   = "noderoll-jobs"
 )
 
-// Services is noderoll as five separate processes.
+// Services is noderoll as five separate processes, with the chart's rights in Kubernetes and in NATS.
 type Services struct {
-	NATSURL                                      string
+	NATSURL string
+	// EventsURL is the planner's /events.
+	EventsURL                                    string
 	NATS, Planner, Hookrunner, Drainer, Upgrader *Server
 }
+
+var serviceNames = []string{"planner", "hookrunner", "drainer", "upgrader"}
+
+// outsideUsers are the chart values behind NATSAs.
+const outsideUsers = `nats.users=[
+	{"name": "operator", "passwordSecret": {"name": "operator"}, "listen": true, "commands": [
+		"rollout.start", "rollout.pause", "rollout.resume", "rollout.abort",
+		"node.hold", "node.unhold", "node.approve", "node.reject", "action.complete"]},
+	{"name": "scanner", "passwordSecret": {"name": "scanner"}, "commands": ["rollout.start", "node.hold"]}]`
+
+// NATSPassword is the password of an outside user, or of a service's, such as noderoll-planner.
+func NATSPassword(user string) string { return "password-of-" + user }
 
 // Server is a process that can be stopped and started again at the same address.
 // It is killed when the test ends.
 type Server struct {
 	*process.Process
 	Name string
+	// Env is added to a service's environment from its next Start.
+	Env []string
 
 	h         *Harness
 	address   string
@@ -43,10 +75,17 @@ type Server struct {
 // service gets the flags.
 func (h *Harness) StartServices(flags ...string) *Services {
 	h.t.Helper()
-	h.Install()
-	s := &Services{}
+	var allowed []string
+	for _, flag := range flags {
+		if namespaces, is := strings.CutPrefix(flag, "--allow-job-namespace="); is {
+			allowed = append(allowed, strings.Split(namespaces, ",")...)
+		}
+	}
+	h.Install(allowed...)
+	events := h.reservePort()
+	s := &Services{EventsURL: "http://" + events.Address() + "/events"}
 	s.NATS, s.NATSURL = h.StartNATS()
-	s.Planner = h.StartService("planner", s.NATSURL, flags...)
+	s.Planner = h.StartService("planner", s.NATSURL, append([]string{"--events-address=" + events.Address()}, flags...)...)
 	s.Hookrunner = h.StartService("hookrunner", s.NATSURL, flags...)
 	s.Drainer = h.StartService("drainer", s.NATSURL, flags...)
 	s.Upgrader = h.StartService("upgrader", s.NATSURL, flags...)
@@ -61,11 +100,96 @@ func (s *Services) All() []*Server {
 	return []*Server{s.Planner, s.Hookrunner, s.Drainer, s.Upgrader}
 }
 
-// Install creates the CRDs and namespaces, which the services never do.
-func (h *Harness) Install() {
+// NATSAs connects as "operator", who may send every command and listen, or as "scanner", who may send
+// rollout.start and node.hold. A service's user, such as "noderoll-planner", works too.
+func (s *Services) NATSAs(user string, options ...nats.Option) *nats.Conn {
+	h := s.NATS.h
 	h.t.Helper()
-	h.Must(h.Add(h.Context(), sim.Namespace(SystemNamespace), sim.Namespace(JobsNamespace)))
-	h.Must(h.InstallCRDs(h.Context()))
+	conn, err := nats.Connect(s.NATSURL, append([]nats.Option{
+		nats.UserInfo(user, NATSPassword(user)), nats.CustomInboxPrefix("_INBOX." + user), nats.Timeout(h.Patience),
+		nats.MaxReconnects(-1), nats.ReconnectWait(100 * time.Millisecond),
+	}, options...)...)
+	h.Must(err)
+	h.t.Cleanup(conn.Close)
+	return conn
+}
+
+// Install creates what the services never do: the CRDs, the namespaces, and the chart's accounts and rights.
+func (h *Harness) Install(allowedJobNamespaces ...string) {
+	h.t.Helper()
+	ctx := h.Context()
+	for _, name := range append([]string{SystemNamespace, JobsNamespace}, allowedJobNamespaces...) {
+		h.Must(client.IgnoreAlreadyExists(h.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}})))
+	}
+	h.Must(h.InstallCRDs(ctx))
+	allowed, err := json.Marshal(append([]string{}, allowedJobNamespaces...))
+	h.Must(err)
+	objects := renderChart(h.t, "--show-only=templates/rbac.yaml", "--set=crds.install=false", "--set-json=jobs.allowedNamespaces="+string(allowed))
+	for _, object := range objects {
+		h.Must(client.IgnoreAlreadyExists(h.Client.Create(ctx, object)))
+	}
+	// The authorizer hears of a new role a moment after it is stored.
+	for _, object := range objects {
+		var role rbacv1.Role
+		h.Must(runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &role))
+		if len(role.Rules) > 0 {
+			rule := role.Rules[0]
+			h.Until(role.Name+" has its rights", func() bool {
+				return h.allows(ctx, role.Name, authorizationv1.ResourceAttributes{
+					Namespace: role.Namespace, Verb: rule.Verbs[0], Group: rule.APIGroups[0], Resource: rule.Resources[0],
+				})
+			})
+		}
+	}
+}
+
+func (h *Harness) allows(ctx context.Context, serviceAccount string, request authorizationv1.ResourceAttributes) bool {
+	review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+		User: "system:serviceaccount:" + SystemNamespace + ":" + serviceAccount, ResourceAttributes: &request,
+	}}
+	return h.Client.Create(ctx, review) == nil && review.Status.Allowed
+}
+
+// helm runs the real helm with no configuration but its arguments, and returns both streams on failure.
+func helm(t *testing.T, args ...string) (string, error) {
+	t.Helper()
+	path, err := toolchain.Helm(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	var stderr strings.Builder
+	cmd := exec.CommandContext(t.Context(), path, append([]string{"--namespace=" + SystemNamespace}, args...)...)
+	cmd.Env, cmd.Stderr = []string{"HOME=" + t.TempDir()}, &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		err = fmt.Errorf("helm: %w\n%s%s", err, out, &stderr)
+	}
+	return string(out), err
+}
+
+const (
+	chartDir  = "../deploy/helm"
+	someImage = "--set=image.repository=registry.example.com/noderoll"
+)
+
+func renderChart(t *testing.T, flags ...string) []*unstructured.Unstructured {
+	t.Helper()
+	text, err := helm(t, append([]string{"template", "noderoll", chartDir, someImage}, flags...)...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var objects []*unstructured.Unstructured
+	for decoder := yaml.NewYAMLToJSONDecoder(strings.NewReader(text)); ; {
+		object := &unstructured.Unstructured{}
+		if err := decoder.Decode(&object.Object); errors.Is(err, io.EOF) {
+			return objects
+		} else if err != nil {
+			t.Fatal(err)
+		}
+		if object.Object != nil {
+			objects = append(objects, object)
+		}
+	}
 }
 
 // StartNATS starts a ready JetStream server, which stores in h.Dir/jetstream.
@@ -73,24 +197,80 @@ func (h *Harness) StartNATS() (server *Server, url string) {
 	h.t.Helper()
 	path, err := toolchain.Tool(h.t.Context(), "nats-server")
 	h.Must(err)
+	var accounts string
+	for _, object := range renderChart(h.t, "--show-only=templates/nats.yaml", "--set=crds.install=false", "--set-json="+outsideUsers) {
+		if text, found, _ := unstructured.NestedString(object.Object, "data", "accounts.conf"); found {
+			accounts = h.WriteFile("accounts.conf", text)
+		}
+	}
+	users := []string{"operator", "scanner"}
+	for _, service := range serviceNames {
+		users = append(users, "noderoll-"+service)
+	}
 	clients, monitor := h.reservePort(), h.reservePort()
 	server = &Server{Name: "nats-server", h: h, address: monitor.Address(), readyPath: "/healthz", command: func() *exec.Cmd {
-		return exec.Command(path, "--addr=127.0.0.1", "--port="+clients.Number(), "--http_port="+monitor.Number(), "--jetstream", "--store_dir="+h.Dir)
+		cmd := exec.Command(path, "--config="+accounts,
+			"--addr=127.0.0.1", "--port="+clients.Number(), "--http_port="+monitor.Number(), "--jetstream", "--store_dir="+h.Dir)
+		for _, user := range users {
+			cmd.Env = append(cmd.Env, "PASSWORD_"+strings.ToUpper(strings.ReplaceAll(user, "-", "_"))+"="+NATSPassword(user))
+		}
+		return cmd
 	}}
 	server.Start()
 	return server, "nats://" + clients.Address()
 }
 
-// StartService starts one replica, such as a standby, and does not wait for it.
+// StartService starts one replica, such as a standby, and does not wait for it. It follows Install.
+// If the replica is refused a right, the test fails.
 func (h *Harness) StartService(name, natsURL string, flags ...string) *Server {
 	h.t.Helper()
-	health := h.reservePort()
-	args := append([]string{"--kubeconfig=" + h.Kubeconfig, "--nats-url=" + natsURL, "--health-address=" + health.Address()}, flags...)
-	server := &Server{Name: name, h: h, address: health.Address(), readyPath: "/readyz", command: func() *exec.Cmd {
-		return h.command("noderoll-"+name, args...)
-	}}
+	health, user := h.reservePort(), "noderoll-"+name
+	args := append([]string{"--kubeconfig=" + h.ServiceKubeconfig(name), "--nats-url=" + natsURL, "--health-address=" + health.Address()}, flags...)
+	server := &Server{Name: name, h: h, address: health.Address(), readyPath: "/readyz"}
+	server.command = func() *exec.Cmd {
+		cmd := h.command(user, args...)
+		cmd.Env = slices.Concat(cmd.Env, []string{"NATS_USER=" + user, "NATS_PASSWORD=" + NATSPassword(user)}, server.Env)
+		return cmd
+	}
 	server.launch()
+	h.t.Cleanup(server.expectNoRefusal)
 	return server
+}
+
+// ServiceKubeconfig returns the path of a kubeconfig for a service's ServiceAccount.
+func (h *Harness) ServiceKubeconfig(name string) string {
+	h.t.Helper()
+	path, err := h.KubeconfigFor(h.Context(), SystemNamespace, "noderoll-"+name)
+	h.Must(err)
+	// A copy, since the next replica's would be written while this one reads.
+	own := filepath.Join(h.t.TempDir(), "kubeconfig")
+	h.Must(os.Rename(path, own))
+	return own
+}
+
+var rbacRefusal = regexp.MustCompile(`(?:"([^"]*)" )?is forbidden: User "[^"]*" cannot (\w+) resource "([^"/]*)/?([^"]*)" in API group "([^"]*)"(?: in the namespace "([^"]*)")?`)
+
+func (s *Server) expectNoRefusal() {
+	ctx, cancel := context.WithTimeout(context.Background(), s.h.Patience)
+	defer cancel()
+	log := strings.ReplaceAll(s.Log(), `\"`, `"`)
+	for line := range strings.Lines(log) {
+		if lower := strings.ToLower(line); strings.Contains(lower, "permissions violation") || strings.Contains(lower, "authorization violation") {
+			s.h.t.Errorf("the chart gives the %s too little in NATS: %s", s.Name, line)
+			break
+		}
+	}
+	seen := map[string]bool{}
+	for _, match := range rbacRefusal.FindAllStringSubmatch(log, -1) {
+		request := authorizationv1.ResourceAttributes{
+			Name: match[1], Verb: match[2], Resource: match[3], Subresource: match[4], Group: match[5], Namespace: match[6],
+		}
+		// Ask again, because an API server that has just started refuses everyone.
+		if !seen[match[0]] && !s.h.allows(ctx, "noderoll-"+s.Name, request) {
+			s.h.t.Errorf("the chart gives the %s too little in deploy/helm/templates/_rights.tpl: %s", s.Name, match[0])
+		}
+		seen[match[0]] = true
+	}
 }
 
 func (h *Harness) reservePort() *process.Port {

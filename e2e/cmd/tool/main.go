@@ -1,5 +1,5 @@
 // Command tool builds or fetches the named tools and links them into .cache/bin.
-// A name is a folder of tools/, "nats-server", or "kubernetes" for the control
+// A name is a folder of tools/, "nats-server", "helm", or "kubernetes" for the control
 // plane and kubectl.
 package main
 
@@ -28,6 +28,13 @@ func provide(ctx context.Context, name string) error {
 			return err
 		}
 		return toolchain.Link(filepath.Join(dir, "kubectl"))
+	}
+	if name == "helm" {
+		path, err := toolchain.Helm(ctx)
+		if err != nil {
+			return err
+		}
+		return toolchain.Link(path)
 	}
 	path, err := toolchain.Tool(ctx, name)
 	if err != nil {

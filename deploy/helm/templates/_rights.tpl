@@ -1,0 +1,70 @@
+{{/*
+Each service's rights, by where they hold:
+  cluster   everywhere
+  own       the release's namespace; rbac.yaml adds the service's Lease
+  jobs      the jobs namespace and each allowed one
+  secrets   the jobs namespace alone
+  default   the namespace default, where Events about a Node go
+*/}}
+
+{{- define "noderoll.rights.planner" -}}
+cluster:
+  - {apiGroups: [noderoll.io], resources: [noderollouts, nodeupgrades], verbs: [get, list, watch, create, patch, delete]}
+  - {apiGroups: [noderoll.io], resources: [noderollouttemplates], verbs: [get, list, watch]}
+  - {apiGroups: [noderoll.io], resources: [noderollouts/status, nodeupgrades/status, noderollouttemplates/status], verbs: [update]}
+  - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch, patch]}
+  - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
+  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
+  {{- if .Values.events.enabled }}
+  - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
+  - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
+  {{- end }}
+own:
+  - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create]}
+  - {apiGroups: [""], resources: [configmaps], verbs: [update], resourceNames: [noderoll-ledger, noderoll-commands, noderoll-last-good-policy]}
+jobs:
+  - {apiGroups: [batch], resources: [jobs], verbs: [get]}
+secrets:
+  - {apiGroups: [""], resources: [secrets], verbs: [get]}
+default:
+  - {apiGroups: [""], resources: [events], verbs: [create, patch]}
+{{- end }}
+
+{{- define "noderoll.rights.drainer" -}}
+cluster:
+  - {apiGroups: [noderoll.io], resources: [noderollouts, nodeupgrades], verbs: [get, list, watch]}
+  - {apiGroups: [noderoll.io], resources: [nodeupgrades/status], verbs: [update]}
+  - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch, patch]}
+  - {apiGroups: [""], resources: [pods], verbs: [get, list, watch]}
+  - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
+  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
+  - {apiGroups: [apps], resources: [daemonsets], verbs: [get]}
+own:
+  - {apiGroups: [""], resources: [configmaps], verbs: [list, watch]}
+{{- end }}
+
+{{- define "noderoll.rights.hookrunner" -}}
+cluster:
+  - {apiGroups: [noderoll.io], resources: [noderollouts, nodeupgrades], verbs: [get, list, watch]}
+  - {apiGroups: [noderoll.io], resources: [noderollouts/status, nodeupgrades/status], verbs: [update]}
+  - {apiGroups: [""], resources: [nodes], verbs: [get]}
+{{ include "noderoll.rights.actions" . }}
+{{- end }}
+
+{{- define "noderoll.rights.upgrader" -}}
+cluster:
+  - {apiGroups: [noderoll.io], resources: [nodeupgrades], verbs: [get, list, watch]}
+  - {apiGroups: [noderoll.io], resources: [nodeupgrades/status], verbs: [update]}
+  - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch]}
+  - {apiGroups: [""], resources: [pods], verbs: [list]}
+{{ include "noderoll.rights.actions" . }}
+{{- end }}
+
+{{- define "noderoll.rights.actions" -}}
+jobs:
+  - {apiGroups: [batch], resources: [jobs], verbs: [get, list, watch, create, patch, delete]}
+  - {apiGroups: [""], resources: [pods], verbs: [list]}
+  - {apiGroups: [""], resources: [pods/log], verbs: [get]}
+secrets:
+  - {apiGroups: [""], resources: [secrets], verbs: [get]}
+{{- end }}

@@ -1,0 +1,53 @@
+{{- /* Throughout, an empty list of peers means no one, where Kubernetes would read it as everyone. */}}
+{{- if .Values.networkPolicy.enabled }}
+{{- $policy := .Values.networkPolicy }}
+{{- $dns := "{ports: [{port: 53, protocol: UDP}, {port: 53}, {port: 5353, protocol: UDP}, {port: 5353}]}" }}
+{{- $nats := dict "podSelector" (dict "matchLabels" (include "noderoll.selector" "nats" | fromYaml)) | toJson }}
+{{- range $service, $_ := .Values.services }}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata: {{- include "noderoll.metadata" (list $ $service) | nindent 2 }}
+spec:
+  podSelector:
+    matchLabels: {{- include "noderoll.selector" $service | nindent 6 }}
+  policyTypes: [Ingress, Egress]
+  ingress:
+    {{- with $policy.scrapers }}
+    - {from: {{ toJson . }}, ports: [{port: 8080}]}
+    {{- end }}
+    {{- if and (eq $service "planner") $.Values.events.enabled $policy.clients }}
+    - {from: {{ toJson $policy.clients }}, ports: [{port: 8443}]}
+    {{- end }}
+  egress:
+    - {{ $dns }}
+    - ports: [{port: 4222}]
+      {{- if not $.Values.externalNATS.url }}
+      to: [{{ $nats }}]
+      {{- end }}
+    {{- range concat $policy.egress (has $service (list "hookrunner" "upgrader") | ternary $policy.actionEgress list) }}
+    - {{ toJson . }}
+    {{- end }}
+{{- end }}
+{{- if not .Values.externalNATS.url }}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata: {{- include "noderoll.metadata" (list . "nats") | nindent 2 }}
+spec:
+  podSelector:
+    matchLabels: {{- include "noderoll.selector" "nats" | nindent 6 }}
+  policyTypes: [Ingress, Egress]
+  ingress:
+    - ports: [{port: 4222}]
+      from:
+        - podSelector: {matchLabels: {app.kubernetes.io/part-of: noderoll}}
+        {{- range $policy.clients }}
+        - {{ toJson . }}
+        {{- end }}
+    - {from: [{{ $nats }}], ports: [{port: 6222}]}
+  egress:
+    - {{ $dns }}
+    - {to: [{{ $nats }}], ports: [{port: 6222}]}
+{{- end }}
+{{- end }}

@@ -1,0 +1,38 @@
+{{- /* What values.schema.json cannot check, or cannot explain. */}}
+{{- if not .Values.image.repository }}
+  {{- fail "image.repository is required. No image is published: push one with `make image IMAGE=REPOSITORY`, and pass --set image.repository=REPOSITORY" }}
+{{- end }}
+{{- if regexMatch "(@|:[^/]*$)" .Values.image.repository }}
+  {{- fail "image.repository takes no tag or digest: put that in image.tag" }}
+{{- end }}
+{{- if has .Release.Namespace (append .Values.jobs.allowedNamespaces .Values.jobs.namespace) }}
+  {{- fail "jobs.namespace and jobs.allowedNamespaces must not name the release's namespace: a Job there could use every service's credentials" }}
+{{- end }}
+{{- with .Values.externalNATS }}
+  {{- if .url }}
+    {{- if eq (empty .passwordsSecret) (empty .credentialsSecret) }}
+      {{- fail "externalNATS needs exactly one of passwordsSecret and credentialsSecret" }}
+    {{- end }}
+    {{- if or $.Values.nats.users $.Values.nats.tlsSecret $.Values.nats.persistence.enabled }}
+      {{- fail "nats.users, nats.tlsSecret and nats.persistence configure the chart's own NATS, which externalNATS.url replaces" }}
+    {{- end }}
+  {{- else if or .passwordsSecret .credentialsSecret .caSecret .clientCertificateSecret }}
+    {{- fail "the Secrets of externalNATS need externalNATS.url" }}
+  {{- end }}
+{{- end }}
+{{- $seen := list }}
+{{- range .Values.nats.users }}
+  {{- if hasPrefix "noderoll" .name }}
+    {{- fail (printf "nats.users: %s: names that begin with noderoll are the services' own" .name) }}
+  {{- end }}
+  {{- if has .name $seen }}
+    {{- fail (printf "nats.users: %s is listed twice" .name) }}
+  {{- end }}
+  {{- if not (or .commands .listen) }}
+    {{- fail (printf "nats.users: %s may do nothing: give it commands, or listen: true" .name) }}
+  {{- end }}
+  {{- $seen = append $seen .name }}
+{{- end }}
+{{- if and .Values.events.tlsSecret (not .Values.events.enabled) }}
+  {{- fail "events.tlsSecret needs events.enabled" }}
+{{- end }}
