@@ -45,7 +45,7 @@ type StartCommand struct {
 	// Replaces the template's target, such as v1.34.3. The template must have one.
 	Version string `json:"version,omitempty"`
 	// Upgrades only these nodes, which the template must select.
-	Nodes []string `json:"nodes,omitempty"`
+	Nodes []string `json:"nodes,omitempty" jsonschema:"minItems=1"`
 	// Why, such as a ticket. Policy sees it in the rollout's annotation noderoll.io/reason.
 	Reason string `json:"reason,omitempty"`
 }
@@ -79,9 +79,9 @@ type ApprovalCommand struct {
 // CompleteCommand ends an await action.
 type CompleteCommand struct {
 	// The NodeUpgrade's name, as in the node's events.
-	NodeUpgrade string `json:"nodeUpgrade,omitempty"`
+	NodeUpgrade string `json:"nodeUpgrade,omitempty" jsonschema:"anyof_required=node"`
 	// The rollout's name, in place of nodeUpgrade, for a preRollout or postRollout hook.
-	Rollout string `json:"rollout,omitempty"`
+	Rollout string `json:"rollout,omitempty" jsonschema:"anyof_required=rollout"`
 	// The action's name.
 	Action string `json:"action"`
 	// The attempt, as in the node's events. It is 0 for a rollout's own hooks.

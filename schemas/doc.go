@@ -1,12 +1,12 @@
-// Package schemas holds noderoll's events as Go types, and the JSON Schemas of
-// its events and policy inputs.
+// Package schemas holds noderoll's events and commands as Go types, and the JSON Schemas
+// of those and of its policy inputs.
 package schemas
 
 import "embed"
 
 //go:generate go run ../internal/generate ..
 
-// Files holds the JSON Schemas: events/NAME.json for each event, and policy/PACKAGE.json for each Rego input.
+// Files holds asyncapi.yaml and the JSON Schemas: events/NAME.json, commands/NAME.json, and policy/PACKAGE.json for each Rego input.
 //
-//go:embed events policy
+//go:embed asyncapi.yaml commands events policy
 var Files embed.FS

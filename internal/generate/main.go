@@ -1,4 +1,4 @@
-// Command generate writes the JSON Schemas and docs/lifecycle.md from the Go
+// Command generate writes the JSON Schemas, the AsyncAPI document and docs/lifecycle.md from the Go
 // types and the lifecycle tables. Its argument is the repository's root.
 package main
 
@@ -31,6 +31,9 @@ func generate(root string) error {
 	if err != nil {
 		return err
 	}
+	if out["schemas/asyncapi.yaml"], err = asyncAPI(); err != nil {
+		return err
+	}
 	out["docs/lifecycle.md"] = lifecyclePage()
 	for path, content := range out {
 		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
@@ -41,7 +44,7 @@ func generate(root string) error {
 		}
 	}
 	// Last, because package schemas does not compile while a folder that it embeds is empty.
-	return removeStale(out, "schemas/events", "schemas/policy")
+	return removeStale(out, "schemas/commands", "schemas/events", "schemas/policy")
 }
 
 func removeStale(current files, dirs ...string) error {

@@ -17,6 +17,20 @@ const (
 	draft = "http://json-schema.org/draft-07/schema#"
 )
 
+var answers = []schemas.Event{schemas.CommandAccepted, schemas.CommandRejected}
+
+var commandData = map[schemas.Command]any{
+	schemas.CommandStart:    schemas.StartCommand{},
+	schemas.CommandPause:    schemas.RolloutCommand{},
+	schemas.CommandResume:   schemas.RolloutCommand{},
+	schemas.CommandAbort:    schemas.RolloutCommand{},
+	schemas.CommandHold:     schemas.HoldCommand{},
+	schemas.CommandUnhold:   schemas.HoldCommand{},
+	schemas.CommandApprove:  schemas.ApprovalCommand{},
+	schemas.CommandReject:   schemas.ApprovalCommand{},
+	schemas.CommandComplete: schemas.CompleteCommand{},
+}
+
 func schemaFiles() (files, error) {
 	closed := jsonschema.Reflector{Anonymous: true, DoNotReference: true}
 	for _, dir := range []string{"internal/policy/input", "schemas"} {
@@ -43,6 +57,17 @@ func schemaFiles() (files, error) {
 		all["events/"+string(event)] = cloudEvent(event, open.Reflect(schemas.RolloutData{}))
 	}
 	all["events/"+string(schemas.ActionRequested)] = cloudEvent(schemas.ActionRequested, open.Reflect(schemas.ActionData{}))
+	for _, event := range answers {
+		all["events/"+string(event)] = cloudEvent(event, open.Reflect(schemas.AnswerData{}))
+	}
+	for _, command := range schemas.Commands() {
+		data, known := commandData[command]
+		if !known {
+			return nil, fmt.Errorf("add %s to commandData", command)
+		}
+		// The planner refuses unknown fields.
+		all["commands/"+string(command)] = commandEvent(command, closed.Reflect(data))
+	}
 
 	out := files{}
 	for name, schema := range all {
@@ -76,4 +101,18 @@ func cloudEvent(event schemas.Event, data *jsonschema.Schema) *jsonschema.Schema
 		Title: event.Type(), Type: "object", Properties: fields,
 		Required: []string{"specversion", "type", "id", "source", "data"},
 	}
+}
+
+// commandEvent is cloudEvent with the attributes that a sender chooses.
+func commandEvent(command schemas.Command, data *jsonschema.Schema) *jsonschema.Schema {
+	schema := cloudEvent(schemas.Event(command), data)
+	for name, description := range map[string]string{
+		"id":     "With source, it identifies the command. Keep both when you send it again.",
+		"source": "The sender's name for itself.",
+	} {
+		schema.Properties.Set(name, &jsonschema.Schema{Type: "string", MinLength: new(uint64(1)), MaxLength: new(uint64(512)), Description: description})
+	}
+	schema.Properties.Delete("subject")
+	schema.Properties.Delete("traceparent")
+	return schema
 }
