@@ -1,6 +1,7 @@
 package hosts
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,6 +31,10 @@ func keep(ctx context.Context, dir string) error {
 	}
 	groups := own.child(filepath.Base(dir))
 	if err := errors.Join(groups.create(), os.Mkdir(c.Shared(""), 0o755), createBridge(ctx, c.Nodes)); err != nil {
+		return err
+	}
+	// By default the whole cluster would get as much of a busy machine as one process does.
+	if err := os.WriteFile(filepath.Join(cmp.Or(groups["cpu"], groups["cpu,cpuacct"]), "cpu.shares"), fmt.Append(nil, 2048*len(c.Nodes)), 0o644); err != nil {
 		return err
 	}
 
