@@ -99,7 +99,7 @@ func (p *planner) nextFor(view *rolloutView) (move lifecycle.Move, says api.Bloc
 		return move, *outcome.Halt
 	case outcome.Halt != nil && view.moving == 0:
 		return lifecycle.Move{Event: schemas.RolloutHalted, Reason: outcome.Halt.Reason, Message: outcome.Halt.Message}, says
-	case view.counts.Waiting+view.counts.InFlight == 0:
+	case view.counts.Waiting+view.counts.InFlight == 0 && view.moving == 0:
 		return lifecycle.Move{Event: schemas.RolloutFinishing}, says
 	case lifecycle.Paused(rollout) && !announcedPause(rollout):
 		return lifecycle.Move{Event: schemas.RolloutPaused, Reason: schedule.ReasonPaused, Message: rollout.Annotations[api.AnnotationPaused]}, says
