@@ -7,14 +7,24 @@ TOOL := go run ./e2e/cmd/tool
 # Each end-to-end test runs a control plane of its own.
 PARALLEL ?= 4
 FLEET ?= e2e/fleet/testdata/stragglers.json
+# The image's tag, and the chart's version.
+VERSION ?= 0.0.0-dev
+IMAGE_PLATFORMS ?= linux/$(shell go env GOARCH)
+DIST_PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
-.PHONY: help build generate lint test test-hosts test-hosts-extra demo fleet
+.PHONY: help build image dist generate lint test test-hosts test-hosts-extra demo fleet
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-17s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 build: ## Build the CLI and the four services into bin/
 	go build -o bin/ ./cmd/...
+
+image: ## Build the image into dist/image, or push it to the repository IMAGE
+	go run ./e2e/cmd/release -version '$(VERSION)' -platforms '$(IMAGE_PLATFORMS)' -push '$(IMAGE)' image
+
+dist: ## Build the CLI archives and the packaged chart into dist/
+	go run ./e2e/cmd/release -version '$(VERSION)' -platforms '$(DIST_PLATFORMS)' dist
 
 generate: ## Regenerate CRDs, deep copies and schemas
 	$(TOOL) controller-gen
@@ -33,12 +43,14 @@ lint: ## Run the linters, and check that module files and generated files are cu
 	tools/check-generated
 
 test: ## Run every test, the end-to-end ones included
-	$(TOOL) etcd kwok nats-server kubernetes
+	$(TOOL) etcd kwok nats-server helm kubernetes
 	go test ./...
 	@# -count=1, because Go's test cache cannot see the binaries these tests run.
 	go test -count=1 -p 1 -parallel $(PARALLEL) -timeout 45m ./e2e/...
 
 test-hosts: ## Upgrade and reboot a real kubeadm cluster in namespaces; needs root
+	@# Fetched first, because the tests have no way out to the network.
+	$(TOOL) helm nats-server
 	go test -tags hosts -count=1 -v -timeout 40m ./e2e/hosts
 
 test-hosts-extra: ## The same upgrade with three control planes, from an apt repository

@@ -3,12 +3,15 @@ package e2e
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"reflect"
 	"regexp"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -24,6 +27,7 @@ import (
 
 	"github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/e2e/sim"
+	"github.com/noderoll/noderoll/e2e/toolchain"
 	"github.com/noderoll/noderoll/schemas"
 )
 
@@ -213,6 +217,75 @@ func TestChartConfinesOutsideUsers(t *testing.T) {
 			t.Errorf("%s holds %d messages, want %d", info.Config.Name, info.State.Msgs, want)
 		}
 	}
+}
+
+// Without persistence, every evicted NATS pod comes back empty.
+func TestChartNATSClusterOutlivesItsData(t *testing.T) {
+	t.Parallel()
+	h := &Harness{Cluster: &sim.Cluster{Dir: t.TempDir()}, Patience: 2 * time.Minute, t: t, logs: t.TempDir()}
+	path, err := toolchain.Tool(t.Context(), "nats-server")
+	h.Must(err)
+	config, env := h.natsConfig()
+	env = append(env, "PASSWORD_NODEROLL_ROUTE=route")
+	var servers []*Server
+	var urls []string
+	for i := range 3 {
+		name, clients, routes, monitor := fmt.Sprint("nats-", i), h.reservePort(), h.reservePort(), h.reservePort()
+		env = append(env, fmt.Sprintf("ROUTE_%d='nats://route:route@%s'", i, routes.Address()))
+		urls = append(urls, clients.Address())
+		file := h.WriteFile(name+".conf", strings.NewReplacer(
+			"http_port: 8222", "http: "+monitor.Address(), "port: 4222", "listen: "+clients.Address(), "port: 6222", "listen: "+routes.Address(),
+			"/data", "$STORE",
+		).Replace(config))
+		servers = append(servers, &Server{Name: name, h: h, address: monitor.Address(), readyPath: "/healthz", command: func() *exec.Cmd {
+			cmd := exec.Command(path, "--config="+file)
+			cmd.Env = append([]string{"POD_NAME=" + name, "STORE='" + t.TempDir() + "'"}, env...)
+			return cmd
+		}})
+	}
+	services := &Services{NATS: servers[0], NATSURL: strings.Join(urls, ",")}
+	startEmpty := func() jetstream.Stream {
+		for _, server := range servers {
+			server.launch()
+		}
+		for _, server := range servers {
+			server.WaitReady()
+		}
+		planner, err := jetstream.New(services.NATSAs("noderoll-planner"))
+		h.Must(err)
+		var stream jetstream.Stream
+		// Placing three replicas waits for every server's first report.
+		h.Eventually("the stream is created", func() (err error) {
+			stream, err = planner.CreateStream(t.Context(), jetstream.StreamConfig{Name: "NODEROLL_COMMANDS", Subjects: []string{"noderoll.commands.>"}, Replicas: 3})
+			return err
+		})
+		scanner, err := jetstream.New(services.NATSAs("scanner"))
+		h.Must(err)
+		h.Eventually("a command is stored", func() error {
+			_, err := scanner.Publish(t.Context(), schemas.CommandHold.Subject(), nil, jetstream.WithMsgID("once"))
+			return err
+		})
+		return stream
+	}
+
+	stream := startEmpty()
+	for _, server := range servers {
+		server.Signal(syscall.SIGUSR2) // lame duck mode
+		_, err := server.Wait(h.Context())
+		h.Must(err)
+		server.Start()
+	}
+	h.Eventually("the stream has its command", func() error {
+		info, err := stream.Info(t.Context())
+		if err == nil && info.State.Msgs != 1 {
+			t.Fatalf("after each server came back empty, the stream holds %d messages", info.State.Msgs)
+		}
+		return err
+	})
+	for _, server := range servers {
+		server.Kill()
+	}
+	startEmpty()
 }
 
 func TestChartMonitorsOnlyMetricsThatExist(t *testing.T) {

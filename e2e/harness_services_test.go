@@ -192,28 +192,36 @@ func renderChart(t *testing.T, flags ...string) []*unstructured.Unstructured {
 	}
 }
 
-// StartNATS starts a ready JetStream server, which stores in h.Dir/jetstream.
-func (h *Harness) StartNATS() (server *Server, url string) {
+// natsConfig writes the chart's accounts.conf. It returns the chart's server.conf, and the passwords' variables.
+func (h *Harness) natsConfig() (server string, env []string) {
 	h.t.Helper()
-	path, err := toolchain.Tool(h.t.Context(), "nats-server")
-	h.Must(err)
-	var accounts string
 	for _, object := range renderChart(h.t, "--show-only=templates/nats.yaml", "--set=crds.install=false", "--set-json="+outsideUsers) {
-		if text, found, _ := unstructured.NestedString(object.Object, "data", "accounts.conf"); found {
-			accounts = h.WriteFile("accounts.conf", text)
+		if files, found, _ := unstructured.NestedStringMap(object.Object, "data"); found {
+			h.WriteFile("accounts.conf", files["accounts.conf"])
+			server = files["server.conf"]
 		}
 	}
 	users := []string{"operator", "scanner"}
 	for _, service := range serviceNames {
 		users = append(users, "noderoll-"+service)
 	}
+	for _, user := range users {
+		env = append(env, "PASSWORD_"+strings.ToUpper(strings.ReplaceAll(user, "-", "_"))+"="+NATSPassword(user))
+	}
+	return server, env
+}
+
+// StartNATS starts a ready JetStream server, which stores in h.Dir/jetstream.
+func (h *Harness) StartNATS() (server *Server, url string) {
+	h.t.Helper()
+	path, err := toolchain.Tool(h.t.Context(), "nats-server")
+	h.Must(err)
+	_, env := h.natsConfig()
 	clients, monitor := h.reservePort(), h.reservePort()
 	server = &Server{Name: "nats-server", h: h, address: monitor.Address(), readyPath: "/healthz", command: func() *exec.Cmd {
-		cmd := exec.Command(path, "--config="+accounts,
+		cmd := exec.Command(path, "--config="+filepath.Join(h.Dir, "files", "accounts.conf"),
 			"--addr=127.0.0.1", "--port="+clients.Number(), "--http_port="+monitor.Number(), "--jetstream", "--store_dir="+h.Dir)
-		for _, user := range users {
-			cmd.Env = append(cmd.Env, "PASSWORD_"+strings.ToUpper(strings.ReplaceAll(user, "-", "_"))+"="+NATSPassword(user))
-		}
+		cmd.Env = env
 		return cmd
 	}}
 	server.Start()

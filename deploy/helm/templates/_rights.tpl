@@ -40,7 +40,7 @@ cluster:
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
   - {apiGroups: [apps], resources: [daemonsets], verbs: [get]}
 own:
-  - {apiGroups: [""], resources: [configmaps], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch]}
 {{- end }}
 
 {{- define "noderoll.rights.hookrunner" -}}
