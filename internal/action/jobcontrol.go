@@ -2,6 +2,7 @@ package action
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/kube"
 	"github.com/noderoll/noderoll/internal/wake"
 )
 
@@ -118,6 +120,12 @@ func (r *Runner) awaitJob(ctx context.Context, t *try, ref *api.JobReference, st
 		}
 		if time.Since(inspected) >= inspectEvery {
 			inspected = time.Now()
+			// A host's Job is as good as gone with its Node: no pod of it will ever run again.
+			if t.action.Host != nil || t.action.Reboot != nil {
+				if _, err := kube.NodeOf(ctx, r.term.API, t.node()); errors.Is(err, kube.ErrNodeGone) {
+					return nil, nil
+				}
+			}
 			report, err := r.inspect(ctx, job)
 			if err != nil {
 				return nil, err
