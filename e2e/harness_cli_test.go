@@ -75,6 +75,7 @@ func (h *Harness) command(name string, args ...string) *exec.Cmd {
 	cmd := exec.Command(path, args...)
 	cmd.Dir = h.Dir
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + h.Dir, "TMPDIR=" + h.Dir, "KUBECONFIG=" + h.Kubeconfig}
+	cmd.Env = append(cmd.Env, h.Env...)
 	return cmd
 }
 

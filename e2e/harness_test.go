@@ -25,6 +25,8 @@ type Harness struct {
 	Guarantees *guarantee.Recorder
 	// Patience bounds each wait. It is long because tests share few cores.
 	Patience time.Duration
+	// Env is added to the environment of each noderoll process that starts later.
+	Env []string
 
 	t    *testing.T
 	logs string

@@ -22,6 +22,7 @@ type Call struct {
 	Data json.RawMessage `json:"data"`
 
 	Header http.Header `json:"-"`
+	Body   []byte      `json:"-"`
 	At     time.Time   `json:"-"`
 	// FirstAt is when an event with this ID first arrived at this path.
 	FirstAt time.Time `json:"-"`
@@ -88,6 +89,7 @@ func (a *Actions) serve(w http.ResponseWriter, r *http.Request) {
 	// net/http notices a caller hanging up only once the body is read to its end.
 	body, err := io.ReadAll(r.Body)
 	if err == nil {
+		call.Body = body
 		err = json.Unmarshal(body, &call)
 	}
 	if err != nil || r.Method != http.MethodPost || call.ID == "" {
