@@ -30,6 +30,8 @@ save_configuration() {
 
 restore_configuration() {
 	restored=false
+	# Left in place, this file would have kubeadm skip the flags that were just put back.
+	[ -f "$work/kubelet-before/instance-config.yaml" ] || rm -f /var/lib/kubelet/instance-config.yaml
 	for file in "$work"/kubelet-before/*; do
 		if ! cmp -s "$file" "/var/lib/kubelet/${file##*/}"; then
 			cp -p "$file" /var/lib/kubelet/
@@ -56,11 +58,17 @@ choose_verb() {
 
 run_kubeadm() {
 	eval "set -- $QUOTED_ARGS"
-	if [ "$(cat "$work/verb")" = apply ]; then
-		"$work/bin/kubeadm" upgrade apply --yes "$version" "$@" 9>&-
-	else
+	if [ "$(cat "$work/verb")" = node ]; then
 		"$work/bin/kubeadm" upgrade node "$@" 9>&-
+		return
 	fi
+	# Before it changes anything, kubeadm gives a test Job 15 s, which a cluster that is busy with this very drain can miss.
+	for _ in 1 2 3; do
+		"$work/bin/kubeadm" upgrade apply --yes "$version" "$@" 9>&- 2>"$work/complaints" && code=0 || code=$?
+		cat "$work/complaints" >&2
+		[ $code -ne 0 ] && grep -qF '[ERROR CreateJob]' "$work/complaints" || break
+	done
+	return $code
 }
 
 node_is_ready() {
@@ -80,7 +88,7 @@ if [ ! -f "$work/configured" ]; then
 		restore_configuration >/dev/null
 		# A retry saves the configuration anew, with whatever was mended by hand.
 		[ "$(systemctl is-system-running 2>/dev/null)" = stopping ] || rm -r "$work/kubelet-before"
-		die "kubeadm upgrade $(cat "$work/verb") failed; the kubelet has its old binary and configuration"
+		die "kubeadm upgrade $(cat "$work/verb") failed (\`noderoll logs $NODEROLL_NODE\` says why); the kubelet has its old binary and configuration"
 	fi
 	mark configured
 fi
