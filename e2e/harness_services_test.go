@@ -19,9 +19,11 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -114,7 +116,7 @@ func (s *Services) NATSAs(user string, options ...nats.Option) *nats.Conn {
 	return conn
 }
 
-// Install creates what the services never do: the CRDs, the namespaces, and the chart's accounts and rights.
+// Install creates what the services never do: the CRDs, the namespaces, and the chart's accounts, rights and fence.
 func (h *Harness) Install(allowedJobNamespaces ...string) {
 	h.t.Helper()
 	ctx := h.Context()
@@ -124,7 +126,7 @@ func (h *Harness) Install(allowedJobNamespaces ...string) {
 	h.Must(h.InstallCRDs(ctx))
 	allowed, err := json.Marshal(append([]string{}, allowedJobNamespaces...))
 	h.Must(err)
-	objects := renderChart(h.t, "--show-only=templates/rbac.yaml", "--set=crds.install=false", "--set-json=jobs.allowedNamespaces="+string(allowed))
+	objects := renderChart(h.t, "--show-only=templates/rbac.yaml", "--show-only=templates/fence.yaml", "--set=crds.install=false", "--set-json=jobs.allowedNamespaces="+string(allowed))
 	for _, object := range objects {
 		h.Must(client.IgnoreAlreadyExists(h.Client.Create(ctx, object)))
 	}
@@ -141,6 +143,22 @@ func (h *Harness) Install(allowedJobNamespaces ...string) {
 			})
 		}
 	}
+}
+
+// RemoveFence deletes the chart's admission policy, and waits until the API server has noticed.
+func (h *Harness) RemoveFence() {
+	h.t.Helper()
+	ctx := h.Context()
+	list := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: SystemNamespace, Name: "noderoll-fence"}, Data: map[string]string{"nowhere": ""}}
+	h.Must(h.Client.Create(ctx, list))
+	refuses := func() bool {
+		binding := &corev1.Binding{ObjectMeta: metav1.ObjectMeta{Name: "none"}, Target: corev1.ObjectReference{Name: "nowhere"}}
+		return apierrors.IsInvalid(h.Clientset.CoreV1().Pods(SystemNamespace).Bind(ctx, binding, metav1.CreateOptions{}))
+	}
+	h.Until("the fence is in force", refuses)
+	h.Must(h.Client.DeleteAllOf(ctx, &admissionv1.ValidatingAdmissionPolicyBinding{}))
+	h.Until("the fence is out of force", func() bool { return !refuses() })
+	h.Must(h.Client.Delete(ctx, list))
 }
 
 func (h *Harness) allows(ctx context.Context, serviceAccount string, request authorizationv1.ResourceAttributes) bool {

@@ -7,15 +7,101 @@ import (
 
 // Drain says how a node is emptied.
 type Drain struct {
+	// Drain (the default), CordonOnly, or None.
+	// +optional
+	Mode DrainMode `json:"mode,omitempty"`
 	// How long a drain may take before the node is handed back. Default 10m; 0 is no limit.
 	// +optional
 	Timeout Duration `json:"timeout,omitempty"`
+	// Replaces each evicted pod's own grace period.
+	// +optional
+	GracePeriod Duration `json:"gracePeriod,omitempty"`
+	// Keep leaves every DaemonSet pod. Evict leaves those that tolerate the fence's taint. EvictAll leaves none.
+	// Default Evict when the node's minor version changes, and Keep otherwise.
+	// +optional
+	DaemonSets DaemonSetMode `json:"daemonSets,omitempty"`
+	// Exceptions for some pods. The first rule that selects a pod applies to it.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=64
+	Rules []DrainRule `json:"rules,omitempty"`
 }
+
+// DrainMode says how far a node is taken out of service.
+//
+// +kubebuilder:validation:Enum=Drain;CordonOnly;None
+type DrainMode string
+
+// The values of DrainMode.
+const (
+	ModeDrain      DrainMode = "Drain"
+	ModeCordonOnly DrainMode = "CordonOnly"
+	ModeNone       DrainMode = "None"
+)
+
+// DaemonSetMode says what becomes of DaemonSet pods.
+//
+// +kubebuilder:validation:Enum=Keep;Evict;EvictAll
+type DaemonSetMode string
+
+// The values of DaemonSetMode.
+const (
+	DaemonSetsKeep     DaemonSetMode = "Keep"
+	DaemonSetsEvict    DaemonSetMode = "Evict"
+	DaemonSetsEvictAll DaemonSetMode = "EvictAll"
+)
+
+// DrainRule says what a drain does with some pods.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.action) || has(self.order)",message="set an action, an order, or both"
+// +kubebuilder:validation:XValidation:rule="!has(self.after) || has(self.action) && self.action == 'DeleteIgnoringBudget'",message="after goes only with the action DeleteIgnoringBudget"
+type DrainRule struct {
+	// The pods' namespaces, by label. kubernetes.io/metadata.name selects one by name. Default all.
+	// +optional
+	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector,omitempty"`
+	// The pods, by label. Default all.
+	// +optional
+	PodSelector *metav1.LabelSelector `json:"podSelector,omitempty"`
+	// Lower orders leave first, and are gone before the next begins. Workloads are 0.
+	// From 1000 a pod leaves with the agents, after the volumes of the others have detached.
+	// +optional
+	Order *int32 `json:"order,omitempty"`
+	// Evict, Keep, Wait, Block, Surge or DeleteIgnoringBudget.
+	// +optional
+	Action DrainAction `json:"action,omitempty"`
+	// How long eviction must have been refused before DeleteIgnoringBudget deletes the pod. Default 2m.
+	// +optional
+	After Duration `json:"after,omitempty"`
+}
+
+// DrainAction is what a rule does with its pods.
+//
+// +kubebuilder:validation:Enum=Evict;Keep;Wait;Block;Surge;DeleteIgnoringBudget
+type DrainAction string
+
+// The values of DrainAction.
+const (
+	// DrainEvict evicts the pod, even if it has no controller or asks not to be disrupted.
+	DrainEvict DrainAction = "Evict"
+	// DrainKeep leaves the pod on the node.
+	DrainKeep DrainAction = "Keep"
+	// DrainWait lets the pod finish on the cordoned node, outside the drain's timeout.
+	DrainWait DrainAction = "Wait"
+	// DrainBlock keeps the node from starting while the pod is there.
+	DrainBlock DrainAction = "Block"
+	// DrainSurge adds a replica and waits for it before it evicts the pod.
+	DrainSurge DrainAction = "Surge"
+	// DrainDeleteIgnoringBudget deletes the pod once its eviction has been refused for long enough.
+	DrainDeleteIgnoringBudget DrainAction = "DeleteIgnoringBudget"
+)
 
 // DrainStatus is the state of the current attempt's drain.
 type DrainStatus struct {
 	// When the drain's timeout began to run.
 	StartedAt metav1.MicroTime `json:"startedAt"`
+	// When the newest pod that the drain found was created. A later one came during the drain.
+	// +optional
+	NewestPod *metav1.Time `json:"newestPod,omitempty"`
 	// Pods that stay on the node during the upgrade.
 	// +optional
 	// +listType=atomic
@@ -35,4 +121,51 @@ type StayingPod struct {
 	// +optional
 	ControllerUID types.UID `json:"controllerUID,omitempty"`
 	Reason        string    `json:"reason"`
+}
+
+// DeletedPod is a pod that a DeleteIgnoringBudget rule deleted.
+type DeletedPod struct {
+	// The pod, as namespace/name.
+	Pod  string      `json:"pod"`
+	UID  types.UID   `json:"uid"`
+	Time metav1.Time `json:"time"`
+	// How its eviction was refused.
+	Refusal string `json:"refusal"`
+}
+
+// Changes lists what noderoll did outside its own resources. Each is recorded before it is made.
+type Changes struct {
+	// The node was schedulable and noderoll cordoned it.
+	// +optional
+	Cordoned bool `json:"cordoned,omitempty"`
+	// Annotations that noderoll set to "true" on the Node, to hold off autoscalers.
+	// +optional
+	// +listType=atomic
+	Annotations []ChangedAnnotation `json:"annotations,omitempty"`
+	// The fence that is up: Evict for the taint, EvictAll for the admission policy too.
+	// +optional
+	Fence DaemonSetMode `json:"fence,omitempty"`
+	// Workloads that have an extra replica.
+	// +optional
+	// +listType=atomic
+	Surges []Surge `json:"surges,omitempty"`
+}
+
+// ChangedAnnotation is an annotation with its earlier value.
+type ChangedAnnotation struct {
+	Key string `json:"key"`
+	// Absent when the Node did not have it.
+	// +optional
+	Before *string `json:"before,omitempty"`
+}
+
+// Surge is one extra replica.
+type Surge struct {
+	// Deployment or ReplicaSet.
+	Kind      string    `json:"kind"`
+	Namespace string    `json:"namespace"`
+	Name      string    `json:"name"`
+	UID       types.UID `json:"uid"`
+	// The count before the surge.
+	Replicas int32 `json:"replicas"`
 }

@@ -40,6 +40,8 @@ const (
 	LabelOwner = "noderoll.io/owner"
 	// LabelAction on a Job and its pods holds the action's name.
 	LabelAction = "noderoll.io/action"
+	// TaintFence is the NoSchedule taint that keeps DaemonSets off a drained node.
+	TaintFence = "noderoll.io/fence"
 	// Finalizer keeps a NodeUpgrade for as long as it holds a slot.
 	Finalizer = "noderoll.io/undo"
 )

@@ -110,6 +110,10 @@ type NodeUpgradeStatus struct {
 	Changes Changes `json:"changes,omitzero"`
 	// +optional
 	Drain *DrainStatus `json:"drain,omitempty"`
+	// Pods that were deleted past their budget, in any attempt.
+	// +optional
+	// +listType=atomic
+	DeletedPods []DeletedPod `json:"deletedPods,omitempty"`
 	// Why the latest attempt was given up.
 	// +optional
 	Backout *Backout `json:"backout,omitempty"`
@@ -136,13 +140,6 @@ type Blocker struct {
 	// An opaque mark that tells whether that budget has changed since.
 	// +optional
 	BudgetRevision string `json:"budgetRevision,omitempty"`
-}
-
-// Changes lists what noderoll did outside its own resources. Each is recorded before it is made.
-type Changes struct {
-	// The node was schedulable and noderoll cordoned it.
-	// +optional
-	Cordoned bool `json:"cordoned,omitempty"`
 }
 
 // Backout says why an attempt was given up.

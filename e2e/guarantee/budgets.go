@@ -6,6 +6,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/noderoll/noderoll/api/v1alpha1"
 )
 
 // Budgets is guarantee 2: no budget is breached. Every healthy pod that is
@@ -17,6 +19,9 @@ func Budgets(h History) []Violation {
 			return nil
 		}
 		if !healthy(before.pods[pod.UID]) || before.slotHolder(pod.Spec.NodeName) == nil {
+			return nil
+		}
+		if deletedByRule(before.slotHolder(pod.Spec.NodeName), pod) {
 			return nil
 		}
 		var problems []string
@@ -41,6 +46,14 @@ func Budgets(h History) []Violation {
 		}
 		return problems
 	})
+}
+
+// deletedByRule wants both: a rule that selects the pod, and the deletion on record beforehand.
+func deletedByRule(upgrade *v1alpha1.NodeUpgrade, pod *corev1.Pod) bool {
+	return slices.ContainsFunc(upgrade.Status.DeletedPods, func(deleted v1alpha1.DeletedPod) bool { return deleted.UID == pod.UID }) &&
+		slices.ContainsFunc(upgrade.Spec.Procedure.Drain.Rules, func(rule v1alpha1.DrainRule) bool {
+			return rule.Action == v1alpha1.DrainDeleteIgnoringBudget && (rule.PodSelector == nil || selectorOf(rule.PodSelector).Matches(labels.Set(pod.Labels)))
+		})
 }
 
 func healthy(pod *corev1.Pod) bool {

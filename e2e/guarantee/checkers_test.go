@@ -166,6 +166,13 @@ func TestUndone(t *testing.T) {
 			s.IgnoredKeys = []string{"example.com/"}
 			s.write(node("a", labelled))
 		}, ""},
+		{"a node is left on the fence's list", func(s *story) {
+			s.write(&corev1.ConfigMap{ObjectMeta: identity("noderoll-fence"), Data: map[string]string{"a": "roll-a"}}, upgrade("a", api.PhaseCompleted))
+		}, "node a [fenced]"},
+		{"a failed node keeps only what is on record", func(s *story) {
+			s.write(node("a", func(n *corev1.Node) { n.Annotations["recorded"], n.Annotations["stray"] = "true", "true" }),
+				upgrade("a", api.PhaseFailed, hostChanged, func(u *api.NodeUpgrade) { u.Status.Changes.Annotations = []api.ChangedAnnotation{{Key: "recorded"}} }))
+		}, "annotation stray"},
 		{"a replica is left", func(s *story) { s.write(deployment(1, ""), deployment(2, "")) }, "replicas [2]"},
 		{"a template is edited", func(s *story) { s.write(deployment(1, ""), deployment(1, "x")) }, "template"},
 	})

@@ -28,6 +28,7 @@ const retryInterval = 100 * time.Millisecond
 var watchedKinds = []schema.GroupVersionKind{
 	corev1.SchemeGroupVersion.WithKind("Node"),
 	corev1.SchemeGroupVersion.WithKind("Pod"),
+	corev1.SchemeGroupVersion.WithKind("ConfigMap"),
 	policyv1.SchemeGroupVersion.WithKind("PodDisruptionBudget"),
 	batchv1.SchemeGroupVersion.WithKind("Job"),
 	appsv1.SchemeGroupVersion.WithKind("Deployment"),

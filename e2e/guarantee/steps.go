@@ -45,11 +45,12 @@ func unprepared(cluster *state, upgrade *v1alpha1.NodeUpgrade) []string {
 	if hooks := unpassed(upgrade, v1alpha1.PointPreDrain, upgrade.Spec.Procedure.Hooks.PreDrain); len(hooks) > 0 {
 		problems = append(problems, fmt.Sprintf("the upgrade of %s began before %v had passed", name, hooks))
 	}
-	if node := cluster.nodes[upgrade.Spec.NodeUID]; node != nil && !node.Spec.Unschedulable {
+	mode := upgrade.Spec.Procedure.Drain.Mode
+	if node := cluster.nodes[upgrade.Spec.NodeUID]; node != nil && mode != v1alpha1.ModeNone && !node.Spec.Unschedulable {
 		problems = append(problems, fmt.Sprintf("the upgrade of %s began while it was not cordoned", name))
 	}
 	for _, pod := range cluster.pods {
-		if pod.Spec.NodeName == name && !mayStay(pod, upgrade) {
+		if pod.Spec.NodeName == name && mode != v1alpha1.ModeNone && mode != v1alpha1.ModeCordonOnly && !mayStay(pod, upgrade) {
 			problems = append(problems, fmt.Sprintf("the upgrade of %s began while %s/%s was still on it", name, pod.Namespace, pod.Name))
 		}
 	}
@@ -62,7 +63,7 @@ func mayStay(pod *corev1.Pod, upgrade *v1alpha1.NodeUpgrade) bool {
 	case pod.Status.Phase == corev1.PodSucceeded, pod.Status.Phase == corev1.PodFailed,
 		pod.Annotations[corev1.MirrorPodAnnotationKey] != "",
 		pod.Labels[v1alpha1.LabelOwner] != "",
-		owner != nil && owner.Kind == "DaemonSet":
+		owner != nil && owner.Kind == "DaemonSet" && upgrade.Status.Changes.Fence == "":
 		return true
 	case upgrade.Status.Drain == nil:
 		return false

@@ -29,7 +29,7 @@ type tracked struct {
 
 // Undone is guarantee 5: noderoll undoes its own changes, all of them, and no one
 // else's. Each node and workload must end as it was first seen, plus the declared
-// changes. A node that still holds its slot may keep noderoll's cordon.
+// changes. A node that still holds its slot may keep what noderoll did for it.
 func Undone(h History) []Violation {
 	ignored := slices.Concat(h.IgnoredKeys, controlPlaneKeys)
 	cluster := newState()
@@ -43,6 +43,9 @@ func Undone(h History) []Violation {
 		object := objects[change.Object.GetUID()]
 		if object == nil {
 			object = &tracked{want: maps.Clone(now)}
+			if _, isFence := change.Object.(*corev1.ConfigMap); isFence {
+				object.want = settings{}
+			}
 			objects[change.Object.GetUID()] = object
 		} else if change.Declared {
 			for _, name := range differences(object.have, now) {
@@ -58,8 +61,8 @@ func Undone(h History) []Violation {
 		if object.last.Deleted {
 			continue
 		}
-		if node, ok := object.last.Object.(*corev1.Node); ok && mayStayCordoned(cluster, node) {
-			object.want[cordonSetting], object.want[markerSetting] = object.have[cordonSetting], object.have[markerSetting]
+		for _, name := range excused(cluster, object.last.Object) {
+			object.want[name] = object.have[name]
 		}
 		for _, name := range differences(object.want, object.have) {
 			violations = append(violations, Violation{5, object.last.Revision, fmt.Sprintf("%s ends with %s [%s], want [%s]",
@@ -69,22 +72,38 @@ func Undone(h History) []Violation {
 	return violations
 }
 
-func mayStayCordoned(cluster *state, node *corev1.Node) bool {
-	if !node.Spec.Unschedulable {
-		return false
-	}
+// excused names the settings that may still differ, because a node has not been given back.
+func excused(cluster *state, object client.Object) (names []string) {
+	node, _ := object.(*corev1.Node)
 	for _, upgrade := range cluster.upgrades {
+		own := node != nil && upgrade.Spec.NodeUID == node.UID
 		// A release uncordons only a Ready node.
-		if upgrade.Spec.NodeUID == node.UID && (holdsSlot(upgrade) || released(upgrade) && !nodeReady(node)) {
-			return true
+		if own && node.Spec.Unschedulable && (holdsSlot(upgrade) || released(upgrade) && !nodeReady(node)) {
+			names = append(names, cordonSetting, "annotation "+v1alpha1.AnnotationCordonedBy)
+		}
+		if !holdsSlot(upgrade) {
+			continue
+		}
+		// Only what is on record could be undone later.
+		changes := upgrade.Status.Changes
+		for _, changed := range changes.Annotations {
+			if own {
+				names = append(names, "annotation "+changed.Key)
+			}
+		}
+		if changes.Fence != "" && (own || object.GetName() == fenceList) {
+			names = append(names, "taint "+v1alpha1.TaintFence+":NoSchedule", "node "+upgrade.Spec.NodeName)
+		}
+		if slices.ContainsFunc(changes.Surges, func(surge v1alpha1.Surge) bool { return surge.UID == object.GetUID() }) {
+			names = append(names, "replicas")
 		}
 	}
-	return false
+	return names
 }
 
 const (
 	cordonSetting = "unschedulable"
-	markerSetting = "annotation " + v1alpha1.AnnotationCordonedBy
+	fenceList     = "noderoll-fence"
 )
 
 // settingsOf returns nil for the kinds that guarantee 5 does not cover.
@@ -92,6 +111,15 @@ func settingsOf(object client.Object, ignored []string) settings {
 	switch object := object.(type) {
 	case *corev1.Node:
 		return nodeSettings(object, ignored)
+	case *corev1.ConfigMap:
+		if object.Name != fenceList {
+			return nil
+		}
+		found := settings{}
+		for node := range object.Data {
+			found["node "+node] = "fenced"
+		}
+		return found
 	case *appsv1.Deployment:
 		return settings{"replicas": asJSON(object.Spec.Replicas), "template": asJSON(object.Spec.Template)}
 	case *appsv1.StatefulSet:

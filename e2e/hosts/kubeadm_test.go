@@ -45,7 +45,7 @@ func wrongChecksum(h *harness) {
 	expect(h, "the host", h.on("cp1", fingerprint), before)
 }
 
-// kubeadmUpgrade also cuts the power of w2 between its new configuration and its new binary.
+// kubeadmUpgrade also empties each node of a DaemonSet, and cuts the power of w2 between its new configuration and its new binary.
 func kubeadmUpgrade(h *harness) {
 	release := hosts.ReleaseDir(hosts.NewVersion)
 	h.must(cluster.Publish(path.Join("pausing", release, "kubeadm"), []byte(fill(pausingKubeadm))))
@@ -57,11 +57,13 @@ func kubeadmUpgrade(h *harness) {
 	h.on("w2", "touch /etc/pause-kubeadm")
 	h.on("w1", "touch /etc/has-gpu")
 	h.guardWeb()
+	h.runAgent()
 	boots := countBoots()
 
 	run := h.startRun(rollout("kubeadm", `
   nodeSelector: {}
   target: {kubernetesVersion: {{new}}}
+  drain: {daemonSets: EvictAll}
   hooks:
     preDrain:
       - name: call-web
@@ -70,7 +72,7 @@ func kubeadmUpgrade(h *harness) {
           command: [sh, -ec, 'said=$(wget -qO- http://web.default.svc.cluster.local); echo "web says $said before $NODEROLL_NODE"']
   upgrade:
     kubeadm: {mirror: "{{mirror}}/pausing", args: ["`+ignoredChecks+`"]}
-    steps:
+    steps:`+censusStep+`
       - {name: other-path, when: {from: "1.32", to: ">=1.34"}, host: {script: "echo other-path >>/root/steps"}}
       - {name: this-path, when: {from: "1.33", to: ">=1.34"}, host: {script: "echo this-path >>/root/steps"}}
       - {name: gpu, when: {hostPathExists: /etc/has-gpu}, host: {script: "echo gpu >>/root/steps"}}`))
@@ -88,6 +90,8 @@ func kubeadmUpgrade(h *harness) {
 	for node, steps := range map[string]string{"cp1": "this-path", "w1": "this-path\ngpu", "w2": "this-path"} {
 		expect(h, "the steps that ran on "+node, h.on(node, "cat /root/steps"), steps)
 		expect(h, "other-path on "+node, h.action(node, v1alpha1.PointSteps, "other-path").State, v1alpha1.ActionSkipped)
+		h.expectWasEmpty(node)
+		h.expectAgentReadyAtUncordon(node)
 		h.noderoll("logs", node).exits(0, "web says hello before "+node, "The kubelet has restarted as "+hosts.NewVersion)
 	}
 	expect(h, "gpu on w2", h.action("w2", v1alpha1.PointSteps, "gpu").State, v1alpha1.ActionSkipped)

@@ -26,7 +26,7 @@ const KeyPrefix = "sim.noderoll.io/"
 const (
 	AnnotationStartAfter = KeyPrefix + "start-after"
 	AnnotationStopAfter  = KeyPrefix + "stop-after"
-	// AnnotationNeverReady can also be added to, or taken off, a running pod.
+	// AnnotationNeverReady can also be added to, or taken off, a running pod. The value "crash" is a crash loop.
 	AnnotationNeverReady = KeyPrefix + "never-ready"
 
 	// A Job's pod runs for 100ms and exits 0 unless these say otherwise.

@@ -42,6 +42,7 @@ func PodAnnotation(key, value string) PodOption {
 func StartAfter(d time.Duration) PodOption { return PodAnnotation(AnnotationStartAfter, d.String()) }
 func StopAfter(d time.Duration) PodOption  { return PodAnnotation(AnnotationStopAfter, d.String()) }
 func NeverReady() PodOption                { return PodAnnotation(AnnotationNeverReady, "true") }
+func CrashLooping() PodOption              { return PodAnnotation(AnnotationNeverReady, "crash") }
 func RunFor(d time.Duration) PodOption     { return PodAnnotation(AnnotationRunFor, d.String()) }
 func ExitCode(code int) PodOption          { return PodAnnotation(AnnotationExitCode, strconv.Itoa(code)) }
 func Held() PodOption                      { return PodAnnotation(AnnotationHold, "true") }
@@ -62,7 +63,7 @@ func Prefers(node string) PodOption {
 		// The scheduler's default spreading could outweigh the preference. A
 		// constraint of the pod's own, which matches no pod, switches it off.
 		pod.Spec.TopologySpreadConstraints = []corev1.TopologySpreadConstraint{{
-			MaxSkew: 1, TopologyKey: corev1.LabelHostname, WhenUnsatisfiable: corev1.ScheduleAnyway, LabelSelector: appSelector("none"),
+			MaxSkew: 1, TopologyKey: corev1.LabelHostname, WhenUnsatisfiable: corev1.ScheduleAnyway, LabelSelector: AppSelector("none"),
 		}}
 	}
 }
@@ -72,7 +73,7 @@ func OnePerNode() PodOption {
 	return func(pod *corev1.PodTemplateSpec) {
 		affinity(pod).PodAntiAffinity = &corev1.PodAntiAffinity{
 			RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{{
-				LabelSelector: appSelector(pod.Labels[AppLabel]), TopologyKey: corev1.LabelHostname,
+				LabelSelector: AppSelector(pod.Labels[AppLabel]), TopologyKey: corev1.LabelHostname,
 			}},
 		}
 	}
@@ -84,6 +85,13 @@ func TolerateAll() PodOption {
 	}
 }
 
+// HostPath mounts a folder of the node, which is how a storage or network agent is known.
+func HostPath(path string) PodOption {
+	return func(pod *corev1.PodTemplateSpec) {
+		pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: "host", VolumeSource: corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: path}}})
+	}
+}
+
 func affinity(pod *corev1.PodTemplateSpec) *corev1.Affinity {
 	if pod.Spec.Affinity == nil {
 		pod.Spec.Affinity = &corev1.Affinity{}
@@ -91,8 +99,16 @@ func affinity(pod *corev1.PodTemplateSpec) *corev1.Affinity {
 	return pod.Spec.Affinity
 }
 
-func appSelector(app string) *metav1.LabelSelector {
+func AppSelector(app string) *metav1.LabelSelector {
 	return &metav1.LabelSelector{MatchLabels: map[string]string{AppLabel: app}}
+}
+
+func NamespaceSelector(name string) *metav1.LabelSelector {
+	return &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: name}}
+}
+
+func HostSelector(node string) *metav1.LabelSelector {
+	return &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelHostname: node}}
 }
 
 func hostnameIs(node string) corev1.NodeSelectorTerm {

@@ -51,6 +51,7 @@ spec:
         type: strategic
         template: |
           {{ $ready := not (index (or .metadata.annotations dict) "sim.noderoll.io/never-ready") }}
+          {{ $crash := eq (or (index (or .metadata.annotations dict) "sim.noderoll.io/never-ready") "") "crash" }}
           {{ $status := "False" }}{{ if $ready }}{{ $status = "True" }}{{ end }}
           phase: Running
           reason: null
@@ -65,7 +66,7 @@ spec:
               image: {{ .image | Quote }}
               ready: {{ $ready }}
               restartCount: 0
-              state: {running: {startedAt: {{ Now | Quote }}}}
+              state: {{ if $crash }}{waiting: {reason: CrashLoopBackOff}}{{ else }}{running: {startedAt: {{ Now | Quote }}}}{{ end }}
           {{ end }}
 ---
 apiVersion: kwok.x-k8s.io/v1alpha1

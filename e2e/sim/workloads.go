@@ -13,14 +13,14 @@ import (
 )
 
 func Deployment(name string, replicas int, options ...PodOption) Objects {
-	return Objects{&appsv1.Deployment{ObjectMeta: named(name), Spec: appsv1.DeploymentSpec{
-		Replicas: new(int32(replicas)), Selector: appSelector(name), Template: PodTemplate(name, options...),
+	return Objects{&appsv1.Deployment{ObjectMeta: Named(name), Spec: appsv1.DeploymentSpec{
+		Replicas: new(int32(replicas)), Selector: AppSelector(name), Template: PodTemplate(name, options...),
 	}}}
 }
 
 func DaemonSet(name string, options ...PodOption) Objects {
-	return Objects{&appsv1.DaemonSet{ObjectMeta: named(name), Spec: appsv1.DaemonSetSpec{
-		Selector: appSelector(name), Template: PodTemplate(name, options...),
+	return Objects{&appsv1.DaemonSet{ObjectMeta: Named(name), Spec: appsv1.DaemonSetSpec{
+		Selector: AppSelector(name), Template: PodTemplate(name, options...),
 	}}}
 }
 
@@ -35,7 +35,7 @@ func Pod(name string, options ...PodOption) Objects {
 func Job(name string, options ...PodOption) Objects {
 	template := PodTemplate(name, options...)
 	template.Spec.RestartPolicy = corev1.RestartPolicyNever
-	return Objects{&batchv1.Job{ObjectMeta: named(name), Spec: batchv1.JobSpec{BackoffLimit: new(int32(0)), Template: template}}}
+	return Objects{&batchv1.Job{ObjectMeta: Named(name), Spec: batchv1.JobSpec{BackoffLimit: new(int32(0)), Template: template}}}
 }
 
 // LocalStatefulSet ties replica i to nodes[i] by a local volume.
@@ -59,9 +59,9 @@ func LocalStatefulSet(name string, nodes []string, options ...PodOption) Objects
 			},
 		})
 	}
-	return append(objects, &appsv1.StatefulSet{ObjectMeta: named(name), Spec: appsv1.StatefulSetSpec{
+	return append(objects, &appsv1.StatefulSet{ObjectMeta: Named(name), Spec: appsv1.StatefulSetSpec{
 		Replicas:            new(int32(len(nodes))),
-		Selector:            appSelector(name),
+		Selector:            AppSelector(name),
 		Template:            PodTemplate(name, options...),
 		PodManagementPolicy: appsv1.ParallelPodManagement,
 		VolumeClaimTemplates: []corev1.PersistentVolumeClaim{{
@@ -83,10 +83,10 @@ func MinAvailable[Limit int | string](app string, limit Limit) Objects {
 }
 
 func budget(app string, spec policyv1.PodDisruptionBudgetSpec) Objects {
-	spec.Selector = appSelector(app)
-	return Objects{&policyv1.PodDisruptionBudget{ObjectMeta: named(app), Spec: spec}}
+	spec.Selector = AppSelector(app)
+	return Objects{&policyv1.PodDisruptionBudget{ObjectMeta: Named(app), Spec: spec}}
 }
 
-func named(name string) metav1.ObjectMeta {
+func Named(name string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Name: name, Namespace: DefaultNamespace}
 }

@@ -55,7 +55,7 @@ func (a *app) root() *cobra.Command {
 	root.AddCommand(
 		a.runCommand(),
 		a.statusCommand(), a.logsCommand(), a.retryCommand(), a.releaseCommand(), a.abortCommand(),
-		a.pauseCommand(), a.resumeCommand(), a.approveCommand(), a.eventsCommand(),
+		a.pauseCommand(), a.resumeCommand(), a.approveCommand(), a.eventsCommand(), a.whyCommand(), a.cleanupCommand(),
 	)
 	return root
 }

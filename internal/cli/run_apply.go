@@ -14,6 +14,7 @@ import (
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/action"
 	"github.com/noderoll/noderoll/internal/cli/embedded"
+	"github.com/noderoll/noderoll/internal/fence"
 	"github.com/noderoll/noderoll/internal/kube"
 	"github.com/noderoll/noderoll/internal/prose"
 	"github.com/noderoll/noderoll/internal/service"
@@ -80,6 +81,11 @@ func (r *run) prepare(ctx context.Context) (*api.NodeRollout, error) {
 		}
 		if err := kube.EnsureNamespace(ctx, r.cluster.Client, r.settings.Namespace, "restricted"); err != nil {
 			return nil, err
+		}
+		if r.file.Rollout.Spec.Drain.DaemonSets == api.DaemonSetsEvictAll {
+			if err := fence.Install(ctx, r.cluster, r.settings.Namespace); err != nil {
+				return nil, err
+			}
 		}
 	}
 	switch {

@@ -17,21 +17,14 @@ import (
 // startupAllowance is how long a pod may be unready before it counts as ailing rather than starting.
 const startupAllowance = time.Minute
 
-// Facts describes the pod for policy.
-func (p *Pod) Facts() input.Pod {
+// PodFacts describes a pod for policy.
+func (s *State) PodFacts(pod *Pod) input.Pod {
 	var budgets []string
-	for _, budget := range p.Budgets {
+	for _, budget := range pod.Budgets {
 		budgets = append(budgets, budget.Key)
 	}
-	return input.PodOf(p.Object, budgets)
-}
-
-// PodFacts describes the node's pods for policy.
-func (n *Node) PodFacts() []input.Pod {
-	facts := make([]input.Pod, len(n.Pods))
-	for i, pod := range n.Pods {
-		facts[i] = pod.Facts()
-	}
+	facts := input.PodOf(pod.Object, budgets)
+	facts.Role = s.roleOf(pod.Object)
 	return facts
 }
 

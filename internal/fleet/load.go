@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -26,6 +27,12 @@ func kinds() []kind {
 		{&api.NodeRollout{}, &api.NodeRolloutList{}},
 		{&api.NodeUpgrade{}, &api.NodeUpgradeList{}},
 		{&corev1.Node{}, &corev1.NodeList{}},
+		{&corev1.Namespace{}, &corev1.NamespaceList{}},
+		{&corev1.Service{}, &corev1.ServiceList{}},
+		{&admissionv1.ValidatingWebhookConfiguration{}, &admissionv1.ValidatingWebhookConfigurationList{}},
+		{&admissionv1.MutatingWebhookConfiguration{}, &admissionv1.MutatingWebhookConfigurationList{}},
+		{&corev1.PersistentVolume{}, &corev1.PersistentVolumeList{}},
+		{&corev1.PersistentVolumeClaim{}, &corev1.PersistentVolumeClaimList{}},
 		{&policyv1.PodDisruptionBudget{}, &policyv1.PodDisruptionBudgetList{}},
 		{&corev1.Pod{}, &corev1.PodList{}},
 	}

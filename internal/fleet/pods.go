@@ -3,6 +3,7 @@ package fleet
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 
@@ -70,6 +71,14 @@ func (s *State) Budget(namespace, name string) *Budget {
 		return n.budgets[name]
 	}
 	return nil
+}
+
+// PodsIn yields a namespace's pods, in no order.
+func (s *State) PodsIn(namespace string) iter.Seq[*Pod] {
+	if n := s.namespaces[namespace]; n != nil {
+		return maps.Values(n.pods)
+	}
+	return func(func(*Pod) bool) {}
 }
 
 // BudgetsOf returns the budgets that select a pod, which need not be in the state.

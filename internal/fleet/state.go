@@ -30,6 +30,9 @@ type State struct {
 	sorted     []*Node
 	namespaces map[string]*namespace
 	rollouts   map[string]*api.NodeRollout
+	surroundings
+	// layout counts the changes that could alter where any pod may run, or which budget it falls under.
+	layout int
 	// deleted keeps a late answer to a read or a write from bringing a record back.
 	deleted recentUIDs
 }
@@ -40,7 +43,7 @@ type Node struct {
 	// Object is nil when pods or records outlive the Node.
 	Object *corev1.Node
 	// These are derived from Object.
-	Ready, ControlPlane, Skipped bool
+	Ready, Leaving, ControlPlane, Skipped bool
 	// Holds holds the keys of its hold annotations.
 	Holds []string
 	// Version is the kubelet's. It is zero when that does not parse.
@@ -50,8 +53,8 @@ type Node struct {
 	Upgrades []*api.NodeUpgrade
 }
 
-// Available reports whether the node exists, is Ready and is not cordoned.
-func (n *Node) Available() bool { return n.Ready && !n.Object.Spec.Unschedulable }
+// Available reports whether the node exists, is Ready, is not cordoned and is not on its way out.
+func (n *Node) Available() bool { return n.Ready && !n.Leaving && !n.Object.Spec.Unschedulable }
 
 // Is reports whether a record is about the Node that now has this name.
 func (n *Node) Is(upgrade *api.NodeUpgrade) bool {
@@ -78,7 +81,7 @@ func (n *Node) SlotHolder() *api.NodeUpgrade {
 
 // New returns a State that holds the given objects.
 func New(objects ...client.Object) *State {
-	s := &State{nodes: map[string]*Node{}, namespaces: map[string]*namespace{}, rollouts: map[string]*api.NodeRollout{}}
+	s := &State{nodes: map[string]*Node{}, namespaces: map[string]*namespace{}, rollouts: map[string]*api.NodeRollout{}, surroundings: newSurroundings()}
 	for _, object := range objects {
 		s.Put(object, false)
 	}
@@ -133,12 +136,13 @@ func (s *State) Put(object client.Object, gone bool) (matters bool) {
 		return s.putPod(object, gone)
 	case *policyv1.PodDisruptionBudget:
 		s.putBudget(object, gone)
+		return true
 	case *api.NodeUpgrade:
 		return s.putUpgrade(object, gone)
 	case *api.NodeRollout:
 		return s.putRollout(object, gone)
 	}
-	return true
+	return s.putSurroundings(object, gone)
 }
 
 func byName(node *Node, name string) int { return cmp.Compare(node.Name, name) }
@@ -167,7 +171,7 @@ func (s *State) putNode(object *corev1.Node, gone bool) (matters bool) {
 		*node = Node{Name: node.Name, Pods: node.Pods, Upgrades: node.Upgrades}
 		if !gone {
 			node.Object, node.Ready, node.ControlPlane, node.Skipped = object, kube.NodeReady(object), kube.ControlPlane(object), kube.NodeSkipped(object)
-			node.Holds = kube.Holds(object)
+			node.Holds, node.Leaving = kube.Holds(object), kube.NodeLeaving(object)
 			node.Version, _ = kubeversion.Parse(object.Status.NodeInfo.KubeletVersion)
 		}
 	})
@@ -177,7 +181,7 @@ func (s *State) putNode(object *corev1.Node, gone bool) (matters bool) {
 func sameButForHeartbeat(a, b *corev1.Node) bool {
 	return maps.Equal(a.Labels, b.Labels) && maps.Equal(a.Annotations, b.Annotations) && a.Status.NodeInfo.KubeletVersion == b.Status.NodeInfo.KubeletVersion &&
 		slices.EqualFunc(a.Status.Conditions, b.Status.Conditions, func(a, b corev1.NodeCondition) bool { return a.Type == b.Type && a.Status == b.Status }) &&
-		equality.Semantic.DeepEqual(&a.Spec, &b.Spec)
+		a.DeletionTimestamp.Equal(b.DeletionTimestamp) && equality.Semantic.DeepEqual(&a.Spec, &b.Spec)
 }
 
 func (s *State) putUpgrade(upgrade *api.NodeUpgrade, gone bool) (matters bool) {

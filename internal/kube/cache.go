@@ -4,6 +4,7 @@ import (
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -55,19 +56,35 @@ func Newer(a, b client.Object) bool {
 // Trim drops what noderoll never reads, before an object enters a cache.
 // A trimmed Pod or Node must never be written back whole.
 func Trim(object any) (any, error) {
-	if stored, isObject := object.(client.Object); isObject {
-		stored.SetManagedFields(nil)
-	}
 	switch object := object.(type) {
 	case *corev1.Pod:
 		trimPod(object)
 	case *corev1.Node:
-		object.Status.Images = nil
+		object.ManagedFields, object.Status.Images = nil, nil
+	case *corev1.Service:
+		*object = corev1.Service{ObjectMeta: identity(object), Spec: corev1.ServiceSpec{Selector: object.Spec.Selector}}
+	case *corev1.PersistentVolumeClaim:
+		*object = corev1.PersistentVolumeClaim{ObjectMeta: identity(object), Spec: corev1.PersistentVolumeClaimSpec{VolumeName: object.Spec.VolumeName}}
+	case *corev1.PersistentVolume:
+		*object = corev1.PersistentVolume{ObjectMeta: identity(object), Spec: corev1.PersistentVolumeSpec{NodeAffinity: object.Spec.NodeAffinity}}
+	case client.Object:
+		object.SetManagedFields(nil)
 	}
 	return object, nil
 }
 
+func identity(object client.Object) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: object.GetNamespace(), Name: object.GetName(), UID: object.GetUID(), ResourceVersion: object.GetResourceVersion()}
+}
+
+// onlyNodeName is all that SkipsScheduler needs of a pod's managedFields.
+var onlyNodeName = []metav1.ManagedFieldsEntry{{FieldsV1: metav1.NewFieldsV1(`{"f:spec":{"f:nodeName":{}}}`)}}
+
 func trimPod(pod *corev1.Pod) {
+	skips := SkipsScheduler(pod)
+	if pod.ManagedFields = nil; skips {
+		pod.ManagedFields = onlyNodeName
+	}
 	delete(pod.Annotations, corev1.LastAppliedConfigAnnotation)
 	for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
 		for i, c := range containers {

@@ -38,8 +38,12 @@ func NodeReady(node *corev1.Node) bool {
 	return false
 }
 
-// NodeAvailable reports whether the node is Ready and not cordoned.
-func NodeAvailable(node *corev1.Node) bool { return !node.Spec.Unschedulable && NodeReady(node) }
+// NodeLeaving reports whether the node is being deleted, or an autoscaler is emptying it to that end.
+func NodeLeaving(node *corev1.Node) bool {
+	return node.DeletionTimestamp != nil || slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool {
+		return taint.Key == "ToBeDeletedByClusterAutoscaler" || taint.Key == "karpenter.sh/disrupted"
+	})
+}
 
 // ControlPlane reports whether the node has the control-plane role, by its present or its former name.
 func ControlPlane(node *corev1.Node) bool {

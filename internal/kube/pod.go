@@ -1,10 +1,14 @@
 package kube
 
 import (
+	"bytes"
 	"context"
+	"slices"
 
+	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	schedulinghelpers "k8s.io/component-helpers/scheduling/corev1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
@@ -81,3 +85,21 @@ func DaemonSetOf(pod *corev1.Pod) string {
 func ActionPod(pod *corev1.Pod) bool {
 	return pod.Labels[api.LabelOwner] != "" && Controller(pod).Kind == "Job"
 }
+
+// Repels reports whether a taint keeps new pods off its node.
+func Repels(taint *corev1.Taint) bool { return taint.Effect != corev1.TaintEffectPreferNoSchedule }
+
+// Tolerates reports whether the pod tolerates a taint.
+func Tolerates(pod *corev1.Pod, taint *corev1.Taint) bool {
+	return schedulinghelpers.TolerationsTolerateTaint(logr.Discard(), pod.Spec.Tolerations, taint, true)
+}
+
+// SkipsScheduler reports whether the pod was created with its node's name, which neither a cordon nor a fence stops.
+// The scheduler's binding leaves no entry in managedFields, so any entry for the field is the creator's.
+func SkipsScheduler(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
+		return entry.FieldsV1 != nil && bytes.Contains(entry.FieldsV1.GetRawBytes(), ownsNodeName)
+	})
+}
+
+var ownsNodeName = []byte(`"f:nodeName"`)

@@ -26,7 +26,11 @@ func (d *drain) advance(ctx context.Context, node *survey) ([]api.Blocker, error
 		d.cordon,
 		d.awaitKubelet,
 		d.awaitFinishingPods,
+		d.endSurges,
 		d.evictWorkloads,
+		d.awaitVolumeDetachment,
+		d.raiseFence,
+		d.evictAgents,
 	} {
 		if blockers, err := step(ctx, node); err != nil || len(blockers) > 0 {
 			return blockers, err
@@ -47,6 +51,12 @@ type drain struct {
 	reported  time.Time
 	verdicts  map[types.UID]judged
 	evictions map[types.UID]eviction
+	// annotated and fenced are set once those changes are known to be in place.
+	annotated, fenced bool
+	// workloads is keyed by a pod's controller.
+	workloads map[types.UID]surged
+	// refusedSince starts anew with each entry, which only puts a deletion off.
+	refusedSince map[types.UID]time.Time
 }
 
 // lookEvery bounds a wait, for what sends no signal: the clock, a webhook, a policy.
@@ -56,6 +66,7 @@ func (d *drainer) drain(ctx context.Context, task *worker.NodeTask) (lifecycle.M
 	run := &drain{
 		drainer: d, task: task, changed: wake.NewSignal(), watching: map[string]func(){}, reported: time.Now(),
 		verdicts: map[types.UID]judged{}, evictions: map[types.UID]eviction{},
+		workloads: map[types.UID]surged{}, refusedSince: map[types.UID]time.Time{},
 	}
 	defer run.stopWatching()
 	run.watch(task.Record().Spec.NodeName)
@@ -78,13 +89,14 @@ func (d *drain) run(ctx context.Context) (lifecycle.Move, error) {
 		if err := d.begin(ctx, node); err != nil {
 			return lifecycle.Move{}, err
 		}
-		wasCordoned := node.Spec.Unschedulable
+		// The pods count as the last only if they were listed behind the cordon and the fence.
+		wasShut, wasFenced := d.cordoned(node.Node), d.fenced
 		blockers, err := d.advance(ctx, node)
 		if err != nil {
 			return lifecycle.Move{}, err
 		}
 
-		if len(blockers) == 0 && live && wasCordoned {
+		if len(blockers) == 0 && live && wasShut && wasFenced == d.fenced {
 			return lifecycle.Move{Event: schemas.NodeDrained}, d.recordStays(ctx, node)
 		}
 		if timeout := d.timeout(); len(blockers) > 0 && timeout > 0 && time.Since(d.clock) >= timeout {
@@ -111,13 +123,16 @@ func (d *drain) begin(ctx context.Context, node *survey) error {
 	if d.task.Record().Status.Drain == nil {
 		status := &api.DrainStatus{StartedAt: metav1.NowMicro()}
 		for _, pod := range node.pods {
+			if status.NewestPod == nil || status.NewestPod.Before(&pod.CreationTimestamp) {
+				status.NewestPod = new(pod.CreationTimestamp)
+			}
 			if daemonSet := kube.DaemonSetOf(pod.Pod); daemonSet != "" && kube.PodReady(pod.Pod) {
 				status.ReadyDaemonSets = append(status.ReadyDaemonSets, daemonSet)
 			}
 		}
 		err := d.task.Update(ctx, func(upgrade *api.NodeUpgrade) error {
 			upgrade.Status.Drain = status
-			intendCordon(&upgrade.Status.Changes, node.Node)
+			d.intendCordon(&upgrade.Status.Changes, node.Node)
 			return nil
 		})
 		if err != nil {

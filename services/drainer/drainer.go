@@ -6,6 +6,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
@@ -15,6 +17,7 @@ import (
 	"github.com/noderoll/noderoll/internal/policy"
 	"github.com/noderoll/noderoll/internal/policy/live"
 	"github.com/noderoll/noderoll/internal/service"
+	"github.com/noderoll/noderoll/internal/undo"
 	"github.com/noderoll/noderoll/internal/wake"
 	"github.com/noderoll/noderoll/internal/worker"
 )
@@ -23,8 +26,10 @@ type drainer struct {
 	term  *service.Term
 	rules *live.Rules
 	fleet *fleet.State
-	// changed is keyed by a node's name, or by a budget's namespace/name.
+	// changed is keyed by a node's name, by a budget's namespace/name, or by namespaceKey.
 	changed wake.Hub
+	changes undo.Changes
+	surges  surges
 }
 
 // New defines the service. The sources are Rego beside that in the ConfigMaps.
@@ -35,7 +40,11 @@ func New(sources []policy.Source) service.Definition {
 		if err != nil {
 			return err
 		}
-		d := &drainer{term: term, rules: rules, fleet: fleet.New()}
+		d := &drainer{term: term, rules: rules, fleet: fleet.New(), changes: undo.Changes{Client: term.API, Namespace: term.Settings.Namespace}}
+		d.surges.holders = map[types.UID]string{}
+		if err := d.watchAttachments(ctx); err != nil {
+			return err
+		}
 		if err := d.fleet.Follow(ctx, term.Cache, d.notice); err != nil {
 			return err
 		}
@@ -49,6 +58,17 @@ func New(sources []policy.Source) service.Definition {
 	}}
 }
 
+func (d *drainer) watchAttachments(ctx context.Context) error {
+	err := service.Index(ctx, d.term, &storagev1.VolumeAttachment{}, attachmentIndex, func(a *storagev1.VolumeAttachment) []string { return []string{a.Spec.NodeName} })
+	if err != nil {
+		return err
+	}
+	return kube.Watch(ctx, d.term.Cache, &storagev1.VolumeAttachment{}, func(a *storagev1.VolumeAttachment, _ bool) { d.changed.Raise(a.Spec.NodeName) })
+}
+
+// namespaceKey is raised by every pod in the namespace.
+func namespaceKey(namespace string) string { return namespace + "/" }
+
 func (d *drainer) notice(object client.Object, _, matters bool) {
 	if !matters {
 		return
@@ -58,6 +78,7 @@ func (d *drainer) notice(object client.Object, _, matters bool) {
 		d.changed.Raise(object.Name)
 	case *corev1.Pod:
 		d.changed.Raise(object.Spec.NodeName)
+		d.changed.Raise(namespaceKey(object.Namespace))
 	case *policyv1.PodDisruptionBudget:
 		d.changed.Raise(kube.Key(object))
 	}

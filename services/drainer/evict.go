@@ -23,7 +23,7 @@ import (
 )
 
 var evictionsTried = promauto.NewCounterVec(prometheus.CounterOpts{
-	Name: "noderoll_evictions_total", Help: "Eviction requests, by answer: accepted, budget or refused.",
+	Name: "noderoll_evictions_total", Help: "Eviction requests, by answer: accepted, budget or refused. Pods deleted past a budget count as deleted.",
 }, []string{"answer"})
 
 const (
@@ -65,7 +65,7 @@ func (b *budget) version() string {
 }
 
 func (d *drain) evictWorkloads(ctx context.Context, node *survey) ([]api.Blocker, error) {
-	return d.evictInWaves(ctx, node, func(*pod) bool { return true })
+	return d.evictInWaves(ctx, node, func(pod *pod) bool { return !pod.agent() })
 }
 
 // evictInWaves works on the lowest order that still has a pod on the node.
@@ -77,6 +77,10 @@ func (d *drain) evictInWaves(ctx context.Context, node *survey, chosen func(*pod
 	lowest := slices.MinFunc(leaving, func(a, b *pod) int { return cmp.Compare(a.verdict.Order, b.verdict.Order) }).verdict.Order
 	wave := slices.DeleteFunc(leaving, func(pod *pod) bool { return pod.verdict.Order != lowest })
 
+	if err := d.awaitStandIns(ctx, wave); err != nil {
+		return nil, err
+	}
+
 	// Pods of one budget queue up; the queues run side by side.
 	queues := queuesOf(wave)
 	var running errgroup.Group
@@ -87,27 +91,35 @@ func (d *drain) evictInWaves(ctx context.Context, node *survey, chosen func(*pod
 		}
 		running.Go(func() error { return d.evictQueue(ctx, node, queue) })
 	}
-	err := running.Wait()
+	if err := running.Wait(); err != nil {
+		return nil, err
+	}
 
 	var stuck, going []api.Blocker
 	for _, queued := range slices.Concat(queues...) {
+		err := d.deleteIfDue(ctx, &queued)
 		d.evictions[queued.UID] = queued.last
 		switch {
-		case queued.DeletionTimestamp != nil || queued.last.accepted():
+		case err != nil:
+			return nil, err
+		case d.leaving(queued.pod):
 			going = append(going, terminating(queued.Pod))
-		case len(queued.denials) > 0:
-			stuck = append(stuck, queued.denials...)
+		case len(queued.held) > 0:
+			stuck = append(stuck, queued.held...)
 		default:
 			stuck = append(stuck, refused(queued.pod, queued.last))
 		}
 	}
-	return append(stuck, going...), err
+	return append(stuck, going...), nil
+}
+
+func (d *drain) leaving(pod *pod) bool {
+	return pod.DeletionTimestamp != nil || d.evictions[pod.UID].accepted()
 }
 
 type queuedPod struct {
 	*pod
-	last    eviction
-	denials []api.Blocker
+	last eviction
 }
 
 func queuesOf(wave []*pod) [][]queuedPod {
@@ -137,7 +149,7 @@ func (d *drain) evictQueue(ctx context.Context, node *survey, queue []queuedPod)
 			}
 			continue
 		}
-		if queued.denials = d.budgetDenials(ctx, node, queued.pod, spent); len(queued.denials) > 0 || !queued.last.due(queued.budget) {
+		if queued.held = append(queued.held, d.budgetDenials(ctx, node, queued.pod, spent)...); len(queued.held) > 0 || !queued.last.due(queued.budget) {
 			continue
 		}
 		if closed != nil {
@@ -170,7 +182,7 @@ func (d *drain) budgetDenials(ctx context.Context, node *survey, pod *pod, spent
 	facts.DisruptionsAllowed, facts.CurrentHealthy = max(0, facts.DisruptionsAllowed-spent), max(0, facts.CurrentHealthy-spent)
 	findings := node.rules.Budget(ctx, input.BudgetQuery{
 		Asker: input.AskerDrainer, Now: input.Time(time.Now()), Rollout: node.rollout, Node: input.NodeOf(node.Node),
-		Budget: facts, Pods: []input.Pod{pod.facts},
+		Budget: facts, Pods: []input.Pod{pod.query.Pod},
 	})
 	blockers := policy.Blockers(findings, api.Blocker{Reason: lifecycle.ReasonPolicyDenied, Budget: pod.budget.key, BudgetRevision: pod.budget.revision})
 	for i := range blockers {
@@ -188,11 +200,19 @@ func (d *drain) evict(ctx context.Context, pod *corev1.Pod) error {
 	}
 	request := &policyv1.Eviction{
 		ObjectMeta:    metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name},
-		DeleteOptions: &metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &pod.UID}},
+		DeleteOptions: d.deleteOptions(pod),
 	}
 	// Left alone, the client repeats a refusal ten times and blocks for up to 100 s.
 	// A 404 or 409 may be about the budget, so it is a refusal too; the next read settles it.
 	return d.term.API.Clientset.PolicyV1().RESTClient().Post().
 		AbsPath("/api/v1").Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("eviction").
 		Body(request).MaxRetries(0).Do(ctx).Error()
+}
+
+func (d *drain) deleteOptions(pod *corev1.Pod) *metav1.DeleteOptions {
+	options := &metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &pod.UID}}
+	if grace := d.spec().GracePeriod.Or(0); grace > 0 {
+		options.GracePeriodSeconds = new(max(1, int64(grace.Seconds())))
+	}
+	return options
 }

@@ -58,8 +58,8 @@ func refused(pod *pod, answer eviction) api.Blocker {
 	case facts.SyncError != "":
 		cause = fmt.Sprintf("Kubernetes cannot work that budget out: %s Give it a whole number as minAvailable.", prose.Sentence(facts.SyncError))
 	case facts.ExpectedPods <= facts.DesiredHealthy && facts.CurrentHealthy >= facts.ExpectedPods:
-		cause = fmt.Sprintf("It wants all of its %s running. Add a replica, or relax the budget.", prose.Count(facts.ExpectedPods, "pod"))
-	case !pod.facts.Ready && facts.UnhealthyPodEvictionPolicy != string(policyv1.AlwaysAllow):
+		cause = fmt.Sprintf("It wants all of its %s running. Add a replica, relax the budget, or give the pod a drain rule with the action Surge.", prose.Count(facts.ExpectedPods, "pod"))
+	case !pod.query.Pod.Ready && facts.UnhealthyPodEvictionPolicy != string(policyv1.AlwaysAllow):
 		cause = "The application is unhealthy, and so is this pod. Repair it, or set unhealthyPodEvictionPolicy: AlwaysAllow on the budget."
 	case len(facts.AilingPods) > 0:
 		cause = fmt.Sprintf("The application is unhealthy. The budget opens when %s can be ready.", prose.List(facts.AilingPods))

@@ -18,14 +18,25 @@ import (
 	"github.com/noderoll/noderoll/internal/kube"
 	"github.com/noderoll/noderoll/internal/lifecycle"
 	"github.com/noderoll/noderoll/internal/procedure"
-	"github.com/noderoll/noderoll/internal/undo"
 	"github.com/noderoll/noderoll/internal/wake"
 	"github.com/noderoll/noderoll/internal/worker"
 	"github.com/noderoll/noderoll/schemas"
 )
 
-// restore waits until an upgraded node is fit to be checked: Ready, with the agents that it had.
+// restore lifts the fence, and waits until an upgraded node is fit to be checked: Ready, with the agents that it had.
 func (d *drainer) restore(ctx context.Context, task *worker.NodeTask) (lifecycle.Move, error) {
+	if task.Record().Status.Changes.Fence != "" {
+		if err := d.changes.Fence(ctx, task.Record()); err != nil {
+			return lifecycle.Move{}, err
+		}
+		err := task.Update(ctx, func(upgrade *api.NodeUpgrade) error {
+			upgrade.Status.Changes.Fence = ""
+			return nil
+		})
+		if err != nil {
+			return lifecycle.Move{}, err
+		}
+	}
 	changed := wake.NewSignal()
 	defer d.changed.Subscribe(task.Record().Spec.NodeName, changed)()
 	timeout := task.Record().Spec.Procedure.Upgrade.ConfirmTimeout.Or(procedure.DefaultConfirmTimeout)
@@ -117,7 +128,7 @@ func (d *drainer) revert(ctx context.Context, task *worker.NodeTask) (lifecycle.
 func (d *drainer) release(ctx context.Context, task *worker.NodeTask) (lifecycle.Move, error) {
 	upgrade := task.Record()
 	move := lifecycle.Move{Event: schemas.NodeReleased, Reason: lifecycle.ReasonReleased, Message: "It was released. " + lifecycle.Last(upgrade).Message}
-	if err := undo.Abandon(ctx, d.term.API, upgrade); err != nil {
+	if err := d.changes.Abandon(ctx, upgrade); err != nil {
 		return move, err
 	}
 	node, err := kube.NodeOf(ctx, d.term.API, upgrade)
@@ -130,7 +141,7 @@ func (d *drainer) release(ctx context.Context, task *worker.NodeTask) (lifecycle
 }
 
 func (d *drainer) undo(ctx context.Context, task *worker.NodeTask) error {
-	if err := undo.All(ctx, d.term.API, task.Record()); err != nil {
+	if err := d.changes.All(ctx, task.Record()); err != nil {
 		return err
 	}
 	return forgetChanges(ctx, task)

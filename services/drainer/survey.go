@@ -21,14 +21,20 @@ const verdictLife = 5 * time.Second
 // survey is a node and its pods at one moment, each pod with policy's verdict.
 type survey struct {
 	*corev1.Node
-	pods    []*pod
-	rollout input.Rollout
-	rules   *policy.Set
+	pods     []*pod
+	rollout  input.Rollout
+	rules    *policy.Set
+	lastNode bool
 }
 
 type pod struct {
 	*corev1.Pod
-	facts   input.Pod
+	query input.PodQuery
+	// rule is the entry of drain.rules that applies. It is empty when none does.
+	rule    *api.DrainRule
+	volumes []string
+	// held says why the pod must not be evicted just now.
+	held    []api.Blocker
 	verdict policy.Verdict
 	// budget is the one that an eviction would spend, or nil.
 	budget *budget
@@ -44,6 +50,7 @@ type budget struct {
 type judged struct {
 	verdict         policy.Verdict
 	resourceVersion string
+	lastNode        bool
 	at              time.Time
 }
 
@@ -71,16 +78,11 @@ func (d *drain) survey(ctx context.Context, live bool) (*survey, error) {
 	s := &survey{Node: node}
 	// An edit that does not compile leaves nodes in flight with the last good set.
 	s.rules, _ = d.rules.Current()
-	d.fleet.View(func() {
-		s.rollout = d.rolloutFacts(upgrade)
-		s.pods = d.describe(objects)
-	})
-	query := input.PodQuery{Now: input.Time(time.Now()), Rollout: s.rollout, Node: input.NodeOf(node)}
+	d.fleet.View(func() { d.describe(s, objects) })
 	for _, pod := range s.pods {
 		known := d.verdicts[pod.UID]
-		if known.resourceVersion != pod.ResourceVersion || time.Since(known.at) > verdictLife {
-			query.Pod = pod.facts
-			known = judged{verdict: s.rules.Pod(ctx, query), resourceVersion: pod.ResourceVersion, at: time.Now()}
+		if known.resourceVersion != pod.ResourceVersion || known.lastNode != s.lastNode || time.Since(known.at) > verdictLife {
+			known = judged{verdict: s.rules.Pod(ctx, pod.query), resourceVersion: pod.ResourceVersion, lastNode: s.lastNode, at: time.Now()}
 			d.verdicts[pod.UID] = known
 		}
 		pod.verdict = known.verdict
@@ -111,12 +113,16 @@ func (d *drain) rolloutFacts(upgrade *api.NodeUpgrade) input.Rollout {
 	return input.RolloutOf(rollout)
 }
 
-func (d *drain) describe(objects []*corev1.Pod) []*pod {
+func (d *drain) describe(s *survey, objects []*corev1.Pod) {
+	upgrade := d.task.Record()
+	s.rollout = d.rolloutFacts(upgrade)
+	facts := d.fleet.DrainOf(s.rollout, &upgrade.Spec.Procedure, s.Node, upgrade.Spec.FromVersion, upgrade.Status.Drain, time.Now())
+	s.lastNode = facts.LastNode()
 	budgets := map[*fleet.Budget]*budget{}
-	pods := make([]*pod, len(objects))
-	for i, object := range objects {
-		indexed := fleet.Pod{Object: object, Budgets: d.fleet.BudgetsOf(object)}
-		pods[i] = &pod{Pod: object, facts: indexed.Facts()}
+	for _, object := range objects {
+		indexed := &fleet.Pod{Object: object, Budgets: d.fleet.BudgetsOf(object)}
+		described := &pod{Pod: object, volumes: d.fleet.VolumesOf(object)}
+		described.query, described.rule = facts.Query(indexed)
 		charged := indexed.Charged()
 		if charged != nil && budgets[charged] == nil {
 			d.watch(charged.Key)
@@ -125,9 +131,9 @@ func (d *drain) describe(objects []*corev1.Pod) []*pod {
 				revision: charged.Revision(), resourceVersion: charged.Object.ResourceVersion,
 			}
 		}
-		pods[i].budget = budgets[charged]
+		described.budget = budgets[charged]
+		s.pods = append(s.pods, described)
 	}
-	return pods
 }
 
 // denials returns what policy has against going on: pods that block, and before the cordon the node's own denials.
@@ -142,7 +148,7 @@ func (d *drain) denials(ctx context.Context, node *survey) []api.Blocker {
 	}
 	query := input.NodeQuery{Asker: input.AskerDrainer, Now: input.Time(time.Now()), Rollout: node.rollout, Node: input.NodeOf(node.Node)}
 	for _, pod := range node.pods {
-		query.Pods = append(query.Pods, pod.facts)
+		query.Pods = append(query.Pods, pod.query.Pod)
 	}
 	d.fleet.View(func() { query.Fleet = fleet.Without(d.fleet.FleetFacts(upgrade.Spec.RolloutUID), node.Name) })
 	return append(blockers, policy.Blockers(node.rules.Node(ctx, query), api.Blocker{Reason: lifecycle.ReasonPolicyDenied})...)

@@ -11,6 +11,7 @@ import (
 	"github.com/noderoll/noderoll/internal/fleet"
 	"github.com/noderoll/noderoll/internal/kubeversion"
 	"github.com/noderoll/noderoll/internal/lifecycle"
+	"github.com/noderoll/noderoll/internal/procedure"
 	"github.com/noderoll/noderoll/schemas"
 	"github.com/noderoll/noderoll/services/planner/schedule"
 )
@@ -71,7 +72,7 @@ func answerTo(request *api.Request, rollout *rolloutView, node *fleet.Node, upgr
 		return move, "its Node was deleted; release it instead"
 	case lifecycle.HoldsSlot(upgrade):
 		move.To = lifecycle.FailedIn(upgrade)
-		if move.To == api.PhaseUpgrading && !node.Object.Spec.Unschedulable {
+		if move.To == api.PhaseUpgrading && !node.Object.Spec.Unschedulable && procedure.Mode(&upgrade.Spec.Procedure) != api.ModeNone {
 			// Someone put it back in service, so it has pods again.
 			move.To = api.PhaseDraining
 		}

@@ -7,8 +7,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/fence"
 	"github.com/noderoll/noderoll/internal/kube"
 	"github.com/noderoll/noderoll/internal/lifecycle"
+	"github.com/noderoll/noderoll/internal/procedure"
 	"github.com/noderoll/noderoll/internal/prose"
 	"github.com/noderoll/noderoll/internal/wake"
 	"github.com/noderoll/noderoll/internal/worker"
@@ -48,13 +50,17 @@ func (u *upgrader) commit(ctx context.Context, task *worker.NodeTask) (lifecycle
 
 // drainFlaw says how a node differs from what the drainer handed over, or returns "".
 func drainFlaw(upgrade *api.NodeUpgrade, node *corev1.Node, pods []*corev1.Pod) string {
-	switch {
+	switch mode := procedure.Mode(&upgrade.Spec.Procedure); {
 	case upgrade.Status.Drain == nil:
 		return "No drain is on record."
-	case !node.Spec.Unschedulable:
+	case !node.Spec.Unschedulable && mode != api.ModeNone:
 		return "The node was uncordoned after its drain."
 	case !kube.NodeReady(node):
 		return "The node stopped being Ready after its drain."
+	case upgrade.Status.Changes.Fence != "" && !fence.Tainted(node):
+		return "The fence was taken down after the drain."
+	case mode != api.ModeDrain:
+		return ""
 	}
 	var arrived []string
 	for _, pod := range pods {

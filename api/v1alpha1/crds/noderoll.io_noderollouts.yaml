@@ -77,6 +77,164 @@ spec:
               drain:
                 description: How a node is emptied.
                 properties:
+                  daemonSets:
+                    description: |-
+                      Keep leaves every DaemonSet pod. Evict leaves those that tolerate the fence's taint. EvictAll leaves none.
+                      Default Evict when the node's minor version changes, and Keep otherwise.
+                    enum:
+                    - Keep
+                    - Evict
+                    - EvictAll
+                    type: string
+                  gracePeriod:
+                    description: Replaces each evicted pod's own grace period.
+                    maxLength: 24
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration that is not negative, such as 90s,
+                        10m or 1h30m
+                      rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
+                  mode:
+                    description: Drain (the default), CordonOnly, or None.
+                    enum:
+                    - Drain
+                    - CordonOnly
+                    - None
+                    type: string
+                  rules:
+                    description: Exceptions for some pods. The first rule that selects
+                      a pod applies to it.
+                    items:
+                      description: DrainRule says what a drain does with some pods.
+                      properties:
+                        action:
+                          description: Evict, Keep, Wait, Block, Surge or DeleteIgnoringBudget.
+                          enum:
+                          - Evict
+                          - Keep
+                          - Wait
+                          - Block
+                          - Surge
+                          - DeleteIgnoringBudget
+                          type: string
+                        after:
+                          description: How long eviction must have been refused before
+                            DeleteIgnoringBudget deletes the pod. Default 2m.
+                          maxLength: 24
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a duration that is not negative, such
+                              as 90s, 10m or 1h30m
+                            rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
+                        namespaceSelector:
+                          description: The pods' namespaces, by label. kubernetes.io/metadata.name
+                            selects one by name. Default all.
+                          properties:
+                            matchExpressions:
+                              description: matchExpressions is a list of label selector
+                                requirements. The requirements are ANDed.
+                              items:
+                                description: |-
+                                  A label selector requirement is a selector that contains values, a key, and an operator that
+                                  relates the key and values.
+                                properties:
+                                  key:
+                                    description: key is the label key that the selector
+                                      applies to.
+                                    type: string
+                                  operator:
+                                    description: |-
+                                      operator represents a key's relationship to a set of values.
+                                      Valid operators are In, NotIn, Exists and DoesNotExist.
+                                    type: string
+                                  values:
+                                    description: |-
+                                      values is an array of string values. If the operator is In or NotIn,
+                                      the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                      the values array must be empty. This array is replaced during a strategic
+                                      merge patch.
+                                    items:
+                                      type: string
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              description: |-
+                                matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                operator is "In", and the values array contains only "value". The requirements are ANDed.
+                              type: object
+                          type: object
+                          x-kubernetes-map-type: atomic
+                        order:
+                          description: |-
+                            Lower orders leave first, and are gone before the next begins. Workloads are 0.
+                            From 1000 a pod leaves with the agents, after the volumes of the others have detached.
+                          format: int32
+                          type: integer
+                        podSelector:
+                          description: The pods, by label. Default all.
+                          properties:
+                            matchExpressions:
+                              description: matchExpressions is a list of label selector
+                                requirements. The requirements are ANDed.
+                              items:
+                                description: |-
+                                  A label selector requirement is a selector that contains values, a key, and an operator that
+                                  relates the key and values.
+                                properties:
+                                  key:
+                                    description: key is the label key that the selector
+                                      applies to.
+                                    type: string
+                                  operator:
+                                    description: |-
+                                      operator represents a key's relationship to a set of values.
+                                      Valid operators are In, NotIn, Exists and DoesNotExist.
+                                    type: string
+                                  values:
+                                    description: |-
+                                      values is an array of string values. If the operator is In or NotIn,
+                                      the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                      the values array must be empty. This array is replaced during a strategic
+                                      merge patch.
+                                    items:
+                                      type: string
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              description: |-
+                                matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                operator is "In", and the values array contains only "value". The requirements are ANDed.
+                              type: object
+                          type: object
+                          x-kubernetes-map-type: atomic
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set an action, an order, or both
+                        rule: has(self.action) || has(self.order)
+                      - message: after goes only with the action DeleteIgnoringBudget
+                        rule: '!has(self.after) || has(self.action) && self.action
+                          == ''DeleteIgnoringBudget'''
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: atomic
                   timeout:
                     description: How long a drain may take before the node is handed
                       back. Default 10m; 0 is no limit.

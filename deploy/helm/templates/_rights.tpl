@@ -13,8 +13,7 @@ cluster:
   - {apiGroups: [noderoll.io], resources: [noderollouttemplates], verbs: [get, list, watch]}
   - {apiGroups: [noderoll.io], resources: [noderollouts/status, nodeupgrades/status, noderollouttemplates/status], verbs: [update]}
   - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch, patch]}
-  - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
-  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
+{{ include "noderoll.rights.survey" . }}
   {{- if .Values.events.enabled }}
   - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
   - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
@@ -35,12 +34,24 @@ cluster:
   - {apiGroups: [noderoll.io], resources: [noderollouts, nodeupgrades], verbs: [get, list, watch]}
   - {apiGroups: [noderoll.io], resources: [nodeupgrades/status], verbs: [update]}
   - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch, patch]}
-  - {apiGroups: [""], resources: [pods], verbs: [get, list, watch]}
+{{ include "noderoll.rights.survey" . }}
+  - {apiGroups: [""], resources: [pods], verbs: [get, delete]}
   - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
-  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
-  - {apiGroups: [apps], resources: [daemonsets], verbs: [get]}
+  - {apiGroups: [storage.k8s.io], resources: [volumeattachments], verbs: [list, watch]}
+  - {apiGroups: [apps], resources: [daemonsets, replicasets], verbs: [get]}
+  - {apiGroups: [apps], resources: [deployments/scale, replicasets/scale], verbs: [get, update]}
+  - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list]}
 own:
-  - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch]}
+  - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create]}
+  - {apiGroups: [""], resources: [configmaps], verbs: [patch], resourceNames: [noderoll-fence]}
+  - {apiGroups: [""], resources: [pods/binding], verbs: [create], resourceNames: [noderoll-fence-probe]}
+{{- end }}
+
+{{/* What the planner and the drainer both read, to know what a drain does with each pod. */}}
+{{- define "noderoll.rights.survey" }}
+  - {apiGroups: [""], resources: [pods, namespaces, services, persistentvolumes, persistentvolumeclaims], verbs: [list, watch]}
+  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
+  - {apiGroups: [admissionregistration.k8s.io], resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations], verbs: [list, watch]}
 {{- end }}
 
 {{- define "noderoll.rights.hookrunner" -}}

@@ -10,6 +10,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/fence"
 	"github.com/noderoll/noderoll/internal/kube"
 	"github.com/noderoll/noderoll/internal/kubeversion"
 )
@@ -34,6 +35,7 @@ func NodeOf(node *corev1.Node) Node {
 	return Node{
 		Name: node.Name, Labels: node.Labels, Annotations: node.Annotations, KubeletVersion: node.Status.NodeInfo.KubeletVersion,
 		ControlPlane: kube.ControlPlane(node), Ready: kube.NodeReady(node), Cordoned: node.Spec.Unschedulable, Conditions: conditions,
+		Leaving: kube.NodeLeaving(node),
 	}
 }
 
@@ -45,6 +47,8 @@ func PodOf(pod *corev1.Pod, budgets []string) Pod {
 		Phase: string(cmp.Or(pod.Status.Phase, corev1.PodPending)), Ready: kube.PodReady(pod), Terminating: pod.DeletionTimestamp != nil,
 		CreatedAt: Time(pod.CreationTimestamp.Time), OwnerKind: owner.Kind, OwnerName: owner.Name,
 		PriorityClassName: pod.Spec.PriorityClassName, Static: kube.StaticPod(pod), Action: kube.ActionPod(pod), Budgets: budgets,
+		ToleratesCordon: kube.Tolerates(pod, &corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}),
+		ToleratesFence:  kube.Tolerates(pod, &fence.Taint), SkipsScheduler: kube.SkipsScheduler(pod),
 	}
 	for i := range pod.Spec.Volumes {
 		if volume := &pod.Spec.Volumes[i]; volume.EmptyDir != nil {

@@ -39,8 +39,40 @@ type PodQuery struct {
 	Now     string  `json:"now"`
 	Rollout Rollout `json:"rollout"`
 	Node    Node    `json:"node"`
+	Drain   Drain   `json:"drain"`
 	Pod     Pod     `json:"pod"`
+	// The entries of drain.rules that select the pod, in order. The built-in rules follow the first.
+	Rules []Rule `json:"rules"`
 }
+
+// Drain describes a node's drain.
+type Drain struct {
+	// Drain, CordonOnly or None.
+	Mode string `json:"mode"`
+	// Keep, Evict or EvictAll, with the default filled in for this node.
+	DaemonSets string `json:"daemonSets"`
+	// True when no other available node takes the pods that this one takes.
+	LastNode bool `json:"lastNode"`
+}
+
+// Rule is one entry of drain.rules.
+type Rule struct {
+	// Its position, from 0.
+	Index int `json:"index"`
+	// Its action, or "".
+	Action   string `json:"action"`
+	HasOrder bool   `json:"hasOrder"`
+	Order    int32  `json:"order"`
+}
+
+// The roles of pods that others depend on.
+const (
+	RoleNoderoll = "noderoll"
+	RoleNetwork  = "network"
+	RoleStorage  = "storage"
+	RoleDNS      = "dns"
+	RoleWebhook  = "webhook"
+)
 
 // Rollout describes the rollout that asks.
 type Rollout struct {
@@ -60,6 +92,8 @@ type Node struct {
 	ControlPlane   bool              `json:"controlPlane"`
 	Ready          bool              `json:"ready"`
 	Cordoned       bool              `json:"cordoned"`
+	// True while it is being deleted, or an autoscaler is emptying it.
+	Leaving bool `json:"leaving"`
 	// Each condition's status by its type, such as "DiskPressure": "False".
 	Conditions map[string]string `json:"conditions"`
 }
@@ -85,6 +119,15 @@ type Pod struct {
 	Static bool `json:"static"`
 	// True for the pod of a noderoll action.
 	Action bool `json:"action"`
+	// noderoll, network, storage, dns, webhook, or "".
+	Role            string `json:"role"`
+	ToleratesCordon bool   `json:"toleratesCordon"`
+	// True when it tolerates the taint noderoll.io/fence.
+	ToleratesFence bool `json:"toleratesFence"`
+	// True when it was created with its node's name, which no cordon or fence stops.
+	SkipsScheduler bool `json:"skipsScheduler"`
+	// True when it came to the node during the drain, despite the cordon. Only noderoll.pod is told.
+	CameBack bool `json:"cameBack"`
 	// Its emptyDir volumes, whose data an eviction deletes.
 	EmptyDirs []string `json:"emptyDirs"`
 	// The budgets that select it, as namespace/name.
@@ -131,4 +174,6 @@ type Budget struct {
 	AilingPods []string `json:"ailingPods"`
 	// The node whose drain timed out on this budget, if the budget has not changed since, or "".
 	ClosedBy string `json:"closedBy"`
+	// Another node that is draining against a budget that allows nothing even when healthy, or "".
+	TrialBy string `json:"trialBy"`
 }

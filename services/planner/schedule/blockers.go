@@ -94,7 +94,7 @@ func approvalBlockers(rollout *active, candidate *Candidate) []api.Blocker {
 
 // turnBlockers says why it is not yet this node's turn.
 func (c *cycle) turnBlockers(rollout *active, candidate *Candidate) []api.Blocker {
-	if len(rollout.Holds) > 0 && !c.Thorough {
+	if len(rollout.Holds) > 0 && !c.thorough(candidate) {
 		return rollout.Holds
 	}
 	blockers := c.orderBlockers(rollout, candidate.Node)

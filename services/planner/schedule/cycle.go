@@ -29,7 +29,9 @@ type cycle struct {
 	oldestServer   kubeversion.Version
 	oldestServerAt string
 	// closed holds the node whose drain timed out on a budget, for as long as the budget is unchanged.
-	closed      map[*fleet.Budget]string
+	closed map[*fleet.Budget]string
+	// trialBy is a node in flight that has yet to get past a budget that allows nothing.
+	trialBy     string
 	evaluations int
 }
 
@@ -78,6 +80,9 @@ func newCycle(snapshot Snapshot, rules *policy.Set) *cycle {
 		}
 		if holder := c.holderOf(node); holder != nil {
 			c.busy[node] = holder
+			if stillToDrain(node) && behindShutBudget(node) {
+				c.trialBy = node.Name
+			}
 		}
 	}
 	for _, rollout := range c.rollouts {
@@ -174,7 +179,11 @@ func (c *cycle) note(rollout *active, node *fleet.Node, upgrade *api.NodeUpgrade
 }
 
 // occupy gives a node its place in every window that it falls in.
-func (c *cycle) occupy(rollout *active, node *fleet.Node) {
+func (c *cycle) occupy(rollout *active, candidate *Candidate) {
+	node := candidate.Node
+	if candidate.trial {
+		c.trialBy = node.Name
+	}
 	for _, other := range c.rollouts {
 		if node.Available() && other.Selects(node) {
 			other.unavailable++
@@ -187,6 +196,10 @@ func (c *cycle) occupy(rollout *active, node *fleet.Node) {
 	}
 	c.busy[node] = &tenant{rollout: rollout, name: rollout.Rollout.Name}
 	rollout.inFlight++
+}
+
+func (c *cycle) thorough(candidate *Candidate) bool {
+	return c.Thorough != nil && c.Thorough(candidate.Node.Name)
 }
 
 func (c *cycle) recheckIn(wait time.Duration) {

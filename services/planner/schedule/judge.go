@@ -52,7 +52,7 @@ func (c *cycle) judge(ctx context.Context, rollout *active, candidate *Candidate
 	key := denialKey{rollout.Rollout.UID, candidate.Node.Name}
 	last, denied := c.Denials[key]
 	switch {
-	case c.Thorough:
+	case c.thorough(candidate):
 	case c.evaluations >= evaluationsForTheBest && denied && c.Now.Sub(last.at) < denialLife:
 		c.recheckIn(denialLife)
 		return c.lastDenial(rollout, candidate), true
@@ -72,21 +72,27 @@ func (c *cycle) ask(ctx context.Context, rollout *active, candidate *Candidate) 
 	node := candidate.Node
 	query := input.NodeQuery{
 		Asker: input.AskerPlanner, Now: input.Time(c.Now), Rollout: input.RolloutOf(rollout.Rollout),
-		Node: input.NodeOf(node.Object), Pods: node.PodFacts(), Fleet: fleet.Without(c.fleetFacts(rollout), node.Name),
+		Node: input.NodeOf(node.Object), Fleet: fleet.Without(c.fleetFacts(rollout), node.Name),
+	}
+	for _, pod := range node.Pods {
+		query.Pods = append(query.Pods, c.Fleet.PodFacts(pod))
 	}
 	c.evaluations++
 	blockers := policy.Blockers(c.rules.Node(ctx, query), api.Blocker{Reason: lifecycle.ReasonPolicyDenied})
-	if len(blockers) > 0 && !c.Thorough {
+	if len(blockers) > 0 && !c.thorough(candidate) {
 		return blockers
 	}
 
 	var budgets []*fleet.Budget
 	charges := map[*fleet.Budget][]input.Pod{}
+	drain := c.Fleet.DrainOf(query.Rollout, &rollout.Rollout.Spec.Procedure, node.Object, query.Node.KubeletVersion, nil, c.Now)
 	for i, pod := range node.Pods {
 		c.evaluations++
-		verdict := c.rules.Pod(ctx, input.PodQuery{Now: query.Now, Rollout: query.Rollout, Node: query.Node, Pod: query.Pods[i]})
+		podQuery, rule := drain.Query(pod)
+		verdict := c.rules.Pod(ctx, podQuery)
+		getsPast := rule.Action == api.DrainSurge || rule.Action == api.DrainDeleteIgnoringBudget
 		blockers = append(blockers, policy.Blockers(verdict.Block, api.Blocker{Reason: lifecycle.ReasonPodBlocks, Pod: kube.Key(pod.Object)})...)
-		if budget := pod.Charged(); budget != nil && len(verdict.Block)+len(verdict.Keep)+len(verdict.Wait) == 0 {
+		if budget := pod.Charged(); budget != nil && !getsPast && len(verdict.Block)+len(verdict.Keep)+len(verdict.Wait) == 0 {
 			if !slices.Contains(budgets, budget) {
 				budgets = append(budgets, budget)
 			}
@@ -95,7 +101,7 @@ func (c *cycle) ask(ctx context.Context, rollout *active, candidate *Candidate) 
 	}
 	for _, budget := range budgets {
 		facts := c.Fleet.BudgetFacts(budget, c.Now)
-		facts.ClosedBy = c.closed[budget]
+		facts.ClosedBy, facts.TrialBy = c.closed[budget], c.trialBy
 		c.evaluations++
 		findings := c.rules.Budget(ctx, input.BudgetQuery{
 			Asker: input.AskerPlanner, Now: query.Now, Rollout: query.Rollout, Node: query.Node, Budget: facts, Pods: charges[budget],

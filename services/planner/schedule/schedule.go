@@ -26,8 +26,8 @@ type Snapshot struct {
 	Holds map[types.UID][]api.Blocker
 	// Denials are those of the last decision. They spare asking policy about every waiting node each time.
 	Denials Denials
-	// Thorough asks policy about every waiting node and reports every blocker, whatever it costs.
-	Thorough bool
+	// Thorough, if set, picks the nodes for which every blocker is found, whatever that costs.
+	Thorough func(node string) bool
 }
 
 // Decision says what to do for each active rollout.
@@ -63,6 +63,8 @@ type Candidate struct {
 	// Blockers say why it waits. They are empty for a node that has its turn, or has yet to be judged.
 	Blockers []api.Blocker
 
+	// trial is set when a budget of its pods allows nothing even when healthy. Some open once a drain begins.
+	trial bool
 	// setbacks counts its drains that were given up.
 	setbacks int
 }
@@ -93,7 +95,7 @@ func Next(ctx context.Context, snapshot Snapshot, rules *policy.Set) Decision {
 func (c *cycle) consider(ctx context.Context, rollout *active, candidate *Candidate) {
 	own := c.ownBlockers(rollout, candidate)
 	turn := c.turnBlockers(rollout, candidate)
-	if !c.Thorough && len(own)+len(turn) > 0 {
+	if !c.thorough(candidate) && len(own)+len(turn) > 0 {
 		// What policy last said still tells more than "no slot" does.
 		if denied := c.lastDenial(rollout, candidate); len(own) == 0 && len(rollout.Holds) == 0 && len(denied) > 0 {
 			turn = denied
@@ -110,13 +112,13 @@ func (c *cycle) consider(ctx context.Context, rollout *active, candidate *Candid
 
 	if candidate.Phase() == api.PhasePending {
 		candidate.Start = &ledger.Slot{Upgrade: candidate.Upgrade.UID, After: int32(len(candidate.Upgrade.Status.History))}
-		c.occupy(rollout, candidate.Node)
+		c.occupy(rollout, candidate)
 		return
 	}
 	c.stage(rollout, candidate)
 	// With nothing to stage it is Pending in a moment, and a worse node should not take its place.
 	if !rollout.stagingTakesTime {
-		c.occupy(rollout, candidate.Node)
+		c.occupy(rollout, candidate)
 	}
 }
 

@@ -20,7 +20,8 @@ deny contains {"rule": "sync-failed", "message": message} if {
 	message := concat(" ", [
 		sprintf("Budget %s allows no disruption, because Kubernetes cannot work it out:", [_name]),
 		sprintf("%s.", [trim_right(input.budget.syncError, ". ")]),
-		"Correct the budget; over DaemonSet or Job pods it needs a whole number in minAvailable.",
+		"Over DaemonSet or Job pods it needs a whole number in minAvailable.",
+		"A drain rule with the action Keep or DeleteIgnoringBudget for its pods would also settle it.",
 	])
 }
 
@@ -32,6 +33,17 @@ deny contains {"rule": "unhealthy", "message": message} if {
 		sprintf("Budget %s allows no disruption, because its application is unhealthy:", [_name]),
 		sprintf("%s.", [_not_ready(input.budget.ailingPods)]),
 		_cure,
+	])
+}
+
+deny contains {"rule": "one-trial", "message": message} if {
+	input.asker == "planner"
+	input.budget.disruptionsAllowed == 0
+	input.budget.expectedPods <= input.budget.desiredHealthy
+	input.budget.trialBy != ""
+	message := concat(" ", [
+		sprintf("Budget %s allows no disruption even when healthy, so a drain may wait in vain.", [_name]),
+		"Such nodes are tried one at a time, and this one starts when its turn comes.",
 	])
 }
 

@@ -38,3 +38,10 @@ test_always_allow_is_offered_only_where_it_helps if {
 	contains(_denials("planner", _troubled, [{"ready": true}, {"ready": false}]).unhealthy, "AlwaysAllow")
 	not contains(_denials("planner", _troubled, [{"ready": true}]).unhealthy, "AlwaysAllow")
 }
+
+test_one_trial_at_a_time if {
+	shut := {"expectedPods": 1, "desiredHealthy": 1, "trialBy": ""}
+	_denials("planner", shut, []) == {}
+	object.keys(_denials("planner", object.union(shut, {"trialBy": "worker-3"}), [])) == {"one-trial"}
+	_denials("planner", object.union(shut, {"trialBy": "worker-3", "expectedPods": 2}), []) == {}
+}

@@ -21,9 +21,12 @@ budget := {"deny": deny} if {
 
 # METADATA
 # entrypoint: true
-pod := {"keep": _keep, "wait": _wait, "block": _block, "order": order} if {
-	order := {position | some position in data.noderoll.pod.order}
-}
+pod := {"keep": _keep, "wait": _wait, "block": _block, "order": _order}
+
+_order := users if {
+	users := {position | some position in data.noderoll.pod.order}
+	count(users) > 0
+} else := {builtin.pod.order}
 
 _keep contains _by_user(reason) if some reason in data.noderoll.pod.keep
 

@@ -9,3 +9,10 @@ deny contains {"rule": "not-ready", "message": message} if {
 		[input.node.name],
 	)
 }
+
+deny contains {"rule": "leaving", "message": message} if {
+	input.node.leaving == true
+	message := sprintf("Node %s is being removed. It is skipped once it is gone, or starts if that is called off.", [
+		input.node.name,
+	])
+}

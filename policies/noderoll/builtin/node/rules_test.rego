@@ -11,3 +11,8 @@ test_unready_node_is_held if {
 	finding.rule == "not-ready"
 	contains(finding.message, "worker-1")
 }
+
+test_a_node_on_its_way_out_is_held if {
+	some finding in node.deny with input as {"node": {"name": "worker-1", "ready": true, "leaving": true}}
+	finding.rule == "leaving"
+}

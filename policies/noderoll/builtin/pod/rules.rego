@@ -1,5 +1,5 @@
 # METADATA
-# description: Built-in reasons not to evict a pod. Any other pod is evicted, with or without emptyDir volumes.
+# description: What a drain does with a pod. Any pod that no rule holds is evicted, with or without emptyDir volumes.
 package noderoll.builtin.pod
 
 keep contains {"rule": "static", "message": message} if {
@@ -12,9 +12,40 @@ keep contains {"rule": "finished", "message": message} if {
 	message := sprintf("Pod %s stays: it has finished.", [_name])
 }
 
+keep contains {"rule": "drain-mode", "message": message} if {
+	input.drain.mode in {"CordonOnly", "None"}
+	message := sprintf("Pod %s stays: drain.mode is %s.", [_name, input.drain.mode])
+}
+
+keep contains {"rule": "drain-rules", "message": message} if {
+	input.rules[0].action == "Keep"
+	message := sprintf("Pod %s stays: drain.rules[%d] keeps it.", [_name, input.rules[0].index])
+}
+
 keep contains {"rule": "daemonset", "message": message} if {
 	input.pod.ownerKind == "DaemonSet"
-	message := sprintf("Pod %s stays: DaemonSet %s would put it straight back.", [_name, input.pod.ownerName])
+	input.drain.daemonSets == "Keep"
+	message := sprintf("Pod %s stays: it is a DaemonSet's, and drain.daemonSets is Keep.", [_name])
+}
+
+keep contains {"rule": "daemonset", "message": message} if {
+	input.pod.ownerKind == "DaemonSet"
+	input.drain.daemonSets != "Keep"
+	not _fenced_out
+	message := sprintf("Pod %s stays: %s.", [_name, _passes_fence])
+}
+
+keep contains {"rule": "came-back", "message": message} if {
+	input.pod.cameBack == true
+	input.pod.ownerKind != "DaemonSet"
+	not _fenced_out
+	message := sprintf("Pod %s stays: it came to the node despite the cordon, and so would its replacement.", [_name])
+}
+
+keep contains {"rule": "last-node", "message": message} if {
+	input.drain.lastNode == true
+	_essential
+	message := sprintf("Pod %s stays: the cluster needs it, and no other node could take over.", [_name])
 }
 
 wait contains {"rule": "action", "message": message} if {
@@ -23,14 +54,47 @@ wait contains {"rule": "action", "message": message} if {
 	message := sprintf("Pod %s runs a noderoll action. The drain goes on when it has finished.", [_name])
 }
 
+wait contains {"rule": "drain-rules", "message": message} if {
+	input.rules[0].action == "Wait"
+
+	# A DaemonSet's pod never finishes.
+	input.pod.ownerKind != "DaemonSet"
+	message := sprintf("Pod %s may finish first, by drain.rules[%d]. The drain goes on when it has.", [
+		_name,
+		input.rules[0].index,
+	])
+}
+
+block contains {"rule": "drain-rules", "message": message} if {
+	input.rules[0].action == "Block"
+	input.pod.terminating == false
+	message := sprintf("Pod %s blocks the node, by drain.rules[%d]. The node starts when the pod is gone.", [
+		_name,
+		input.rules[0].index,
+	])
+}
+
 block contains {"rule": "no-controller", "message": message} if {
 	input.pod.ownerKind == ""
 	input.pod.phase in {"Pending", "Running"}
 	input.pod.terminating == false
 	input.pod.static == false
+	not _told_to_go
 	message := concat(" ", [
 		sprintf("Pod %s has no controller, so nothing would replace it.", [_name]),
-		"Delete it, or switch off the built-in rule no-controller.",
+		"Delete it, or select it with a drain rule whose action is Evict.",
+	])
+}
+
+block contains {"rule": "do-not-disrupt", "message": message} if {
+	some key, value in {"karpenter.sh/do-not-disrupt": "true", "cluster-autoscaler.kubernetes.io/safe-to-evict": "false"}
+	input.pod.annotations[key] == value
+	input.pod.terminating == false
+	input.pod.ownerKind != "DaemonSet"
+	not _told_to_go
+	message := concat(" ", [
+		sprintf("Pod %s is annotated %s=%s.", [_name, key, value]),
+		"The node starts when the pod or its annotation is gone, or a drain rule whose action is Evict selects it.",
 	])
 }
 
@@ -38,10 +102,42 @@ block contains {"rule": "two-budgets", "message": message} if {
 	count(input.pod.budgets) > 1
 	input.pod.phase == "Running"
 	input.pod.terminating == false
+	not _deleted_by_rule
 	message := concat(" ", [
 		sprintf("Pod %s is under more than one budget (%s),", [_name, concat(", ", input.pod.budgets)]),
 		"so Kubernetes always refuses to evict it. Change their selectors so that only one matches.",
 	])
 }
 
+# METADATA
+# description: From 1000 on, pods leave after the volumes have detached and the fence is up.
+order := input.rules[0].order if {
+	input.rules[0].hasOrder
+} else := object.get({"storage": 1100, "network": 1200}, input.pod.role, 1000) if {
+	input.pod.ownerKind == "DaemonSet"
+} else := object.get({"webhook": 100, "noderoll": 200}, input.pod.role, 0)
+
 _name := concat("/", [input.pod.namespace, input.pod.name])
+
+_told_to_go if input.rules[0].action in {"Evict", "Surge", "DeleteIgnoringBudget"}
+
+_deleted_by_rule if input.rules[0].action == "DeleteIgnoringBudget"
+
+_essential if input.pod.role in {"noderoll", "dns", "webhook"}
+
+_essential if input.pod.ownerKind == "DaemonSet"
+
+_fenced_out if {
+	input.drain.daemonSets == "Evict"
+	not input.pod.toleratesFence
+	not input.pod.skipsScheduler
+}
+
+_fenced_out if {
+	input.drain.daemonSets == "EvictAll"
+	not input.pod.skipsScheduler
+}
+
+default _passes_fence := "its DaemonSet tolerates the fence's taint; drain.daemonSets: EvictAll would remove it"
+
+_passes_fence := "its DaemonSet names the node itself, which no fence can stop" if input.pod.skipsScheduler

@@ -5,7 +5,10 @@ import data.noderoll.builtin.pod
 _web := {
 	"namespace": "shop", "name": "web-1", "phase": "Running", "ownerKind": "ReplicaSet", "ownerName": "web",
 	"terminating": false, "static": false, "action": false, "budgets": ["shop/web"],
+	"annotations": {}, "role": "", "cameBack": false, "toleratesFence": false, "skipsScheduler": false,
 }
+
+_drain := {"mode": "Drain", "daemonSets": "Keep", "lastNode": false}
 
 _two := ["shop/all", "shop/web"]
 
@@ -33,5 +36,50 @@ _findings contains concat(" ", [kind, finding.rule]) if {
 
 test_findings[name] if {
 	some name, [changes, want] in _cases
-	_findings == want with input as {"pod": object.union(_web, changes)}
+	_findings == want with input as _input({"pod": changes})
+}
+
+_input(changes) := object.union({"pod": _web, "drain": _drain, "rules": []}, changes)
+
+_daemon(mode, facts) := {"drain": {"daemonSets": mode}, "pod": object.union({"ownerKind": "DaemonSet"}, facts)}
+
+_ruled(action, facts) := {"rules": [{"index": 0, "action": action, "hasOrder": false}], "pod": facts}
+
+_undisturbed := {"annotations": {"karpenter.sh/do-not-disrupt": "true"}}
+
+_drains := {
+	"cordon only": [{"drain": {"mode": "CordonOnly"}}, {"keep drain-mode"}],
+	"daemon under Evict": [_daemon("Evict", {}), set()],
+	"tolerant daemon under Evict": [_daemon("Evict", {"toleratesFence": true}), {"keep daemonset"}],
+	"tolerant daemon under EvictAll": [_daemon("EvictAll", {"toleratesFence": true}), set()],
+	"daemon that names its node": [_daemon("EvictAll", {"skipsScheduler": true}), {"keep daemonset"}],
+	"came back": [{"pod": {"cameBack": true}}, {"keep came-back"}],
+	"came back under EvictAll": [{"pod": {"cameBack": true}, "drain": {"daemonSets": "EvictAll"}}, set()],
+	"DNS on the last node": [{"pod": {"role": "dns"}, "drain": {"lastNode": true}}, {"keep last-node"}],
+	"a workload on the last node": [{"drain": {"lastNode": true}}, set()],
+	"do not disrupt": [{"pod": _undisturbed}, {"block do-not-disrupt"}],
+	"do not disrupt, overruled": [_ruled("Evict", _undisturbed), set()],
+	"bare, overruled": [_ruled("Evict", {"ownerKind": ""}), set()],
+	"two budgets, deleted": [_ruled("DeleteIgnoringBudget", {"budgets": _two}), set()],
+	"Keep": [_ruled("Keep", {}), {"keep drain-rules"}],
+	"Wait": [_ruled("Wait", {}), {"wait drain-rules"}],
+	"Block": [_ruled("Block", {}), {"block drain-rules"}],
+}
+
+test_drains[name] if {
+	some name, [changes, want] in _drains
+	_findings == want with input as _input(changes)
+}
+
+test_order[want] if {
+	some want, changes in {
+		"0": {},
+		"7": {"rules": [{"index": 0, "action": "", "hasOrder": true, "order": 7}], "pod": {"role": "webhook"}},
+		"100": {"pod": {"role": "webhook"}},
+		"200": {"pod": {"role": "noderoll"}},
+		"1000": _daemon("Evict", {}),
+		"1100": _daemon("Evict", {"role": "storage"}),
+		"1200": _daemon("Evict", {"role": "network"}),
+	}
+	pod.order == to_number(want) with input as _input(changes)
 }

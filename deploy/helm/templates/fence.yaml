@@ -1,0 +1,24 @@
+{{- /* The fence of daemonSets: EvictAll. It does nothing until the drainer lists a node in the ConfigMap noderoll-fence. */}}
+{{- $name := printf "noderoll-fence.%s" .Release.Namespace }}
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: {{ $name }}
+spec:
+  failurePolicy: Ignore
+  paramKind: {apiVersion: v1, kind: ConfigMap}
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods/binding, bindings]}
+  validations:
+    - expression: "!has(params.data) || !(object.target.name in params.data)"
+      message: noderoll has fenced this node for its upgrade
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: {{ $name }}
+spec:
+  policyName: {{ $name }}
+  validationActions: [Deny]
+  paramRef: {namespace: {{ .Release.Namespace | quote }}, name: noderoll-fence, parameterNotFoundAction: Allow}

@@ -1,0 +1,188 @@
+package drainer
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/kube"
+	"github.com/noderoll/noderoll/internal/surge"
+)
+
+// surges lets one drain at a time surge a workload. The records hold the same
+// knowledge across a restart, but the cache shows them too late to settle a race.
+type surges struct {
+	mu sync.Mutex
+	// holders holds, for a workload's UID, the name of the node that has it.
+	holders map[types.UID]string
+}
+
+// takeTurn returns the node that has the workload now.
+func (d *drainer) takeTurn(workload types.UID, nodeName string) (holder string) {
+	d.surges.mu.Lock()
+	defer d.surges.mu.Unlock()
+	d.fleet.View(func() {
+		for _, node := range d.fleet.Nodes() {
+			upgrade := node.SlotHolder()
+			if upgrade == nil {
+				continue
+			}
+			recorded := slices.ContainsFunc(upgrade.Status.Changes.Surges, func(s api.Surge) bool { return s.UID == workload })
+			if recorded || holder == "" && d.surges.holders[workload] == node.Name && upgrade.Status.Phase == api.PhaseDraining {
+				holder = node.Name
+			}
+		}
+	})
+	if holder == "" {
+		holder = nodeName
+	}
+	d.surges.holders[workload] = holder
+	return holder
+}
+
+func (d *drainer) endTurn(workload types.UID) {
+	d.surges.mu.Lock()
+	defer d.surges.mu.Unlock()
+	delete(d.surges.holders, workload)
+}
+
+// surged is what a drain has found out about the workload of a pod under a Surge rule.
+type surged struct {
+	// workload is nil when the pod has none that can be scaled.
+	workload   *api.Surge
+	autoscaled bool
+}
+
+func (d *drain) workloadOf(ctx context.Context, pod *pod) (found surged, err error) {
+	controller := kube.Controller(pod.Pod).UID
+	found, known := d.workloads[controller]
+	if known {
+		return found, nil
+	}
+	if found.workload, err = surge.WorkloadOf(ctx, d.term.API, pod.Pod); found.workload != nil {
+		found.autoscaled, err = surge.Autoscaled(ctx, d.term.API, found.workload)
+	}
+	if err == nil {
+		d.workloads[controller] = found
+	}
+	return found, err
+}
+
+// awaitStandIns holds each pod under a Surge rule until its workload has a ready replica to spare.
+func (d *drain) awaitStandIns(ctx context.Context, wave []*pod) error {
+	going := map[types.UID]bool{}
+	for _, pod := range wave {
+		if pod.rule.Action != api.DrainSurge || d.leaving(pod) || pod.query.Pod.OwnerKind == "DaemonSet" {
+			continue
+		}
+		waitsFor, err := d.standInFor(ctx, pod, going)
+		if err != nil {
+			return err
+		}
+		if going[pod.UID] = waitsFor == ""; waitsFor != "" {
+			pod.held = []api.Blocker{{Reason: "Surging", Pod: kube.Key(pod), Message: fmt.Sprintf("Pod %s waits for a stand-in. %s", kube.Key(pod), waitsFor)}}
+		}
+	}
+	return nil
+}
+
+func (d *drain) standInFor(ctx context.Context, pod *pod, going map[types.UID]bool) (waitsFor string, err error) {
+	found, err := d.workloadOf(ctx, pod)
+	if err != nil {
+		return "", err
+	}
+	if found.workload == nil || found.autoscaled {
+		controller := kube.Controller(pod.Pod).UID
+		if !pod.query.Pod.Ready || d.countReady(pod.Namespace, going, func(other *corev1.Pod) bool { return kube.Controller(other).UID == controller }) > 1 {
+			return "", nil
+		}
+		return "It is the only one that is ready, and only a Deployment or ReplicaSet without a HorizontalPodAutoscaler can be surged. Add a replica, or change the rule.", nil
+	}
+
+	workload, nodeName := *found.workload, d.task.Record().Spec.NodeName
+	if holder := d.takeTurn(workload.UID, nodeName); holder != nodeName {
+		return fmt.Sprintf("%s %s is being surged for %s, and this node is next.", workload.Kind, workload.Name, holder), nil
+	}
+	scale, err := surge.Scale(ctx, d.term.API, &workload)
+	if scale == nil {
+		return "", err
+	}
+	// A count that is neither the old one nor ours was set by someone else, and is the one to go back to.
+	workload.Replicas = scale.Spec.Replicas - 1
+	if !slices.Contains(d.task.Record().Status.Changes.Surges, workload) {
+		workload.Replicas++
+		if err := d.recordSurge(ctx, workload.UID, &workload); err != nil {
+			return "", err
+		}
+		if err := surge.Begin(ctx, d.term.API, &workload); err != nil {
+			return "", err
+		}
+	}
+	selector, err := labels.Parse(scale.Status.Selector)
+	if err != nil {
+		return "", err
+	}
+	d.watch(namespaceKey(pod.Namespace))
+	if d.countReady(pod.Namespace, going, func(other *corev1.Pod) bool { return selector.Matches(labels.Set(other.Labels)) }) > workload.Replicas || !pod.query.Pod.Ready {
+		return "", nil
+	}
+	return fmt.Sprintf("%s %s has an extra replica, and the pod leaves when that is ready.", workload.Kind, workload.Name), nil
+}
+
+// countReady leaves out the pods that this drain has evicted or is about to, which the cache may still show as ready.
+func (d *drain) countReady(namespace string, going map[types.UID]bool, matches func(*corev1.Pod) bool) (ready int32) {
+	d.fleet.View(func() {
+		for pod := range d.fleet.PodsIn(namespace) {
+			if object := pod.Object; matches(object) && kube.PodReady(object) && !going[object.UID] && !d.evictions[object.UID].accepted() {
+				ready++
+			}
+		}
+	})
+	return ready
+}
+
+// endSurges gives back each extra replica as soon as its workload has no more pod to move.
+func (d *drain) endSurges(ctx context.Context, node *survey) ([]api.Blocker, error) {
+	for _, recorded := range d.task.Record().Status.Changes.Surges {
+		needed := false
+		for _, pod := range node.pods {
+			if pod.rule.Action != api.DrainSurge || pod.stays() || pod.DeletionTimestamp != nil || pod.Namespace != recorded.Namespace {
+				continue
+			}
+			found, err := d.workloadOf(ctx, pod)
+			if err != nil {
+				return nil, err
+			}
+			needed = needed || found.workload != nil && found.workload.UID == recorded.UID
+		}
+		if needed {
+			continue
+		}
+		if err := surge.End(ctx, d.term.API, &recorded); err != nil {
+			return nil, err
+		}
+		if err := d.recordSurge(ctx, recorded.UID, nil); err != nil {
+			return nil, err
+		}
+		d.endTurn(recorded.UID)
+	}
+	return nil, nil
+}
+
+// recordSurge replaces what is on record of a workload.
+func (d *drain) recordSurge(ctx context.Context, workload types.UID, intended *api.Surge) error {
+	return d.task.Update(ctx, func(upgrade *api.NodeUpgrade) error {
+		changes := &upgrade.Status.Changes
+		changes.Surges = slices.DeleteFunc(changes.Surges, func(recorded api.Surge) bool { return recorded.UID == workload })
+		if intended != nil {
+			changes.Surges = append(changes.Surges, *intended)
+		}
+		return nil
+	})
+}
