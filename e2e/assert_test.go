@@ -71,7 +71,19 @@ func (h *Harness) ExpectCalled(action string, nodes ...string) {
 func (h *Harness) WaitSays(node string, phase v1alpha1.Phase, texts ...string) *v1alpha1.NodeUpgrade {
 	h.t.Helper()
 	return h.WaitUpgrade(node, "is "+string(phase)+" and says "+strings.Join(texts, " + "), func(u *v1alpha1.NodeUpgrade) bool {
-		said := u.Status.Reason + ": " + u.Status.Message
-		return u.Status.Phase == phase && !slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(said, text) })
+		return u.Status.Phase == phase && says(u, texts)
 	})
+}
+
+// WaitHeld is WaitSays for a node that has no slot, whether or not it was staged meanwhile.
+func (h *Harness) WaitHeld(node string, texts ...string) *v1alpha1.NodeUpgrade {
+	h.t.Helper()
+	return h.WaitUpgrade(node, "waits and says "+strings.Join(texts, " + "), func(u *v1alpha1.NodeUpgrade) bool {
+		return (u.Status.Phase == v1alpha1.PhaseQueued || u.Status.Phase == v1alpha1.PhasePending) && says(u, texts)
+	})
+}
+
+func says(upgrade *v1alpha1.NodeUpgrade, texts []string) bool {
+	said := upgrade.Status.Reason + ": " + upgrade.Status.Message
+	return !slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(said, text) })
 }

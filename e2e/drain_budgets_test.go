@@ -111,8 +111,8 @@ func TestBudgetsThatCannotOpenAreNamedBeforeTheCordon(t *testing.T) {
 	run := h.StartRun(h.NewRollout(1, h.Upgrade(0)))
 
 	h.WaitPhase("plain", v1alpha1.PhaseCompleted)
-	h.WaitSays("crashing", v1alpha1.PhaseQueued, "application is unhealthy", "unhealthyPodEvictionPolicy")
-	h.WaitSays("daemon", v1alpha1.PhaseQueued, "default/agent", "drain rule with the action Keep")
+	h.WaitHeld("crashing", "application is unhealthy", "unhealthyPodEvictionPolicy")
+	h.WaitHeld("daemon", "default/agent", "drain rule with the action Keep")
 	h.Noderoll("why", "daemon").Expect(0, "BudgetExhausted", "default/agent")
 	h.ExpectNever(Cordoned("crashing"), Cordoned("daemon"))
 

@@ -82,7 +82,7 @@ func TestPodsThatBlockCostOnlyTheirOwnNode(t *testing.T) {
 	run := h.StartRun(rollout)
 
 	h.WaitPhase("free", v1alpha1.PhaseCompleted)
-	h.WaitSays("blocked", v1alpha1.PhaseQueued, "PodBlocks")
+	h.WaitHeld("blocked", "PodBlocks")
 	h.Noderoll("why", "blocked").Expect(0, "default/bare has no controller", doNotDisrupt, "safe-to-evict", "secrets/vault", "drain.rules[0]")
 	h.ExpectNever(Cordoned("blocked"))
 

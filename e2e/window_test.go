@@ -50,7 +50,7 @@ func TestANodeThatIsDownTakesUpTheWindow(t *testing.T) {
 	run := h.StartRun(h.NewRollout(1, h.Upgrade(0)))
 
 	h.WaitUpgrade("n-0", "names the node that is down", func(u *v1alpha1.NodeUpgrade) bool { return u.Status.Reason == "NodesUnavailable" })
-	h.WaitSays("n-2", v1alpha1.PhaseQueued, "not Ready")
+	h.WaitHeld("n-2", "not Ready")
 	h.ExpectCalled("upgrade")
 	h.Must(h.ReviveKubelet(h.Context(), "n-2"))
 	run.Result().Expect(0, "3 completed")
@@ -81,7 +81,7 @@ deny contains "ticket OPS-7 is still open" if input.node.labels.ticket == "open"
 	run := h.StartRun(h.NewRollout(1, h.Upgrade(0)), "--policy", policy)
 
 	h.WaitPhase("other", v1alpha1.PhaseCompleted)
-	h.WaitSays("held", v1alpha1.PhaseQueued, "PolicyDenied", "ticket OPS-7 is still open")
+	h.WaitHeld("held", "PolicyDenied", "ticket OPS-7 is still open")
 	h.ExpectCalled("upgrade", "other")
 	h.EditNode("held", func(node *corev1.Node) { node.Labels["ticket"] = "closed" })
 	run.Result().Expect(0, "2 completed")

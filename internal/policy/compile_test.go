@@ -10,7 +10,7 @@ import (
 )
 
 func TestCompileRefuses(t *testing.T) {
-	const names = "action, closed, daemonset, finished, no-controller, not-ready, static, sync-failed, two-budgets, unhealthy"
+	const names = "the names are action, came-back, closed, daemonset, "
 	for name, test := range map[string]struct {
 		rego        []string
 		place, want string

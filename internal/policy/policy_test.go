@@ -148,12 +148,12 @@ func TestPod(t *testing.T) {
 		"evicted":                    {pod: web},
 		"blocked":                    {pod: bare, want: []string{"block no-controller"}},
 		"wait beats block":           {pod: action, want: []string{"wait action"}},
-		"keep beats block":           {pod: daemon, want: []string{"keep daemonset"}},
+		"keep beats block":           {pod: daemon, want: []string{"keep daemonset"}, order: 1000},
 		"user's keep beats both":     {rego: pod + `keep contains "mine"`, pod: action, want: []string{"keep mine"}},
 		"user's wait beats block":    {rego: pod + `wait contains "mine"`, pod: bare, want: []string{"wait mine"}},
-		"user's block stands":        {rego: pod + `block contains "mine"`, pod: daemon, want: []string{"block mine", "keep daemonset"}},
-		"user's wait stands":         {rego: pod + `wait contains "mine"`, pod: daemon, want: []string{"wait mine", "keep daemonset"}},
-		"disabled silences no other": {rego: config + `disabled contains "daemonset"`, pod: daemon, want: []string{"block two-budgets"}},
+		"user's block stands":        {rego: pod + `block contains "mine"`, pod: daemon, want: []string{"block mine", "keep daemonset"}, order: 1000},
+		"user's wait stands":         {rego: pod + `wait contains "mine"`, pod: daemon, want: []string{"wait mine", "keep daemonset"}, order: 1000},
+		"disabled silences no other": {rego: config + `disabled contains "daemonset"`, pod: daemon, want: []string{"block two-budgets"}, order: 1000},
 		"highest order":              {rego: pod + "order contains 20\norder contains 3", pod: web, order: 20},
 		"negative order":             {rego: pod + "order contains -5\norder contains -9", pod: web, order: -5},
 		"fractional order":           {rego: pod + "order contains 1.5", pod: web, want: []string{"block error"}},
@@ -165,7 +165,7 @@ func TestPod(t *testing.T) {
 			if test.rego == "" {
 				test.rego = pod
 			}
-			verdict := compile(t, test.rego).Pod(t.Context(), input.PodQuery{Pod: test.pod})
+			verdict := compile(t, test.rego).Pod(t.Context(), input.PodQuery{Pod: test.pod, Drain: input.Drain{DaemonSets: "Keep"}})
 			got := append(append(brief("block ", verdict.Block), brief("wait ", verdict.Wait)...), brief("keep ", verdict.Keep)...)
 			if diff := cmp.Diff(test.want, got); diff != "" || verdict.Order != test.order {
 				t.Errorf("order %d, want %d\n%s", verdict.Order, test.order, diff)

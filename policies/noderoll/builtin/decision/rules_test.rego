@@ -20,11 +20,13 @@ test_a_keep_silences_only_built_in_rules if {
 	verdict := decision.pod with data.noderoll.builtin.pod.block as _builtin
 		with data.noderoll.builtin.pod.wait as _builtin
 		with data.noderoll.pod as {"keep": {"Mine."}, "wait": {"Mine."}, "block": {"Mine."}}
+		with input as {"pod": {"role": ""}}
 	verdict == {"keep": _user, "wait": _user, "block": _user, "order": {0}}
 }
 
 test_a_wait_silences_built_in_blocks if {
 	verdict := decision.pod with data.noderoll.builtin.pod.block as _builtin
 		with data.noderoll.builtin.pod.wait as _builtin
+		with input as {"pod": {"role": ""}}
 	verdict == {"keep": set(), "wait": _builtin, "block": set(), "order": {0}}
 }
