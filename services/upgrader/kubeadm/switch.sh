@@ -30,8 +30,7 @@ save_configuration() {
 
 restore_configuration() {
 	restored=false
-	# Left in place, this file would have kubeadm skip the flags that were just put back.
-	[ -f "$work/kubelet-before/instance-config.yaml" ] || rm -f /var/lib/kubelet/instance-config.yaml
+	# A new instance-config.yaml stays: kubeadm has dropped the Node annotation that it replaces, and needs one of the two.
 	for file in "$work"/kubelet-before/*; do
 		if ! cmp -s "$file" "/var/lib/kubelet/${file##*/}"; then
 			cp -p "$file" /var/lib/kubelet/
