@@ -12,7 +12,7 @@ VERSION ?= 0.0.0-dev
 IMAGE_PLATFORMS ?= linux/$(shell go env GOARCH)
 DIST_PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
-.PHONY: help build image dist generate lint test test-hosts test-hosts-extra demo fleet
+.PHONY: help build image dist generate lint tools test test-hosts test-hosts-extra demo fleet
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-17s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -42,8 +42,10 @@ lint: ## Run the linters, and check that module files and generated files are cu
 	); done
 	tools/check-generated
 
-test: ## Run every test, the end-to-end ones included
+tools: ## Build or fetch what the tests run, into .cache/bin
 	$(TOOL) etcd kwok nats-server helm kubernetes
+
+test: tools ## Run every test, the end-to-end ones included
 	go test ./...
 	@# -count=1, because Go's test cache cannot see the binaries these tests run.
 	go test -count=1 -p 1 -parallel $(PARALLEL) -timeout 45m ./e2e/...
