@@ -2,7 +2,7 @@ version: "2"
 
 run:
   tests: true
-  build-tags: [hosts]
+  build-tags: [hosts, programs]
   allow-serial-runners: true
 
 linters:

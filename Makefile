@@ -12,7 +12,7 @@ VERSION ?= 0.0.0-dev
 IMAGE_PLATFORMS ?= linux/$(shell go env GOARCH)
 DIST_PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
-.PHONY: help build image dist generate lint tools test test-hosts test-hosts-extra demo fleet
+.PHONY: help build image dist generate lint tools test test-programs test-hosts test-hosts-extra demo fleet bench bench-scale
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-17s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -37,7 +37,7 @@ lint: ## Run the linters, and check that module files and generated files are cu
 		cd $$module; export GOWORK=off; \
 		go mod tidy -diff; \
 		go build ./...; \
-		go vet -tags hosts ./...; \
+		go vet -tags hosts,programs ./...; \
 		golangci-lint run ./... \
 	); done
 	tools/check-generated
@@ -45,10 +45,13 @@ lint: ## Run the linters, and check that module files and generated files are cu
 tools: ## Build or fetch what the tests run, into .cache/bin
 	$(TOOL) etcd kwok nats-server helm kubernetes
 
-test: tools ## Run every test, the end-to-end ones included
+test: tools ## Run every test that needs only Go and make, the end-to-end ones included
 	go test ./...
 	@# -count=1, because Go's test cache cannot see the binaries these tests run.
 	go test -count=1 -p 1 -parallel $(PARALLEL) -timeout 45m ./e2e/...
+
+test-programs: ## Test against a real Prometheus, from PATH or conda-forge
+	go test -tags programs -count=1 -p 1 -parallel $(PARALLEL) -run '^TestPrograms' ./e2e/
 
 test-hosts: ## Upgrade and reboot a real kubeadm cluster in namespaces; needs root
 	@# Fetched first, because the tests have no way out to the network.
@@ -64,3 +67,10 @@ demo: ## Upgrade a simulated cluster in view; KEEP=1 leaves it up until Ctrl-C
 
 fleet: ## Time the upgrade of the fleet file FLEET, under the guarantee checkers
 	@go run ./e2e/cmd/fleet $(FLEET)
+
+bench: ## Time noderoll beside kubectl drain on the benchmark fleets; about 25 minutes
+	@go run ./e2e/cmd/bench $(BENCH_FLAGS)
+
+bench-scale: ## Measure a decision over 5,000 nodes, and a rollout of 1,000
+	go test -run '^$$' -bench . ./services/planner/schedule ./internal/ledger
+	@go run ./e2e/cmd/bench -scale

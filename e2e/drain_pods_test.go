@@ -86,7 +86,9 @@ func TestPodsThatBlockCostOnlyTheirOwnNode(t *testing.T) {
 	h.Noderoll("why", "blocked").Expect(0, "default/bare has no controller", doNotDisrupt, "safe-to-evict", "secrets/vault", "drain.rules[0]")
 	h.ExpectNever(Cordoned("blocked"))
 
-	h.EditRollout(func(spec *v1alpha1.NodeRolloutSpec) { spec.Drain.Rules = []v1alpha1.DrainRule{{Action: v1alpha1.DrainEvict}} })
+	h.EditRollout(func(spec *v1alpha1.NodeRolloutSpec) {
+		spec.Drain.Rules = []v1alpha1.DrainRule{{Action: v1alpha1.DrainEvict}}
+	})
 	run.Result().Expect(0, "2 completed")
 }
 

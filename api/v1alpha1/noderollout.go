@@ -1,9 +1,6 @@
 package v1alpha1
 
-import (
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/intstr"
-)
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // NodeRollout takes a set of nodes through one upgrade. Whoever can write one is root on those nodes.
 //
@@ -62,34 +59,6 @@ type NodeRolloutSpec struct {
 	Procedure `json:",inline"`
 }
 
-// Strategy sets the pace of a rollout.
-type Strategy struct {
-	// How many selected nodes may be in flight, cordoned or not Ready, whoever caused it.
-	// A percentage rounds down, to at least 1. Default 1.
-	// +optional
-	// +kubebuilder:validation:XIntOrString
-	// +kubebuilder:validation:XValidation:rule="type(self) == int ? self >= 1 && self <= 100000 : self.matches('^([1-9][0-9]?|100)%$')",message="must be a whole number from 1, or a percentage from 1% to 100%"
-	MaxUnavailable *intstr.IntOrString `json:"maxUnavailable,omitempty"`
-	// With one more failed node than this, no new node starts. Default 0.
-	// +optional
-	// +kubebuilder:validation:Minimum=0
-	MaxFailed int32 `json:"maxFailed,omitempty"`
-	// None (the default), or PerNode: each node waits for approval before it takes a slot.
-	// +optional
-	Approval Approval `json:"approval,omitempty"`
-}
-
-// Approval says whether nodes need a go-ahead.
-//
-// +kubebuilder:validation:Enum=None;PerNode
-type Approval string
-
-// The values of Approval.
-const (
-	ApprovalNone    Approval = "None"
-	ApprovalPerNode Approval = "PerNode"
-)
-
 // NodeRolloutStatus is the state of a rollout as a whole. Each node's is in its NodeUpgrade.
 type NodeRolloutStatus struct {
 	Progress `json:",inline"`
@@ -99,6 +68,9 @@ type NodeRolloutStatus struct {
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 	// +optional
 	Nodes NodeCounts `json:"nodes,omitzero"`
+	// When the next maintenance window opens. It is set only while all are closed.
+	// +optional
+	NextWindow *metav1.Time `json:"nextWindow,omitempty"`
 }
 
 // NodeCounts counts a rollout's nodes by where they are.

@@ -52,6 +52,9 @@ type NodeUpgradeSpec struct {
 	// It is in the spec so that the services, which write only the status, cannot change what runs.
 	// +optional
 	Procedure Procedure `json:"procedure,omitzero"`
+	// The rollout's strategy.soak, as it was when the node got its slot.
+	// +optional
+	Soak Duration `json:"soak,omitempty"`
 	// Asks the owner of the current phase for something.
 	// +optional
 	Request *Request `json:"request,omitempty"`

@@ -1,6 +1,7 @@
 package fleet_test
 
 import (
+	"math"
 	"path/filepath"
 	"testing"
 
@@ -28,6 +29,18 @@ func TestBadFleetsAreRefused(t *testing.T) {
 	} {
 		if _, err := fleet.Parse([]byte(content)); err == nil {
 			t.Errorf("%s: accepted", name)
+		}
+	}
+}
+
+func TestFloor(t *testing.T) {
+	for name, want := range map[string]float64{"uniform": 88, "stragglers": 107, "stateless": 105, "mixed": 129, "crossed": 11} {
+		f, err := fleet.Load("testdata/" + name + ".json")
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := math.Round(float64(f.Floor())); got != want {
+			t.Errorf("%s has a floor of %v s, want %v", name, got, want)
 		}
 	}
 }

@@ -66,17 +66,22 @@ func (t *Trial) Close() {
 // RolloutFile is where Run writes the rollout.
 func (t *Trial) RolloutFile() string { return filepath.Join(t.Cluster.Dir, "rollout.yaml") }
 
-// Run runs `noderoll run` to its end and returns how long that took.
-func (t *Trial) Run(flags ...string) (time.Duration, error) {
+// WriteRollout writes the RolloutFile.
+func (t *Trial) WriteRollout() error {
 	manifest, err := yaml.Marshal(t.Rollout)
 	if err != nil {
-		return 0, err
+		return err
 	}
-	if err := os.WriteFile(t.RolloutFile(), manifest, 0o644); err != nil {
+	return os.WriteFile(t.RolloutFile(), manifest, 0o644)
+}
+
+// Run runs `noderoll run` to its end and returns how long that took.
+func (t *Trial) Run(flags ...string) (time.Duration, error) {
+	if err := t.WriteRollout(); err != nil {
 		return 0, err
 	}
 	began := time.Now()
-	err = t.CLI(append([]string{"run", "-f", t.RolloutFile(), "--yes"}, flags...)...)
+	err := t.CLI(append([]string{"run", "-f", t.RolloutFile(), "--yes"}, flags...)...)
 	return time.Since(began), err
 }
 
@@ -94,6 +99,11 @@ func (t *Trial) CLI(args ...string) error {
 		return fmt.Errorf("noderoll %s: %s", args[0], cmd.ProcessState)
 	}
 	return nil
+}
+
+// History returns every write since the fleet was built.
+func (t *Trial) History(ctx context.Context) (guarantee.History, error) {
+	return t.recorder.History(ctx)
 }
 
 // Verify reports each broken guarantee, and the nodes that are not upgraded.

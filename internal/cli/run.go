@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/cli/embedded"
@@ -62,21 +61,12 @@ nothing changed; otherwise 1.`,
 		RunE: func(command *cobra.Command, _ []string) error { return r.run(command.Context()) },
 	}
 	flags := command.Flags()
-	flags.StringVarP(&r.path, "filename", "f", "", "the NodeRollout, as YAML or JSON; - is standard input")
-	flags.StringVar(&r.policyDir, "policy", "", "folder of Rego rules to add to the built-in ones")
+	addFileFlags(command, &r.path, &r.settings)
+	addPolicyFlag(command, &r.policyDir)
 	flags.DurationVar(&r.timeout, "timeout", 0, "stop as on Ctrl-C after this long, such as 2h (default no limit)")
 	flags.BoolVarP(&r.yes, "yes", "y", false, "do not ask before starting")
 	flags.BoolVar(&r.again, "again", false, "replace a finished or halted rollout of the same name")
 	flags.BoolVarP(&r.verbose, "verbose", "v", false, "show the services' logs, with plain lines for progress")
-	var settings pflag.FlagSet
-	r.settings.AddFlags(&settings)
-	settings.VisitAll(func(flag *pflag.Flag) {
-		if flag.Name != "namespace" { // a global flag here
-			flags.AddFlag(flag)
-		}
-	})
-	_ = command.MarkFlagFilename("filename", "yaml", "yml", "json")
-	_ = command.MarkFlagDirname("policy")
 	return command
 }
 
@@ -118,21 +108,11 @@ func (r *run) run(ctx context.Context) error {
 
 // readInput finds all that can be wrong without a cluster.
 func (r *run) readInput() (err error) {
-	r.settings.Namespace = r.namespace
-	switch {
-	case r.path == "":
-		return invalidf("name the rollout's file with -f FILE, or standard input with -f -")
-	case r.timeout < 0:
+	if r.timeout < 0 {
 		return invalidf("--timeout %s is negative; use 0 for no limit", r.timeout)
 	}
-	if err := r.settings.Validate(); err != nil {
-		return invalid(err)
-	}
-	if r.file, err = manifest.Load(r.path, r.in, r.settings.JobNamespaces()); err != nil {
+	if r.file, err = r.readRollout(r.path, &r.settings); err != nil {
 		return err
-	}
-	for _, ignored := range r.file.Ignored {
-		r.note("%v", ignored)
 	}
 	if r.rules, err = policy.Load(r.policyDir); err != nil {
 		return invalidf("--policy: %w", err)

@@ -73,6 +73,9 @@ func (s *State) Budget(namespace, name string) *Budget {
 	return nil
 }
 
+// Namespaces yields the name of each namespace that has pods or budgets.
+func (s *State) Namespaces() iter.Seq[string] { return maps.Keys(s.namespaces) }
+
 // PodsIn yields a namespace's pods, in no order.
 func (s *State) PodsIn(namespace string) iter.Seq[*Pod] {
 	if n := s.namespaces[namespace]; n != nil {
@@ -108,6 +111,10 @@ func (s *State) putPod(object *corev1.Pod, gone bool) (matters bool) {
 	defer s.dropIfEmpty(object.Namespace)
 	if known := n.pods[object.UID]; known != nil {
 		if !gone && known.Object.Spec.NodeName == object.Spec.NodeName && maps.Equal(known.Object.Labels, object.Labels) {
+			if node := s.nodes[object.Spec.NodeName]; node != nil {
+				node.account(known.Object, -1)
+				node.account(object, 1)
+			}
 			known.Object = object
 			return true
 		}
@@ -118,6 +125,7 @@ func (s *State) putPod(object *corev1.Pod, gone bool) (matters bool) {
 		if name := known.Object.Spec.NodeName; name != "" {
 			s.edit(name, func(node *Node) {
 				node.Pods = slices.DeleteFunc(node.Pods, func(pod *Pod) bool { return pod == known })
+				node.account(known.Object, -1)
 			})
 		}
 	}
@@ -133,6 +141,7 @@ func (s *State) putPod(object *corev1.Pod, gone bool) (matters bool) {
 		s.edit(name, func(node *Node) {
 			i, _ := slices.BinarySearchFunc(node.Pods, object, func(a *Pod, b *corev1.Pod) int { return ComparePods(a.Object, b) })
 			node.Pods = slices.Insert(node.Pods, i, pod)
+			node.account(object, 1)
 		})
 	}
 	return true
@@ -151,6 +160,7 @@ func (s *State) putBudget(object *policyv1.PodDisruptionBudget, gone bool) {
 			known.Object = object
 			return
 		}
+		s.layout++
 		isKnown := func(budget *Budget) bool { return budget == known }
 		delete(n.budgets, object.Name)
 		filed := fileUnder(known.Object)
@@ -171,6 +181,7 @@ func (s *State) putBudget(object *policyv1.PodDisruptionBudget, gone bool) {
 	}
 	budget := &Budget{Key: kube.Key(object), Object: object, Pods: map[*Pod]struct{}{}, selector: selector}
 	n.budgets[object.Name] = budget
+	s.layout++
 	n.byLabel[fileUnder(object)] = append(n.byLabel[fileUnder(object)], budget)
 	for _, pod := range n.pods {
 		if selector.Matches(labels.Set(pod.Object.Labels)) {

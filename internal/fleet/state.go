@@ -33,6 +33,8 @@ type State struct {
 	surroundings
 	// layout counts the changes that could alter where any pod may run, or which budget it falls under.
 	layout int
+	// labelled counts the nodes that have each value of each label.
+	labelled map[string]map[string]int
 	// deleted keeps a late answer to a read or a write from bringing a record back.
 	deleted recentUIDs
 }
@@ -51,7 +53,17 @@ type Node struct {
 
 	Pods     []*Pod
 	Upgrades []*api.NodeUpgrade
+	// Requested is the sum of its pods' requests.
+	Requested Resources
+	// edits counts the changes to its labels and to which pods it has.
+	edits int
 }
+
+// Revision changes whenever a node's pods, their budgets or their ties to it may have.
+func (s *State) Revision(node *Node) [2]int { return [2]int{s.layout, node.edits} }
+
+// Labelled returns how many nodes have each value of a label. It must not be modified.
+func (s *State) Labelled(key string) map[string]int { return s.labelled[key] }
 
 // Available reports whether the node exists, is Ready, is not cordoned and is not on its way out.
 func (n *Node) Available() bool { return n.Ready && !n.Leaving && !n.Object.Spec.Unschedulable }
@@ -81,7 +93,7 @@ func (n *Node) SlotHolder() *api.NodeUpgrade {
 
 // New returns a State that holds the given objects.
 func New(objects ...client.Object) *State {
-	s := &State{nodes: map[string]*Node{}, namespaces: map[string]*namespace{}, rollouts: map[string]*api.NodeRollout{}, surroundings: newSurroundings()}
+	s := &State{nodes: map[string]*Node{}, namespaces: map[string]*namespace{}, rollouts: map[string]*api.NodeRollout{}, surroundings: newSurroundings(), labelled: map[string]map[string]int{}}
 	for _, object := range objects {
 		s.Put(object, false)
 	}
@@ -151,7 +163,7 @@ func byName(node *Node, name string) int { return cmp.Compare(node.Name, name) }
 func (s *State) edit(name string, change func(*Node)) {
 	node, known := s.nodes[name]
 	if !known {
-		node = &Node{Name: name}
+		node = &Node{Name: name, Requested: Resources{}}
 	}
 	change(node)
 	if wanted := node.Object != nil || len(node.Pods) > 0 || len(node.Upgrades) > 0; wanted != known {
@@ -168,7 +180,14 @@ func (s *State) edit(name string, change func(*Node)) {
 func (s *State) putNode(object *corev1.Node, gone bool) (matters bool) {
 	s.edit(object.Name, func(node *Node) {
 		matters = gone || node.Object == nil || !sameButForHeartbeat(node.Object, object)
-		*node = Node{Name: node.Name, Pods: node.Pods, Upgrades: node.Upgrades}
+		if gone || node.Object == nil || !maps.Equal(node.Object.Labels, object.Labels) {
+			node.edits++
+			s.countLabels(node.Object, -1)
+			if !gone {
+				s.countLabels(object, 1)
+			}
+		}
+		*node = Node{Name: node.Name, Pods: node.Pods, Upgrades: node.Upgrades, Requested: node.Requested, edits: node.edits}
 		if !gone {
 			node.Object, node.Ready, node.ControlPlane, node.Skipped = object, kube.NodeReady(object), kube.ControlPlane(object), kube.NodeSkipped(object)
 			node.Holds, node.Leaving = kube.Holds(object), kube.NodeLeaving(object)
@@ -176,6 +195,20 @@ func (s *State) putNode(object *corev1.Node, gone bool) (matters bool) {
 		}
 	})
 	return matters
+}
+
+func (s *State) countLabels(node *corev1.Node, by int) {
+	if node == nil {
+		return
+	}
+	for key, value := range node.Labels {
+		values := s.labelled[key]
+		if values == nil {
+			values = map[string]int{}
+		}
+		keep(values, value, values[value]+by, values[value]+by > 0)
+		keep(s.labelled, key, values, len(values) > 0)
+	}
 }
 
 func sameButForHeartbeat(a, b *corev1.Node) bool {

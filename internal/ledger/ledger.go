@@ -33,6 +33,8 @@ type Slot struct {
 	Upgrade types.UID `json:"upgrade"`
 	// After is the length of that record's history when the slot was given. A longer one has seen node.ready.
 	After int32 `json:"after"`
+	// Reserves holds, for each budget as namespace/name, the pods that stay down until the node is back.
+	Reserves map[string]int32 `json:"reserves,omitempty"`
 }
 
 // Ledger is the stored object.
@@ -90,4 +92,8 @@ func (l Ledger) Write(ctx context.Context, writer client.Writer, slots Slots) (L
 }
 
 // Equal reports whether two sets of slots are the same.
-func (s Slots) Equal(other Slots) bool { return maps.Equal(s, other) }
+func (s Slots) Equal(other Slots) bool {
+	return maps.EqualFunc(s, other, func(a, b Slot) bool {
+		return a.Upgrade == b.Upgrade && a.After == b.After && maps.Equal(a.Reserves, b.Reserves)
+	})
+}

@@ -13,6 +13,7 @@ const (
 	ReasonNodeNotReady  = "NodeNotReady"
 	ReasonPodBlocks     = "PodBlocks"
 	ReasonBudget        = "BudgetExhausted"
+	ReasonWaitCycle     = "WaitCycle"
 	ReasonTerminating   = "PodTerminating"
 	ReasonStillRunning  = "ActionStillRunning"
 	ReasonReleased      = "Released"

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
-	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
@@ -126,13 +125,4 @@ func FirstLocal(p *api.Procedure) *field.Path {
 		}
 	}
 	return nil
-}
-
-// Window returns how many of a rollout's nodes may be unavailable at once.
-func Window(strategy *api.Strategy, selected int) int {
-	window, err := intstr.GetScaledValueFromIntOrPercent(strategy.MaxUnavailable, selected, false)
-	if err != nil {
-		return 1
-	}
-	return max(window, 1)
 }

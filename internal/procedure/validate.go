@@ -26,6 +26,7 @@ func Validate(spec *api.NodeRolloutSpec, jobNamespaces []string) field.ErrorList
 	problems = append(problems, validateWhen(spec.When, spec.Target, field.NewPath("spec", "when"))...)
 	problems = append(problems, validateKubeadm(&spec.Procedure)...)
 	problems = append(problems, validateDrain(&spec.Procedure)...)
+	problems = append(problems, validateStrategy(&spec.Strategy)...)
 	for action := range All(&spec.Procedure) {
 		problems = append(problems, validateWhen(action.When, spec.Target, action.Path.Child("when"))...)
 		switch {

@@ -47,7 +47,10 @@ type drain struct {
 	// watching holds the cancel function of each subscription, by key.
 	watching map[string]func()
 	// clock is when the timeout began to run.
-	clock     time.Time
+	clock time.Time
+	// began is its place in the line for a budget.
+	began     time.Time
+	queued    []queuedPod
 	reported  time.Time
 	verdicts  map[types.UID]judged
 	evictions map[types.UID]eviction
@@ -64,11 +67,12 @@ const lookEvery = time.Second
 
 func (d *drainer) drain(ctx context.Context, task *worker.NodeTask) (lifecycle.Move, error) {
 	run := &drain{
-		drainer: d, task: task, changed: wake.NewSignal(), watching: map[string]func(){}, reported: time.Now(),
+		drainer: d, task: task, changed: wake.NewSignal(), watching: map[string]func(){}, began: time.Now(), reported: time.Now(),
 		verdicts: map[types.UID]judged{}, evictions: map[types.UID]eviction{},
 		workloads: map[types.UID]surged{}, refusedSince: map[types.UID]time.Time{},
 	}
 	defer run.stopWatching()
+	defer run.standInLine(nil)
 	run.watch(task.Record().Spec.NodeName)
 	return run.run(ctx)
 }
@@ -91,8 +95,9 @@ func (d *drain) run(ctx context.Context) (lifecycle.Move, error) {
 		}
 		// The pods count as the last only if they were listed behind the cordon and the fence.
 		wasShut, wasFenced := d.cordoned(node.Node), d.fenced
+		d.queued = nil
 		blockers, err := d.advance(ctx, node)
-		if err != nil {
+		if d.standInLine(d.queued); err != nil {
 			return lifecycle.Move{}, err
 		}
 

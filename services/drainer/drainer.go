@@ -30,6 +30,7 @@ type drainer struct {
 	changed wake.Hub
 	changes undo.Changes
 	surges  surges
+	lines   lines
 }
 
 // New defines the service. The sources are Rego beside that in the ConfigMaps.
@@ -41,7 +42,7 @@ func New(sources []policy.Source) service.Definition {
 			return err
 		}
 		d := &drainer{term: term, rules: rules, fleet: fleet.New(), changes: undo.Changes{Client: term.API, Namespace: term.Settings.Namespace}}
-		d.surges.holders = map[types.UID]string{}
+		d.surges.holders, d.lines.wants = map[types.UID]string{}, map[*drain]want{}
 		if err := d.watchAttachments(ctx); err != nil {
 			return err
 		}

@@ -77,6 +77,9 @@ func (d *drain) evictInWaves(ctx context.Context, node *survey, chosen func(*pod
 	lowest := slices.MinFunc(leaving, func(a, b *pod) int { return cmp.Compare(a.verdict.Order, b.verdict.Order) }).verdict.Order
 	wave := slices.DeleteFunc(leaving, func(pod *pod) bool { return pod.verdict.Order != lowest })
 
+	// A pod that cannot run elsewhere holds its budget for good, so it leaves after those that can.
+	slices.SortStableFunc(wave, func(a, b *pod) int { return cmp.Compare(len(a.tie), len(b.tie)) })
+
 	if err := d.awaitStandIns(ctx, wave); err != nil {
 		return nil, err
 	}
@@ -96,7 +99,8 @@ func (d *drain) evictInWaves(ctx context.Context, node *survey, chosen func(*pod
 	}
 
 	var stuck, going []api.Blocker
-	for _, queued := range slices.Concat(queues...) {
+	d.queued = slices.Concat(queues...)
+	for _, queued := range d.queued {
 		err := d.deleteIfDue(ctx, &queued)
 		d.evictions[queued.UID] = queued.last
 		switch {
@@ -154,6 +158,10 @@ func (d *drain) evictQueue(ctx context.Context, node *survey, queue []queuedPod)
 		}
 		if closed != nil {
 			queued.last = *closed
+			continue
+		}
+		// A pod is always asked for once, so that a webhook hears of it and there is a refusal to tell of.
+		if queued.last.byBudget() && queued.budget != nil && d.yields(queued.budget, spent) {
 			continue
 		}
 		queued.last = eviction{refusal: d.evict(ctx, queued.Pod), at: time.Now(), budgetVersion: queued.budget.version()}

@@ -11,6 +11,7 @@ import (
 	"github.com/noderoll/noderoll/internal/fleet"
 	"github.com/noderoll/noderoll/internal/kube"
 	"github.com/noderoll/noderoll/internal/lifecycle"
+	"github.com/noderoll/noderoll/internal/placement"
 	"github.com/noderoll/noderoll/internal/policy"
 	"github.com/noderoll/noderoll/internal/policy/input"
 )
@@ -33,6 +34,8 @@ type pod struct {
 	// rule is the entry of drain.rules that applies. It is empty when none does.
 	rule    *api.DrainRule
 	volumes []string
+	// tie says why it can run on this node alone, or is "".
+	tie string
 	// held says why the pod must not be evicted just now.
 	held    []api.Blocker
 	verdict policy.Verdict
@@ -121,7 +124,7 @@ func (d *drain) describe(s *survey, objects []*corev1.Pod) {
 	budgets := map[*fleet.Budget]*budget{}
 	for _, object := range objects {
 		indexed := &fleet.Pod{Object: object, Budgets: d.fleet.BudgetsOf(object)}
-		described := &pod{Pod: object, volumes: d.fleet.VolumesOf(object)}
+		described := &pod{Pod: object, volumes: d.fleet.VolumesOf(object), tie: placement.Tie(d.fleet, object)}
 		described.query, described.rule = facts.Query(indexed)
 		charged := indexed.Charged()
 		if charged != nil && budgets[charged] == nil {

@@ -4,12 +4,14 @@ package hookrunner
 import (
 	"context"
 	"errors"
+	"time"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/action"
 	"github.com/noderoll/noderoll/internal/lifecycle"
 	"github.com/noderoll/noderoll/internal/procedure"
 	"github.com/noderoll/noderoll/internal/service"
+	"github.com/noderoll/noderoll/internal/wake"
 	"github.com/noderoll/noderoll/internal/worker"
 	"github.com/noderoll/noderoll/schemas"
 )
@@ -28,7 +30,7 @@ func New(local *action.Local) service.Definition {
 			Node: map[api.Phase]worker.Handler[*api.NodeUpgrade]{
 				api.PhasePreparing:    h.hooks(api.PointPreDrain, schemas.NodePrepared),
 				api.PhaseChecking:     h.hooks(api.PointPostUpgrade, schemas.NodeChecked),
-				api.PhaseSettling:     h.hooks(api.PointPostUncordon, schemas.NodeCompleted),
+				api.PhaseSettling:     h.settle,
 				api.PhaseCompensating: h.compensate,
 			},
 			Rollout: map[api.Phase]worker.Handler[*api.NodeRollout]{
@@ -48,6 +50,27 @@ func (h hookrunner) hooks(point api.Point, passed schemas.Event) worker.Handler[
 		}
 		return lifecycle.Move{Event: passed}, err
 	}
+}
+
+// settle runs the postUncordon hooks, and then keeps the slot for the soak.
+func (h hookrunner) settle(ctx context.Context, task *worker.NodeTask) (lifecycle.Move, error) {
+	move, err := h.hooks(api.PointPostUncordon, schemas.NodeCompleted)(ctx, task)
+	soak := task.Record().Spec.Soak.Or(0)
+	if err != nil || move.Event != schemas.NodeCompleted || soak == 0 {
+		return move, err
+	}
+	// Taken from the record, so that a restart does not begin the soak anew.
+	since := lifecycle.Last(task.Record()).Time.Time
+	for _, status := range task.Record().Status.Actions {
+		if status.FinishedAt != nil && status.FinishedAt.After(since) {
+			since = status.FinishedAt.Time
+		}
+	}
+	until := since.Add(soak)
+	if err := task.Say(ctx, "Soaking", "It is back in service, and keeps its slot until "+until.UTC().Format(time.RFC3339)+"."); err != nil {
+		return move, err
+	}
+	return move, wake.Sleep(ctx, nil, min(soak, time.Until(until)))
 }
 
 // compensate runs the onBackout hooks, and sends the node where its backout says.

@@ -45,7 +45,7 @@ func (p *planner) decide(ctx context.Context, slots ledger.Slots, now time.Time)
 	rules, brokenPolicy := p.rules.Current()
 	rollouts := p.fleet.Rollouts()
 	decision := schedule.Next(ctx, schedule.Snapshot{
-		Fleet: p.fleet, Slots: slots, Now: now, Server: p.server, Holds: p.holds(rollouts, brokenPolicy), Denials: p.denials,
+		Fleet: p.fleet, Slots: slots, Now: now, Server: p.server, Holds: p.holds(rollouts, brokenPolicy), Denials: p.denials, Memo: &p.memo,
 	}, rules)
 	p.denials = decision.Denials
 
@@ -58,6 +58,12 @@ func (p *planner) decide(ctx context.Context, slots ledger.Slots, now time.Time)
 		views[rollout.UID] = &rolloutView{NodeRollout: rollout, Scope: schedule.ScopeOf(rollout)}
 	}
 	decided := map[*api.NodeUpgrade]bool{}
+	if retreat := decision.Retreat; retreat != nil {
+		decided[retreat.Upgrade] = true
+		work.urgent = append(work.urgent, asChore(func(ctx context.Context) error {
+			return p.askToBackOut(ctx, retreat.Upgrade, lifecycle.ReasonWaitCycle, retreat.Message)
+		}))
+	}
 	for _, outcome := range decision.Rollouts {
 		view := views[outcome.Rollout.UID]
 		view.outcome = outcome
@@ -114,6 +120,9 @@ func (p *planner) holds(rollouts []*api.NodeRollout, brokenPolicy error) map[typ
 		}
 		if flaw := p.flawOf(rollout); flaw != nil {
 			hold(flaw.Reason, flaw.Message)
+		}
+		if schedule.Active(rollout) && p.mine(rollout) && p.flawOf(rollout) == nil {
+			holds[rollout.UID] = append(holds[rollout.UID], p.gates.Holds(rollout.Spec.Strategy.Gates)...)
 		}
 		if brokenPolicy != nil {
 			hold("PolicyInvalid", "No node starts until the policy compiles again: "+brokenPolicy.Error())

@@ -23,6 +23,7 @@ import (
 	"github.com/noderoll/noderoll/internal/service"
 	"github.com/noderoll/noderoll/internal/wake"
 	"github.com/noderoll/noderoll/services/planner/command"
+	"github.com/noderoll/noderoll/services/planner/gate"
 	"github.com/noderoll/noderoll/services/planner/schedule"
 	"github.com/noderoll/noderoll/services/planner/template"
 )
@@ -53,6 +54,7 @@ type planner struct {
 	sender  *sender
 	rules   *live.Rules
 	events  *nodeEvents
+	gates   *gate.Keeper
 	// inbox is nil under `noderoll run`, whose broker no one else can reach.
 	inbox *command.Inbox
 
@@ -60,6 +62,7 @@ type planner struct {
 	// ledgerStale is set after a write whose result is unknown or was refused.
 	ledgerStale bool
 	denials     schedule.Denials
+	memo        schedule.Memo
 	server      kubeversion.Version
 	serverRead  time.Time
 	flaws       map[specVersion]*api.Blocker
@@ -71,6 +74,8 @@ func New(config Config) service.Definition {
 	return service.Definition{Service: lifecycle.Planner, Always: config.serveCommands, Setup: func(ctx context.Context, term *service.Term) (err error) {
 		p := &planner{Config: config, term: term, fleet: fleet.New(), changed: wake.NewSignal()}
 		p.sender, p.events = newSender(term, p.changed), newNodeEvents(ctx, term)
+		p.gates = gate.New(term.API, term.Settings.JobsNamespace, p.changed.Raise)
+		term.AddLoop(p.gates.Run)
 		if p.rules, err = live.Follow(ctx, term, config.Policy, p.changed.Raise); err != nil {
 			return err
 		}

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/lifecycle"
 	"github.com/noderoll/noderoll/internal/outbox"
@@ -47,8 +49,12 @@ func (p *planner) planRollout(work *agenda, view *rolloutView) {
 	if lifecycle.Rollout.Owner(rollout.Status.Phase) != lifecycle.Planner || rollout.DeletionTimestamp != nil || !p.mine(rollout) && !lifecycle.Aborting(rollout) {
 		return
 	}
+	var nextWindow *metav1.Time
+	if view.outcome != nil && !view.outcome.NextWindow.IsZero() {
+		nextWindow = new(metav1.NewTime(view.outcome.NextWindow))
+	}
 	count := func(next *api.NodeRollout) {
-		next.Status.Nodes, next.Status.ObservedGeneration = counts, next.Generation
+		next.Status.Nodes, next.Status.ObservedGeneration, next.Status.NextWindow = counts, next.Generation, nextWindow
 	}
 	move, says := p.nextFor(view)
 	if move.Event != "" {
@@ -58,7 +64,7 @@ func (p *planner) planRollout(work *agenda, view *rolloutView) {
 
 	stamps := lifecycle.Ended(rollout) && !outbox.Settled(rollout) && p.term.Outbox.Mark(rollout).Published >= lifecycle.Sequence(rollout)
 	if lifecycle.Says(rollout, says.Reason, says.Message) && rollout.Status.ObservedGeneration == rollout.Generation && !stamps {
-		if counts == rollout.Status.Nodes {
+		if counts == rollout.Status.Nodes && nextWindow.Equal(rollout.Status.NextWindow) {
 			return
 		}
 		if wait := countEvery - work.now.Sub(p.countedAt); wait > 0 {

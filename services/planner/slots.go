@@ -111,6 +111,7 @@ func (p *planner) admit(ctx context.Context, slots ledger.Slots, starts []start)
 			upgrade, err := writeObject(ctx, p, start.upgrade, func(next *api.NodeUpgrade) {
 				controllerutil.AddFinalizer(next, api.Finalizer)
 				next.Spec.Procedure = *start.rollout.Spec.Procedure.DeepCopy()
+				next.Spec.Soak = start.rollout.Spec.Strategy.Soak
 				if next.Status.Attempt == 0 {
 					next.Spec.FromVersion = start.kubeletVersion
 				}

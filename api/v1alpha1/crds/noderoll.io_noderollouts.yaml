@@ -1804,6 +1804,125 @@ spec:
                     - None
                     - PerNode
                     type: string
+                  canary:
+                    description: This many workers finish before the rest may start.
+                      Default 0.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  firstNodes:
+                    description: Nodes that start before all others, in this order.
+                      Control planes still come before workers.
+                    items:
+                      maxLength: 253
+                      type: string
+                    maxItems: 100
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  gates:
+                    description: Nodes start only while all of these pass.
+                    items:
+                      description: Gate is a check that must pass for a node to start.
+                      properties:
+                        name:
+                          description: Unique among the gates.
+                          maxLength: 63
+                          minLength: 1
+                          type: string
+                        prometheus:
+                          description: Holds while the query has any result, or fails.
+                          properties:
+                            query:
+                              description: PromQL that is empty when all is well,
+                                such as ALERTS{alertstate="firing"}.
+                              maxLength: 4096
+                              minLength: 1
+                              type: string
+                            secretRef:
+                              description: A bearer token to send, from a Secret in
+                                the jobs namespace.
+                              properties:
+                                key:
+                                  description: The key within it. Default "token".
+                                  type: string
+                                name:
+                                  description: The Secret's name.
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            url:
+                              description: The server, such as http://prometheus.monitoring:9090.
+                              maxLength: 2048
+                              type: string
+                          required:
+                          - query
+                          - url
+                          type: object
+                      required:
+                      - name
+                      - prometheus
+                      type: object
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  maintenanceWindows:
+                    description: Nodes start only while one of these is open. Default
+                      always.
+                    items:
+                      description: MaintenanceWindow is a weekly time in which nodes
+                        may start.
+                      properties:
+                        days:
+                          description: The days on which it opens. Default every day.
+                          items:
+                            description: Weekday is a day of the week.
+                            enum:
+                            - Mon
+                            - Tue
+                            - Wed
+                            - Thu
+                            - Fri
+                            - Sat
+                            - Sun
+                            type: string
+                          maxItems: 7
+                          minItems: 1
+                          type: array
+                          x-kubernetes-list-type: set
+                        duration:
+                          description: How long it stays open by that zone's clock,
+                            from 1m to 168h.
+                          maxLength: 24
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a duration that is not negative, such
+                              as 90s, 10m or 1h30m
+                            rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
+                        start:
+                          description: The time of day at which it opens, such as
+                            "21:00".
+                          maxLength: 5
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a time of day from 00:00 to 23:59, such
+                              as "21:00"
+                            rule: self.matches('^([01]?[0-9]|2[0-3]):[0-5][0-9]$')
+                        timeZone:
+                          description: An IANA time zone, such as Europe/Berlin. Default
+                            UTC.
+                          maxLength: 64
+                          type: string
+                      required:
+                      - duration
+                      - start
+                      type: object
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: atomic
                   maxFailed:
                     description: With one more failed node than this, no new node
                       starts. Default 0.
@@ -1822,6 +1941,20 @@ spec:
                     - message: must be a whole number from 1, or a percentage from
                         1% to 100%
                       rule: 'type(self) == int ? self >= 1 && self <= 100000 : self.matches(''^([1-9][0-9]?|100)%$'')'
+                  soak:
+                    description: How long a node keeps its slot after it is back and
+                      its postUncordon hooks have passed. Default 0.
+                    maxLength: 24
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration that is not negative, such as 90s,
+                        10m or 1h30m
+                      rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
+                  topologyKey:
+                    description: A node label, such as topology.kubernetes.io/zone.
+                      Nodes in flight share one value of it.
+                    maxLength: 317
+                    type: string
                 type: object
               target:
                 description: The version to reach. Without it, each node goes through
@@ -2727,6 +2860,11 @@ spec:
                 x-kubernetes-list-type: atomic
               message:
                 description: What it waits for, and what would free it.
+                type: string
+              nextWindow:
+                description: When the next maintenance window opens. It is set only
+                  while all are closed.
+                format: date-time
                 type: string
               nodes:
                 description: NodeCounts counts a rollout's nodes by where they are.

@@ -2533,6 +2533,15 @@ spec:
                   don't ONLY use UUIDs, this is an alias to string.  Being a type captures
                   intent and helps make sure that UIDs and names do not get conflated.
                 type: string
+              soak:
+                description: The rollout's strategy.soak, as it was when the node
+                  got its slot.
+                maxLength: 24
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration that is not negative, such as 90s, 10m
+                    or 1h30m
+                  rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
             required:
             - nodeName
             - nodeUID

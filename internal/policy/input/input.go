@@ -31,6 +31,12 @@ type BudgetQuery struct {
 	Budget  Budget  `json:"budget"`
 	// The node's pods whose eviction needs this budget. The drainer asks for one at a time.
 	Pods []Pod `json:"pods"`
+	// How many of them could run nowhere else until the node is back. Only the planner is told.
+	PinnedPods int32 `json:"pinnedPods"`
+	// True when each of them goes whatever the budget says: by a drain rule, or because it is not ready.
+	Overruled bool `json:"overruled"`
+	// How many other nodes are being upgraded, in any rollout. Only the planner is told.
+	NodesInFlight int32 `json:"nodesInFlight"`
 }
 
 // PodQuery is the input of noderoll.pod: what does a drain do with this pod?
@@ -176,4 +182,13 @@ type Budget struct {
 	ClosedBy string `json:"closedBy"`
 	// Another node that is draining against a budget that allows nothing even when healthy, or "".
 	TrialBy string `json:"trialBy"`
+	// What other nodes in flight hold of it until they are back. Only the planner is told.
+	Reservations []Reservation `json:"reservations"`
+}
+
+// Reservation is the part of a budget that one node holds for its whole upgrade.
+type Reservation struct {
+	Node string `json:"node"`
+	// How many of the node's pods can run nowhere else.
+	Pods int32 `json:"pods"`
 }

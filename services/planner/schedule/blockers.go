@@ -11,19 +11,32 @@ import (
 )
 
 // Reasons for which a node waits although nothing is wrong. Their messages name no
-// other node, or every waiting record would need a write whenever one finishes.
+// node in flight, or every waiting record would need a write whenever one finishes.
 const (
 	ReasonNoSlot            = "NoSlot"
 	ReasonControlPlaneFirst = "ControlPlaneFirst"
 	ReasonQueued            = "Queued"
 	ReasonAwaitingApproval  = "AwaitingApproval"
+	ReasonFirstNodes        = "FirstNodes"
+	ReasonCanary            = "Canary"
+	ReasonOtherDomain       = "OtherDomain"
 )
 
-// ReasonPaused holds all of a rollout's nodes.
-const ReasonPaused = "Paused"
+// Reasons that hold all of a rollout's nodes.
+const (
+	ReasonPaused        = "Paused"
+	ReasonOutsideWindow = "OutsideWindow"
+)
+
+// ReasonReserved is a node that needs a budget that a node in flight holds.
+const ReasonReserved = "BudgetReserved"
 
 func waitsItsTurn(blocker api.Blocker) bool {
-	return blocker.Reason == ReasonNoSlot || blocker.Reason == ReasonControlPlaneFirst || blocker.Reason == ReasonAwaitingApproval
+	switch blocker.Reason {
+	case ReasonNoSlot, ReasonControlPlaneFirst, ReasonAwaitingApproval, ReasonFirstNodes, ReasonCanary, ReasonOtherDomain, ReasonReserved:
+		return true
+	}
+	return false
 }
 
 func blocked(reason, format string, arguments ...any) []api.Blocker {
@@ -46,7 +59,7 @@ func (c *cycle) holdsOf(rollout *active) []api.Blocker {
 	if note, paused := object.Annotations[api.AnnotationPaused]; paused {
 		holds = append(holds, blocked(ReasonPaused, "The rollout is paused: %s It goes on with `noderoll resume %s`.", prose.Sentence(prose.Line(note)), object.Name)...)
 	}
-	return holds
+	return append(holds, c.windowBlockers(rollout)...)
 }
 
 // haltOf says why failed nodes keep a rollout from going on, or returns nil.
@@ -73,7 +86,7 @@ func (c *cycle) ownBlockers(rollout *active, candidate *Candidate) []api.Blocker
 		name := owner.Rollout.Name
 		return blocked("OtherRollout", "The older rollout %s has yet to upgrade the node. It starts after that, or after `noderoll abort %s`.", name, name)
 	}
-	return slices.Concat(holdBlockers(candidate.Node), approvalBlockers(rollout, candidate), c.skewBlockers(rollout, candidate.Node), c.setbackBlockers(candidate))
+	return slices.Concat(holdBlockers(candidate.Node), approvalBlockers(rollout, candidate), c.skewBlockers(rollout, candidate.Node), c.setbackBlockers(candidate), c.retreatBlockers(candidate))
 }
 
 func holdBlockers(node *fleet.Node) []api.Blocker {
@@ -98,6 +111,9 @@ func (c *cycle) turnBlockers(rollout *active, candidate *Candidate) []api.Blocke
 		return rollout.Holds
 	}
 	blockers := c.orderBlockers(rollout, candidate.Node)
+	if len(blockers) == 0 {
+		blockers = c.strategyBlockers(rollout, candidate)
+	}
 	if len(blockers) == 0 {
 		blockers = c.roomBlockers(rollout, candidate)
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/noderoll/noderoll/internal/fleet"
 	"github.com/noderoll/noderoll/internal/kubeversion"
 	"github.com/noderoll/noderoll/internal/lifecycle"
+	"github.com/noderoll/noderoll/internal/placement"
 	"github.com/noderoll/noderoll/internal/policy"
 	"github.com/noderoll/noderoll/internal/policy/input"
 	"github.com/noderoll/noderoll/internal/procedure"
@@ -31,7 +32,14 @@ type cycle struct {
 	// closed holds the node whose drain timed out on a budget, for as long as the budget is unchanged.
 	closed map[*fleet.Budget]string
 	// trialBy is a node in flight that has yet to get past a budget that allows nothing.
-	trialBy     string
+	trialBy string
+	// reserved is keyed by a budget's namespace/name.
+	reserved map[string][]input.Reservation
+	// evictionsDue counts the pods that the nodes in flight have yet to evict.
+	evictionsDue  map[*fleet.Budget]int32
+	nodesInFlight int32
+	// model is made on first use.
+	model       *placement.Model
 	evaluations int
 }
 
@@ -53,7 +61,14 @@ type active struct {
 	failed, stuck []string
 	// controlPlanesLeft counts those that have yet to end.
 	controlPlanesLeft int
+	workersDone       int
 	stagingTakesTime  bool
+	// firsts holds the waiting nodes that firstNodes names.
+	firsts []*Candidate
+	// domain is the value of the topologyKey that its nodes in flight share, or nil.
+	domain *string
+	// reweigh is set when a start has changed how long the next drain would queue.
+	reweigh bool
 
 	noSlot, workersHeld []api.Blocker
 	fleetFacts          *input.Fleet
@@ -63,6 +78,10 @@ func newCycle(snapshot Snapshot, rules *policy.Set) *cycle {
 	c := &cycle{
 		Snapshot: snapshot, rules: rules, decision: Decision{Denials: make(Denials, len(snapshot.Denials))},
 		busy: map[*fleet.Node]*tenant{}, owners: map[*fleet.Node]*active{}, closed: map[*fleet.Budget]string{},
+		reserved: map[string][]input.Reservation{}, evictionsDue: map[*fleet.Budget]int32{},
+	}
+	if c.Memo == nil {
+		c.Memo = &Memo{}
 	}
 	for _, rollout := range c.Fleet.Rollouts() {
 		if Active(rollout) {
@@ -80,13 +99,12 @@ func newCycle(snapshot Snapshot, rules *policy.Set) *cycle {
 		}
 		if holder := c.holderOf(node); holder != nil {
 			c.busy[node] = holder
-			if stillToDrain(node) && behindShutBudget(node) {
-				c.trialBy = node.Name
-			}
+			c.noteSlot(node, c.Slots[node.Name].Reserves)
 		}
 	}
 	for _, rollout := range c.rollouts {
 		c.survey(rollout)
+		rollout.markTurns(c.Fleet)
 		rollout.Halt = haltOf(rollout, c.stuckControlPlane(rollout))
 		rollout.Holds = c.holdsOf(rollout)
 	}
@@ -126,6 +144,9 @@ func (c *cycle) survey(rollout *active) {
 		if c.counts(rollout, node, selects) {
 			rollout.unavailable++
 		}
+		if c.busy[node] != nil {
+			rollout.enterDomain(node)
+		}
 		for _, upgrade := range node.Upgrades {
 			if upgrade.Spec.RolloutUID == rollout.Rollout.UID {
 				c.note(rollout, node, upgrade)
@@ -163,6 +184,8 @@ func (c *cycle) note(rollout *active, node *fleet.Node, upgrade *api.NodeUpgrade
 	switch {
 	case upgrade.Status.Phase == api.PhaseStaging:
 		rollout.staging++
+	case upgrade.Status.Phase == api.PhaseCompleted && !node.ControlPlane:
+		rollout.workersDone++
 	case lifecycle.InFlight(upgrade):
 		rollout.inFlight++
 		// A failure counts from the moment it is known, not from when its backout has ended.
@@ -181,9 +204,7 @@ func (c *cycle) note(rollout *active, node *fleet.Node, upgrade *api.NodeUpgrade
 // occupy gives a node its place in every window that it falls in.
 func (c *cycle) occupy(rollout *active, candidate *Candidate) {
 	node := candidate.Node
-	if candidate.trial {
-		c.trialBy = node.Name
-	}
+	c.noteSlot(node, candidate.reserves)
 	for _, other := range c.rollouts {
 		if node.Available() && other.Selects(node) {
 			other.unavailable++
@@ -192,7 +213,8 @@ func (c *cycle) occupy(rollout *active, candidate *Candidate) {
 			*other.fleetFacts = fleet.Without(*other.fleetFacts, node.Name)
 			other.fleetFacts.InFlight = append(other.fleetFacts.InFlight, node.Peer(rollout.Rollout.Name))
 		}
-		other.workersHeld = nil
+		other.enterDomain(node)
+		other.workersHeld, other.reweigh = nil, true
 	}
 	c.busy[node] = &tenant{rollout: rollout, name: rollout.Rollout.Name}
 	rollout.inFlight++

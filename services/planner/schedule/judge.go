@@ -2,14 +2,15 @@ package schedule
 
 import (
 	"context"
+	"hash/crc32"
 	"slices"
+	"strconv"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/fleet"
-	"github.com/noderoll/noderoll/internal/kube"
 	"github.com/noderoll/noderoll/internal/lifecycle"
 	"github.com/noderoll/noderoll/internal/policy"
 	"github.com/noderoll/noderoll/internal/policy/input"
@@ -37,10 +38,21 @@ type denial struct {
 	at       time.Time
 }
 
+// standingDenial returns the last answer about a node, unless that was about a reservation that has changed since.
+func (c *cycle) standingDenial(key denialKey) (denial, bool) {
+	last, denied := c.Denials[key]
+	if slices.ContainsFunc(last.blockers, func(blocker api.Blocker) bool {
+		return blocker.Reason == ReasonReserved && blocker.BudgetRevision != holdersOf(c.reserved[blocker.Budget])
+	}) {
+		return denial{}, false
+	}
+	return last, denied
+}
+
 // lastDenial carries an earlier answer over to this decision.
 func (c *cycle) lastDenial(rollout *active, candidate *Candidate) []api.Blocker {
 	key := denialKey{rollout.Rollout.UID, candidate.Node.Name}
-	last, denied := c.Denials[key]
+	last, denied := c.standingDenial(key)
 	if denied {
 		c.decision.Denials[key] = last
 	}
@@ -50,7 +62,7 @@ func (c *cycle) lastDenial(rollout *active, candidate *Candidate) []api.Blocker 
 // judge returns what policy has against a node. It reports false if the node has to wait for a later decision.
 func (c *cycle) judge(ctx context.Context, rollout *active, candidate *Candidate) (blockers []api.Blocker, judged bool) {
 	key := denialKey{rollout.Rollout.UID, candidate.Node.Name}
-	last, denied := c.Denials[key]
+	last, denied := c.standingDenial(key)
 	switch {
 	case c.thorough(candidate):
 	case c.evaluations >= evaluationsForTheBest && denied && c.Now.Sub(last.at) < denialLife:
@@ -83,34 +95,43 @@ func (c *cycle) ask(ctx context.Context, rollout *active, candidate *Candidate) 
 		return blockers
 	}
 
-	var budgets []*fleet.Budget
-	charges := map[*fleet.Budget][]input.Pod{}
-	drain := c.Fleet.DrainOf(query.Rollout, &rollout.Rollout.Spec.Procedure, node.Object, query.Node.KubeletVersion, nil, c.Now)
-	for i, pod := range node.Pods {
-		c.evaluations++
-		podQuery, rule := drain.Query(pod)
-		verdict := c.rules.Pod(ctx, podQuery)
-		getsPast := rule.Action == api.DrainSurge || rule.Action == api.DrainDeleteIgnoringBudget
-		blockers = append(blockers, policy.Blockers(verdict.Block, api.Blocker{Reason: lifecycle.ReasonPodBlocks, Pod: kube.Key(pod.Object)})...)
-		if budget := pod.Charged(); budget != nil && !getsPast && len(verdict.Block)+len(verdict.Keep)+len(verdict.Wait) == 0 {
-			if !slices.Contains(budgets, budget) {
-				budgets = append(budgets, budget)
-			}
-			charges[budget] = append(charges[budget], query.Pods[i])
+	c.evaluations += len(node.Pods)
+	prospect := ProspectOf(ctx, c.Fleet, c.rules, rollout.Rollout, node, c.Now)
+	blockers, candidate.Leaving, candidate.reserves = append(blockers, prospect.Blockers...), prospect.Leaving, map[string]int32{}
+	for _, charge := range c.chargesOf(candidate) {
+		if charge.pinned > 0 {
+			candidate.reserves[charge.budget.Key] = charge.pinned
 		}
-	}
-	for _, budget := range budgets {
-		facts := c.Fleet.BudgetFacts(budget, c.Now)
-		facts.ClosedBy, facts.TrialBy = c.closed[budget], c.trialBy
-		c.evaluations++
-		findings := c.rules.Budget(ctx, input.BudgetQuery{
-			Asker: input.AskerPlanner, Now: query.Now, Rollout: query.Rollout, Node: query.Node, Budget: facts, Pods: charges[budget],
-		})
-		blockers = append(blockers, policy.Blockers(findings, api.Blocker{
-			Reason: lifecycle.ReasonBudget, Budget: budget.Key, Pod: budget.Object.Namespace + "/" + charges[budget][0].Name,
-		})...)
+		blockers = append(blockers, c.askAboutBudget(ctx, &query, charge)...)
 	}
 	return blockers
+}
+
+func (c *cycle) askAboutBudget(ctx context.Context, node *input.NodeQuery, charge charge) (blockers []api.Blocker) {
+	budget := charge.budget
+	facts := c.Fleet.BudgetFacts(budget, c.Now)
+	facts.ClosedBy, facts.TrialBy, facts.Reservations = c.closed[budget], c.trialBy, c.reserved[budget.Key]
+	c.evaluations++
+	for _, finding := range c.rules.Budget(ctx, input.BudgetQuery{
+		Asker: input.AskerPlanner, Now: node.Now, Rollout: node.Rollout, Node: node.Node, Budget: facts, Pods: charge.pods,
+		PinnedPods: charge.pinned, Overruled: charge.overruled, NodesInFlight: c.nodesInFlight,
+	}) {
+		blocker := api.Blocker{Reason: lifecycle.ReasonBudget, Budget: budget.Key, Pod: budget.Object.Namespace + "/" + charge.pods[0].Name}
+		if finding.Rule == "reserved" {
+			blocker.Reason, blocker.BudgetRevision = ReasonReserved, holdersOf(facts.Reservations)
+		}
+		blockers = append(blockers, policy.Blockers([]policy.Finding{finding}, blocker)...)
+	}
+	return blockers
+}
+
+// holdersOf marks a set of reservations, so that a denial is not told again once a holder is back.
+func holdersOf(reservations []input.Reservation) string {
+	var sum uint32
+	for _, reservation := range reservations {
+		sum += crc32.ChecksumIEEE([]byte(reservation.Node))
+	}
+	return strconv.FormatUint(uint64(sum), 16)
 }
 
 func (c *cycle) fleetFacts(rollout *active) input.Fleet {

@@ -26,6 +26,8 @@ type Snapshot struct {
 	Holds map[types.UID][]api.Blocker
 	// Denials are those of the last decision. They spare asking policy about every waiting node each time.
 	Denials Denials
+	// Memo may be nil. Otherwise it is the same for each decision on one Fleet.
+	Memo *Memo
 	// Thorough, if set, picks the nodes for which every blocker is found, whatever that costs.
 	Thorough func(node string) bool
 }
@@ -33,7 +35,9 @@ type Snapshot struct {
 // Decision says what to do for each active rollout.
 type Decision struct {
 	Rollouts []*Outcome
-	Denials  Denials
+	// Retreat, if set, breaks a cycle of drains that wait on each other.
+	Retreat *Retreat
+	Denials Denials
 	// Recheck is how soon the decision could change with nothing else changing. It is 0 if never.
 	Recheck time.Duration
 }
@@ -47,6 +51,8 @@ type Outcome struct {
 	Window int
 	// Holds stop all of the rollout's nodes.
 	Holds []api.Blocker
+	// NextWindow is when a maintenance window opens, if all are closed.
+	NextWindow time.Time
 	// Halt is set when no node can start until an operator deals with the failed ones.
 	Halt *api.Blocker
 }
@@ -62,7 +68,20 @@ type Candidate struct {
 	Stage bool
 	// Blockers say why it waits. They are empty for a node that has its turn, or has yet to be judged.
 	Blockers []api.Blocker
+	// Leaving is known for a node that starts.
+	Leaving []Departure
 
+	claims []claim
+	// reserves holds what it would reserve of each budget.
+	reserves map[string]int32
+	// urgency is how much other work hangs on it, and worth is that less the time its drain would queue.
+	urgency, worth float64
+	// rival is set when a node in flight has reserved a budget that it needs.
+	rival bool
+	// place is its position in firstNodes, or their number.
+	place int
+	// inBegunDomain is set when it shares its value of the topologyKey with the latest node to start.
+	inBegunDomain bool
 	// trial is set when a budget of its pods allows nothing even when healthy. Some open once a drain begins.
 	trial bool
 	// setbacks counts its drains that were given up.
@@ -82,12 +101,14 @@ func Next(ctx context.Context, snapshot Snapshot, rules *policy.Set) Decision {
 	c := newCycle(snapshot, rules)
 	for _, rollout := range c.rollouts {
 		c.rank(rollout)
-		for _, candidate := range rollout.Waiting {
-			c.consider(ctx, rollout, candidate)
+		for i := range rollout.Waiting {
+			c.weigh(rollout, rollout.Waiting[i:])
+			c.consider(ctx, rollout, rollout.Waiting[i])
 		}
 		c.stageAhead(rollout)
 		c.decision.Rollouts = append(c.decision.Rollouts, &rollout.Outcome)
 	}
+	c.decision.Retreat = c.breakWaitCycle()
 	return c.decision
 }
 
@@ -105,13 +126,20 @@ func (c *cycle) consider(ctx context.Context, rollout *active, candidate *Candid
 		}
 		return
 	}
+	// The room that its pods would take elsewhere is theirs only if it starts.
+	undo := c.placements().Try()
+	defer func() {
+		if c.busy[candidate.Node] == nil {
+			undo()
+		}
+	}()
 	denied, judged := c.judge(ctx, rollout, candidate)
 	if candidate.Blockers = slices.Concat(own, denied, turn); len(candidate.Blockers) > 0 || !judged {
 		return
 	}
 
 	if candidate.Phase() == api.PhasePending {
-		candidate.Start = &ledger.Slot{Upgrade: candidate.Upgrade.UID, After: int32(len(candidate.Upgrade.Status.History))}
+		candidate.Start = &ledger.Slot{Upgrade: candidate.Upgrade.UID, After: int32(len(candidate.Upgrade.Status.History)), Reserves: candidate.reserves}
 		c.occupy(rollout, candidate)
 		return
 	}

@@ -88,6 +88,9 @@ func Refusals(state *fleet.State, rollout *api.NodeRollout, server kubeversion.V
 	if strangers := slices.DeleteFunc(slices.Clone(rollout.Spec.NodeNames), func(name string) bool { return scope.Selects(state.Node(name)) }); len(strangers) > 0 {
 		return []string{"spec.nodeNames: the nodeSelector selects no node named " + prose.List(strangers)}
 	}
+	if strangers := slices.DeleteFunc(slices.Clone(rollout.Spec.Strategy.FirstNodes), func(name string) bool { return scope.Selects(state.Node(name)) }); len(strangers) > 0 && scope.started.IsZero() {
+		return []string{"spec.strategy.firstNodes: the nodeSelector selects no node named " + prose.List(strangers)}
+	}
 	if len(selected) == 0 {
 		return []string{fmt.Sprintf("spec.nodeSelector: %q matches no node; `kubectl get nodes --show-labels` shows their labels", scope.selector)}
 	}

@@ -5,7 +5,7 @@
 package noderoll.builtin.budget
 
 deny contains {"rule": "closed", "message": message} if {
-	input.asker == "planner"
+	_binds
 	input.budget.disruptionsAllowed == 0
 	input.budget.closedBy != ""
 	message := concat(" ", [
@@ -15,7 +15,7 @@ deny contains {"rule": "closed", "message": message} if {
 }
 
 deny contains {"rule": "sync-failed", "message": message} if {
-	input.asker == "planner"
+	_binds
 	input.budget.syncError != ""
 	message := concat(" ", [
 		sprintf("Budget %s allows no disruption, because Kubernetes cannot work it out:", [_name]),
@@ -26,7 +26,7 @@ deny contains {"rule": "sync-failed", "message": message} if {
 }
 
 deny contains {"rule": "unhealthy", "message": message} if {
-	input.asker == "planner"
+	_binds
 	input.budget.disruptionsAllowed == 0
 	input.budget.ailingPods != []
 	message := concat(" ", [
@@ -37,7 +37,7 @@ deny contains {"rule": "unhealthy", "message": message} if {
 }
 
 deny contains {"rule": "one-trial", "message": message} if {
-	input.asker == "planner"
+	_binds
 	input.budget.disruptionsAllowed == 0
 	input.budget.expectedPods <= input.budget.desiredHealthy
 	input.budget.trialBy != ""
@@ -46,6 +46,40 @@ deny contains {"rule": "one-trial", "message": message} if {
 		"Such nodes are tried one at a time, and this one starts when its turn comes.",
 	])
 }
+
+# METADATA
+# description: A node reserves all that it needs at once, so no two can each hold what the other waits for.
+deny contains {"rule": "reserved", "message": message} if {
+	input.asker == "planner"
+	input.budget.reservations != []
+	held := sum([reservation.pods | some reservation in input.budget.reservations])
+	held + max([input.pinnedPods, 1]) > _capacity
+	holders := [reservation.node | some reservation in input.budget.reservations]
+	message := concat(" ", [
+		sprintf("Budget %s allows %d down at a time, and %d of its pods", [_name, _capacity, held]),
+		sprintf("can run only on %s, in flight. This node starts when enough of them are back.", [_list(holders)]),
+	])
+}
+
+deny contains {"rule": "no-room", "message": message} if {
+	_binds
+	input.nodesInFlight > 0
+	input.budget.reservations == []
+	_capacity > 0
+	input.pinnedPods > _capacity
+	message := concat(" ", [
+		sprintf("Budget %s allows %d down at a time,", [_name, _capacity]),
+		sprintf("and %d of its pods on this node have nowhere else to run.", [input.pinnedPods]),
+		"The node starts when there is room for them, or is tried when no other node is in flight.",
+	])
+}
+
+_binds if {
+	input.asker == "planner"
+	not input.overruled
+}
+
+_capacity := max([0, (input.budget.expectedPods - input.budget.desiredHealthy) - count(input.budget.ailingPods)])
 
 _name := concat("/", [input.budget.namespace, input.budget.name])
 
@@ -62,4 +96,6 @@ _not_ready(pods) := sprintf("pods %s are not ready", [_list(pods)]) if count(pod
 
 _list(names) := sprintf("%s and %d more", [concat(", ", array.slice(names, 0, 3)), count(names) - 3]) if {
 	count(names) > 4
+} else := names[0] if {
+	count(names) == 1
 } else := sprintf("%s and %s", [concat(", ", array.slice(names, 0, count(names) - 1)), names[count(names) - 1]])

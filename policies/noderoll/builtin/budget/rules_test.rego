@@ -2,7 +2,10 @@ package noderoll.builtin.budget_test
 
 import data.noderoll.builtin.budget
 
-_spent := {"namespace": "shop", "name": "db", "disruptionsAllowed": 0, "closedBy": "", "syncError": "", "ailingPods": []}
+_spent := {
+	"namespace": "shop", "name": "db", "disruptionsAllowed": 0,
+	"closedBy": "", "syncError": "", "ailingPods": [], "reservations": [],
+}
 
 _troubled := {"closedBy": "worker-3", "syncError": "no scale", "ailingPods": ["db-0"]}
 
@@ -44,4 +47,23 @@ test_one_trial_at_a_time if {
 	_denials("planner", shut, []) == {}
 	object.keys(_denials("planner", object.union(shut, {"trialBy": "worker-3"}), [])) == {"one-trial"}
 	_denials("planner", object.union(shut, {"trialBy": "worker-3", "expectedPods": 2}), []) == {}
+}
+
+_holder := [{"node": "worker-3", "pods": 1}]
+
+_needs := {
+	"room beside the holder": [{"reservations": _holder}, 1, set()],
+	"no room beside the holder": [{"reservations": _holder}, 2, {"reserved"}],
+	"a movable pod needs room too": [{"reservations": _holder, "desiredHealthy": 4}, 0, {"reserved"}],
+	"an ailing pod takes room": [{"reservations": _holder, "ailingPods": ["db-4"]}, 1, {"reserved"}],
+	"all of it": [{}, 2, set()],
+	"more than it ever allows": [{}, 3, {"no-room"}],
+}
+
+test_reservations[name] if {
+	some name, [changes, pinned, want] in _needs
+	two := object.union(_spent, {"expectedPods": 5, "desiredHealthy": 3, "disruptionsAllowed": 1, "trialBy": ""})
+	query := {"asker": "planner", "budget": object.union(two, changes), "pinnedPods": pinned, "nodesInFlight": 1}
+	findings := budget.deny with input as query
+	{finding.rule | some finding in findings} == want
 }

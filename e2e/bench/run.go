@@ -1,0 +1,178 @@
+// Package bench upgrades simulated fleets in several ways, and compares the results.
+package bench
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/noderoll/noderoll/e2e/fleet"
+	"github.com/noderoll/noderoll/e2e/process"
+)
+
+// Method is a way to schedule a fleet's upgrade.
+type Method string
+
+const (
+	// Batches waits for all of one batch before the next, as kubespray does.
+	Batches Method = "batches"
+	// Window starts the next node by name as soon as one is back.
+	Window   Method = "window"
+	Noderoll Method = "noderoll"
+)
+
+var Methods = []Method{Batches, Window, Noderoll}
+
+// Result is one fleet's upgrade by one method.
+type Result struct {
+	Fleet   string  `json:"fleet"`
+	Method  Method  `json:"method"`
+	Floor   float64 `json:"floor"`
+	Seconds float64 `json:"seconds"`
+	// Deadlocked is set when a kubectl drain had to be given up.
+	Deadlocked   bool   `json:"deadlocked,omitempty"`
+	Moves        int    `json:"moves"`
+	MostCordoned int    `json:"mostCordoned"`
+	Spans        []Span `json:"spans"`
+	// These are about the noderoll process. Requests is counted only on request.
+	CPUSeconds float64 `json:"cpuSeconds,omitempty"`
+	PeakMiB    int64   `json:"peakMiB,omitempty"`
+	Requests   int64   `json:"requests,omitempty"`
+}
+
+// Run is one cluster that is built and ready for its upgrade.
+type Run struct {
+	*fleet.Trial
+	fleet    *fleet.Fleet
+	noderoll string
+	// CountRequests sends noderoll through a proxy, which costs it some time.
+	CountRequests bool
+}
+
+// Prepare builds the fleet on a new cluster. Close removes that.
+func Prepare(ctx context.Context, f *fleet.Fleet, noderoll string) (*Run, error) {
+	trial, err := f.NewTrial(ctx, noderoll)
+	return &Run{Trial: trial, fleet: f, noderoll: noderoll}, err
+}
+
+// Upgrade fails if noderoll breaks a guarantee or leaves a node behind.
+func (r *Run) Upgrade(ctx context.Context, method Method) (result Result, err error) {
+	result = Result{Fleet: r.fleet.Name, Method: method, Floor: float64(r.fleet.Floor())}
+	began := time.Now()
+	if method == Noderoll {
+		err = r.byNoderoll(ctx, &result)
+	} else {
+		err = r.byKubectl(ctx, method)
+	}
+	result.Seconds, result.Deadlocked = time.Since(began).Seconds(), errors.Is(err, errDeadlock)
+	if err == nil && method == Noderoll {
+		err = r.Verify(ctx)
+	}
+	if err != nil && !result.Deadlocked {
+		return result, fmt.Errorf("%s by %s: %w", r.fleet.Name, method, err)
+	}
+	history, err := r.History(ctx)
+	result.read(history, r.fleet, began)
+	return result, err
+}
+
+func (r *Run) byNoderoll(ctx context.Context, result *Result) error {
+	kubeconfig := r.Cluster.Kubeconfig
+	if r.CountRequests {
+		gateway, err := r.Cluster.NewGateway()
+		if err != nil {
+			return err
+		}
+		defer gateway.Close()
+		defer func() { result.Requests = gateway.Requests.Load() }()
+		if kubeconfig, err = gateway.Reroute(kubeconfig); err != nil {
+			return err
+		}
+	}
+	if err := r.WriteRollout(); err != nil {
+		return err
+	}
+	cmd := exec.Command(r.noderoll, "run", "-f", r.RolloutFile(), "--yes", "--kubeconfig", kubeconfig, "--timeout", "30m")
+	running, err := process.StartLogged(cmd, filepath.Join(r.Cluster.Dir, "noderoll.log"))
+	if err != nil {
+		return err
+	}
+	defer running.Kill()
+	// The kernel's own high-water mark, which a rusage would mix up with that of this process.
+	for !wait(running.Done()) && ctx.Err() == nil {
+		result.PeakMiB = max(result.PeakMiB, peakMiB(cmd.Process.Pid))
+	}
+	if code, err := running.Wait(ctx); code != 0 {
+		return errors.Join(err, running.Err())
+	}
+	result.CPUSeconds = (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds()
+	return nil
+}
+
+func wait(done <-chan struct{}) bool {
+	select {
+	case <-done:
+		return true
+	case <-time.After(200 * time.Millisecond):
+		return false
+	}
+}
+
+func peakMiB(pid int) (kibibytes int64) {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	_, rest, _ := strings.Cut(string(status), "VmHWM:")
+	_, _ = fmt.Sscan(rest, &kibibytes) // it has ended, and keeps its last figure
+	return kibibytes >> 10
+}
+
+var errDeadlock = errors.New("kubectl drain did not finish")
+
+func (r *Run) byKubectl(ctx context.Context, method Method) error {
+	batch := len(r.fleet.Nodes)
+	if method == Batches {
+		batch = int(r.fleet.Window)
+	}
+	for nodes := range slices.Chunk(r.fleet.Nodes, batch) {
+		running, ctx := errgroup.WithContext(ctx)
+		running.SetLimit(int(r.fleet.Window))
+		for _, node := range nodes {
+			running.Go(func() error { return r.drainAndUpgrade(ctx, node) })
+		}
+		if err := running.Wait(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *Run) drainAndUpgrade(ctx context.Context, node fleet.Node) error {
+	kubectl := func(ctx context.Context, args ...string) error {
+		cmd := exec.CommandContext(ctx, r.Cluster.Kubectl, append(args, node.Name, "--kubeconfig", r.Cluster.Kubeconfig, "--cache-dir", r.Cluster.Dir)...)
+		if out, err := cmd.CombinedOutput(); err != nil {
+			return cmp.Or(context.Cause(ctx), fmt.Errorf("kubectl %s: %w: %s", args[0], err, out))
+		}
+		return nil
+	}
+	draining, cancel := context.WithTimeoutCause(ctx, max(time.Minute, 2*r.fleet.Floor().Duration()), errDeadlock)
+	defer cancel()
+	if err := kubectl(draining, "drain", "--ignore-daemonsets", "--delete-emptydir-data"); err != nil {
+		return err
+	}
+	select {
+	case <-time.After(node.Upgrade.Duration()):
+	case <-ctx.Done():
+	}
+	if err := r.Cluster.SetKubeletVersion(ctx, node.Name, r.Cluster.Version); err != nil {
+		return err
+	}
+	return kubectl(ctx, "uncordon")
+}

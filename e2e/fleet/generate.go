@@ -1,0 +1,90 @@
+package fleet
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+)
+
+// Kinds lists what Generate can make.
+var Kinds = []string{"uniform", "stragglers", "stateless", "mixed", "crossed"}
+
+// Generate returns a fleet with the shape of the file of that kind. The seed chooses times, sizes and places.
+func Generate(kind string, seed uint64) (*Fleet, error) {
+	random := rand.New(rand.NewPCG(seed, 0))
+	f := &Fleet{Name: fmt.Sprintf("%s-%d", kind, seed), PodStart: 5, PodStop: 2}
+	// Upgrade times are log-normal about 20 s.
+	addNodes := func(count int, spread float64) {
+		for i := range count {
+			f.Nodes = append(f.Nodes, Node{Name: fmt.Sprintf("node-%02d", i), Upgrade: Seconds(math.Round(200*math.Exp(spread*random.NormFloat64())) / 10)})
+		}
+		f.Deployments = append(f.Deployments, Deployment{Name: "unbudgeted", Replicas: 2 * count})
+	}
+	addSets := func(count int) {
+		for i := range count {
+			set := StatefulSet{Name: fmt.Sprint("db-", i), MaxUnavailable: new(1)}
+			for _, n := range random.Perm(len(f.Nodes))[:3] {
+				set.Nodes = append(set.Nodes, f.Nodes[n].Name)
+			}
+			f.LocalStatefulSets = append(f.LocalStatefulSets, set)
+		}
+	}
+	switch kind {
+	case "uniform":
+		f.Window = 6
+		addNodes(24, 0)
+	case "stragglers":
+		f.Window = 6
+		addNodes(24, 0.65)
+	case "stateless", "mixed":
+		f.Window = 8
+		addNodes(40, 0.37)
+		for i := range 20 {
+			f.Deployments = append(f.Deployments, Deployment{Name: fmt.Sprint("web-", i), Replicas: []int{3, 4, 6, 10, 16}[random.IntN(5)], MaxUnavailable: new(1)})
+		}
+		if kind == "mixed" {
+			addSets(16)
+		}
+	case "crossed":
+		f.Window, f.PodStart, f.PodStop = 3, 1, 1
+		f.Nodes = []Node{{Name: "node-0", Upgrade: 2}, {Name: "node-1", Upgrade: 2}, {Name: "node-2", Upgrade: 2}}
+		addSets(2 + random.IntN(5))
+	default:
+		return nil, fmt.Errorf("%q is no kind of fleet; there are %v", kind, Kinds)
+	}
+	return f, nil
+}
+
+// Plain returns a fleet with two pods to a node, in workloads of ten that let half go at once.
+func Plain(name string, nodes int, window int32, upgrade Seconds) *Fleet {
+	f := &Fleet{Name: name, Window: window, PodStart: 0.1, PodStop: 0.1}
+	for i := range nodes {
+		f.Nodes = append(f.Nodes, Node{Name: fmt.Sprintf("node-%04d", i), Upgrade: upgrade})
+		if i%5 == 0 {
+			f.Deployments = append(f.Deployments, Deployment{Name: fmt.Sprint("web-", i/5), Replicas: 10, MaxUnavailable: new(5)})
+		}
+	}
+	return f
+}
+
+// Floor is a time that no schedule can beat: the work over the window, the slowest node,
+// or the longest chain that one local-volume budget forces.
+func (f *Fleet) Floor() Seconds {
+	var work, floor Seconds
+	takes := map[string]Seconds{}
+	for _, node := range f.Nodes {
+		takes[node.Name] = f.PodStop + node.Upgrade
+		work, floor = work+takes[node.Name], max(floor, takes[node.Name])
+	}
+	for _, set := range f.LocalStatefulSets {
+		if set.MaxUnavailable == nil || *set.MaxUnavailable != 1 {
+			continue
+		}
+		chain := -f.PodStart
+		for _, node := range set.Nodes {
+			chain += takes[node] + f.PodStart
+		}
+		floor = max(floor, chain)
+	}
+	return max(floor, work/Seconds(f.Window))
+}

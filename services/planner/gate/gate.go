@@ -1,0 +1,115 @@
+// Package gate asks Prometheus whether nodes may start. It asks in the background,
+// so that a slow server holds new nodes and nothing else.
+package gate
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/prose"
+	"github.com/noderoll/noderoll/internal/wake"
+)
+
+// The reasons for which a gate holds.
+const (
+	ReasonClosed = "GateClosed"
+	ReasonError  = "GateError"
+)
+
+const (
+	askEvery = 5 * time.Second
+	// passLife is how long a pass counts while the next answer is awaited.
+	passLife = 2 * askEvery
+	// forgetAfter ends the polling for a gate that no rollout has asked about.
+	forgetAfter = 30 * time.Second
+)
+
+// Keeper holds the latest answer of each gate that is in use.
+type Keeper struct {
+	secrets   client.Reader
+	namespace string
+	changed   func()
+	added     wake.Signal
+
+	mu      sync.Mutex
+	answers map[question]*answer
+}
+
+type question struct {
+	url, query string
+	secret     api.SecretKey
+}
+
+type answer struct {
+	wanted, asked time.Time
+	pending       bool
+	// at is when the question behind this answer was put. It is zero before the first.
+	at     time.Time
+	result string
+	err    error
+}
+
+// New returns a Keeper that reads tokens in a namespace, and calls changed after each answer.
+func New(secrets client.Reader, namespace string, changed func()) *Keeper {
+	return &Keeper{secrets: secrets, namespace: namespace, changed: changed, added: wake.NewSignal(), answers: map[question]*answer{}}
+}
+
+// Holds returns a blocker for each gate that is not known to pass. It never waits.
+func (k *Keeper) Holds(gates []api.Gate) (holds []api.Blocker) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	for _, gate := range gates {
+		key := question{url: gate.Prometheus.URL, query: gate.Prometheus.Query}
+		if gate.Prometheus.SecretRef != nil {
+			key.secret = *gate.Prometheus.SecretRef
+		}
+		if k.answers[key] == nil {
+			k.answers[key] = &answer{}
+			k.added.Raise()
+		}
+		last, hold := k.answers[key], api.Blocker{Reason: ReasonError}
+		switch last.wanted = time.Now(); {
+		case last.err != nil:
+			hold.Message = fmt.Sprintf("Gate %s cannot be checked: %s Nodes start when Prometheus answers.", gate.Name, prose.Sentence(prose.Head(prose.Line(last.err.Error()), 400)))
+		case last.result != "":
+			hold = api.Blocker{Reason: ReasonClosed, Message: fmt.Sprintf("Gate %s is closed by %s. Nodes start when its query has no result.", gate.Name, last.result)}
+		case time.Since(last.at) > passLife:
+			hold.Message = fmt.Sprintf("Gate %s has no recent answer. Nodes start when Prometheus gives one.", gate.Name)
+		default:
+			continue
+		}
+		holds = append(holds, hold)
+	}
+	return holds
+}
+
+// Run asks until ctx ends.
+func (k *Keeper) Run(ctx context.Context) {
+	var asking sync.WaitGroup
+	defer asking.Wait()
+	for k.added.Wait(ctx, nil, time.Second) == nil {
+		k.mu.Lock()
+		for key, last := range k.answers {
+			if time.Since(last.wanted) > forgetAfter {
+				delete(k.answers, key)
+			} else if !last.pending && time.Since(last.asked) >= askEvery {
+				last.pending, last.asked = true, time.Now()
+				asking.Go(func() { k.refresh(ctx, key, last) })
+			}
+		}
+		k.mu.Unlock()
+	}
+}
+
+func (k *Keeper) refresh(ctx context.Context, key question, last *answer) {
+	result, err := k.ask(ctx, key)
+	k.mu.Lock()
+	last.pending, last.at, last.result, last.err = false, last.asked, result, err
+	k.mu.Unlock()
+	k.changed()
+}

@@ -1,0 +1,122 @@
+package schedule_test
+
+import (
+	_ "embed"
+	"fmt"
+	"math/rand/v2"
+	"runtime"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/yaml"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/fleet"
+	"github.com/noderoll/noderoll/internal/fleet/fleettest"
+	"github.com/noderoll/noderoll/internal/kube"
+	"github.com/noderoll/noderoll/internal/ledger"
+	"github.com/noderoll/noderoll/internal/policy"
+	"github.com/noderoll/noderoll/services/planner/schedule"
+)
+
+//go:embed testdata/pod.yaml
+var typicalPod []byte
+
+// largeCluster has 5,000 nodes, and 5,000 budgets over 30 pods each. A tenth of the workloads
+// have local volumes, and a fifth keep their pods apart. The store stands for the informers'.
+func largeCluster(b *testing.B) (*fleet.State, cache.Indexer) {
+	var typical corev1.Pod
+	if err := yaml.UnmarshalStrict(typicalPod, &typical); err != nil {
+		b.Fatal(err)
+	}
+	wire, err := typical.Marshal()
+	if err != nil {
+		b.Fatal(err)
+	}
+	state, store := fleet.New(), cache.NewIndexer(cache.MetaNamespaceKeyFunc, cache.Indexers{cache.NamespaceIndex: cache.MetaNamespaceIndexFunc})
+	for i := range 5000 {
+		state.Put(fleettest.Node(fmt.Sprintf("node-%04d", i), 60), false)
+	}
+	random := rand.New(rand.NewPCG(1, 1))
+	for i := range 5000 {
+		workload := fleettest.Workload{Namespace: fmt.Sprint("team-", i%250), Name: fmt.Sprint("app-", i), MaxUnavailable: new(int32(3)), Local: i%10 == 0}
+		for _, n := range random.Perm(5000)[:30] {
+			workload.Nodes = append(workload.Nodes, fmt.Sprintf("node-%04d", n))
+		}
+		workload.Edit = func(pod *corev1.Pod) {
+			// Decoded anew, so that no two pods share memory.
+			var full corev1.Pod
+			if err := full.Unmarshal(wire); err != nil {
+				b.Fatal(err)
+			}
+			full.Namespace, full.Name, full.UID, full.OwnerReferences = pod.Namespace, pod.Name, pod.UID, pod.OwnerReferences
+			full.Labels["app"], full.Spec.NodeName, full.Spec.Volumes = workload.Name, pod.Spec.NodeName, append(full.Spec.Volumes, pod.Spec.Volumes...)
+			if *pod = full; i%5 == 1 {
+				fleettest.Apart(corev1.LabelHostname)(pod)
+			}
+		}
+		for _, object := range workload.Objects() {
+			_, _ = kube.Trim(object)
+			state.Put(object, false)
+			if _, isPod := object.(*corev1.Pod); isPod {
+				_ = store.Add(object)
+			}
+		}
+	}
+	return state, store
+}
+
+// BenchmarkDecision has one of 100 nodes in flight finish, and times the decision that starts the next.
+func BenchmarkDecision(b *testing.B) {
+	state, store := largeCluster(b)
+	rules, err := policy.Compile(nil)
+	if err != nil {
+		b.Fatal(err)
+	}
+	rollout := fleettest.Rollout("roll", 100)
+	state.Put(rollout, false)
+	enter := func(node *fleet.Node, phase api.Phase) {
+		upgrade := &api.NodeUpgrade{Spec: api.NodeUpgradeSpec{RolloutUID: rollout.UID, NodeName: node.Name, NodeUID: node.Object.UID}}
+		upgrade.UID, upgrade.Status.Phase = types.UID(node.Name), phase
+		state.Put(upgrade, false)
+	}
+	for _, node := range state.Nodes() {
+		enter(node, api.PhasePending)
+	}
+
+	snapshot := schedule.Snapshot{Fleet: state, Slots: ledger.Slots{}, Now: time.Now(), Memo: &schedule.Memo{}}
+	var inFlight []*fleet.Node
+	decide := func() (started int) {
+		decision := schedule.Next(b.Context(), snapshot, rules)
+		snapshot.Denials = decision.Denials
+		for _, candidate := range decision.Rollouts[0].Waiting {
+			if candidate.Start != nil {
+				snapshot.Slots[candidate.Node.Name], inFlight = *candidate.Start, append(inFlight, candidate.Node)
+				enter(candidate.Node, api.PhaseDraining)
+				started++
+			}
+		}
+		return started
+	}
+	for len(inFlight) < 100 {
+		if decide() == 0 {
+			b.Fatal("the window does not fill")
+		}
+	}
+	for b.Loop() {
+		enter(inFlight[0], api.PhaseCompleted)
+		delete(snapshot.Slots, inFlight[0].Name)
+		if inFlight = inFlight[1:]; decide() != 1 {
+			b.Fatal("no node took the free slot")
+		}
+	}
+	var memory runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&memory)
+	b.ReportMetric(float64(memory.HeapInuse>>20), "heap-MiB")
+	runtime.KeepAlive(store)
+	runtime.KeepAlive(snapshot)
+}

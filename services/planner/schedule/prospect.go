@@ -1,0 +1,48 @@
+package schedule
+
+import (
+	"context"
+	"time"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/fleet"
+	"github.com/noderoll/noderoll/internal/kube"
+	"github.com/noderoll/noderoll/internal/lifecycle"
+	"github.com/noderoll/noderoll/internal/policy"
+	"github.com/noderoll/noderoll/internal/policy/input"
+)
+
+// Prospect is what a drain would do with a node's pods, if it began now.
+type Prospect struct {
+	Blockers []api.Blocker
+	Stays    []api.StayingPod
+	Leaving  []Departure
+}
+
+// Departure is a pod that a drain would evict.
+type Departure struct {
+	*fleet.Pod
+	Facts input.Pod
+	// Overrules is set when a drain rule gets the pod past its budget.
+	Overrules bool
+}
+
+// ProspectOf asks policy about each of a node's pods, as the drainer will.
+func ProspectOf(ctx context.Context, state *fleet.State, rules *policy.Set, rollout *api.NodeRollout, node *fleet.Node, now time.Time) Prospect {
+	var prospect Prospect
+	drain := state.DrainOf(input.RolloutOf(rollout), &rollout.Spec.Procedure, node.Object, node.Object.Status.NodeInfo.KubeletVersion, nil, now)
+	for _, pod := range node.Pods {
+		query, rule := drain.Query(pod)
+		switch verdict := rules.Pod(ctx, query); {
+		case len(verdict.Block) > 0:
+			prospect.Blockers = append(prospect.Blockers, policy.Blockers(verdict.Block, api.Blocker{Reason: lifecycle.ReasonPodBlocks, Pod: kube.Key(pod.Object)})...)
+		case len(verdict.Wait) > 0 || kube.PodFinished(pod.Object) || query.Pod.Terminating:
+		case len(verdict.Keep) > 0:
+			prospect.Stays = append(prospect.Stays, api.StayingPod{Pod: kube.Key(pod.Object), UID: pod.Object.UID, Reason: verdict.Keep[0].Message})
+		default:
+			overrules := rule.Action == api.DrainSurge || rule.Action == api.DrainDeleteIgnoringBudget
+			prospect.Leaving = append(prospect.Leaving, Departure{Pod: pod, Facts: query.Pod, Overrules: overrules})
+		}
+	}
+	return prospect
+}

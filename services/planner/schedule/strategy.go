@@ -1,0 +1,74 @@
+package schedule
+
+import (
+	"slices"
+	"time"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/fleet"
+	"github.com/noderoll/noderoll/internal/procedure"
+	"github.com/noderoll/noderoll/internal/prose"
+)
+
+// windowBlockers holds a rollout outside its maintenance windows.
+func (c *cycle) windowBlockers(rollout *active) []api.Blocker {
+	open, next := procedure.NextOpening(rollout.Rollout.Spec.Strategy.MaintenanceWindows, c.Now)
+	if open {
+		return nil
+	}
+	if rollout.NextWindow = next; next.IsZero() {
+		return blocked(ReasonOutsideWindow, "No maintenance window ever opens. Correct spec.strategy.maintenanceWindows.")
+	}
+	c.recheckIn(next.Sub(c.Now))
+	return blocked(ReasonOutsideWindow, "No maintenance window is open. Nodes start again on %s (%s).", next.Format("Mon 2 Jan 2006 at 15:04"), next.Location())
+}
+
+// strategyBlockers keeps to firstNodes, the canary and every topologyKey that is about the node.
+func (c *cycle) strategyBlockers(rollout *active, candidate *Candidate) []api.Blocker {
+	node, strategy := candidate.Node, &rollout.Rollout.Spec.Strategy
+	for _, earlier := range rollout.firsts {
+		if earlier.place < candidate.place && earlier.Node.ControlPlane == node.ControlPlane && earlier.Start == nil {
+			return blocked(ReasonFirstNodes, "%s comes first, by strategy.firstNodes. This node starts after that has.", earlier.Node.Name)
+		}
+	}
+	if canary := int(strategy.Canary); !node.ControlPlane && rollout.workersDone < canary && rollout.workersDone+rollout.inFlight >= canary {
+		return blocked(ReasonCanary, "The rest start when the canary, %s, has completed.", prose.Count(canary, "worker"))
+	}
+	for _, other := range c.rollouts {
+		key := other.Rollout.Spec.Strategy.TopologyKey
+		if other.domain != nil && (other == rollout || other.Selects(node)) && node.Object.Labels[key] != *other.domain {
+			return blocked(ReasonOtherDomain, "The nodes of rollout %s that hold a slot have %s=%q. This one starts when none of them does.", other.Rollout.Name, key, *other.domain)
+		}
+	}
+	return nil
+}
+
+// enterDomain notes the value of the topologyKey that the nodes in flight share.
+func (rollout *active) enterDomain(node *fleet.Node) {
+	if key := rollout.Rollout.Spec.Strategy.TopologyKey; key != "" && rollout.domain == nil && rollout.Selects(node) {
+		rollout.domain = new(node.Object.Labels[key])
+	}
+}
+
+// markTurns gives each waiting node its place among firstNodes, and has a domain finished before the next is begun.
+func (rollout *active) markTurns(state *fleet.State) {
+	strategy := &rollout.Rollout.Spec.Strategy
+	latest := rollout.domain
+	if latest == nil && strategy.TopologyKey != "" {
+		var at time.Time
+		for _, node := range state.Nodes() {
+			if upgrade := node.UpgradeIn(rollout.Rollout.UID); upgrade != nil && slotTime(upgrade).After(at) {
+				latest, at = new(node.Object.Labels[strategy.TopologyKey]), slotTime(upgrade)
+			}
+		}
+	}
+	for _, candidate := range rollout.Waiting {
+		candidate.inBegunDomain = latest != nil && candidate.Node.Object.Labels[strategy.TopologyKey] == *latest
+		if candidate.place = slices.Index(strategy.FirstNodes, candidate.Node.Name); candidate.place < 0 {
+			candidate.place = len(strategy.FirstNodes)
+		} else {
+			rollout.firsts = append(rollout.firsts, candidate)
+		}
+	}
+	slices.SortFunc(rollout.firsts, compareTurns)
+}
