@@ -12,11 +12,13 @@ import (
 	"sync"
 	"time"
 
+	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/e2e/process"
@@ -130,7 +132,11 @@ func (c *Cluster) findPrograms(ctx context.Context) error {
 	return nil
 }
 
+// Without any logger, the client library prints a stack trace after 30 s.
+var silence = sync.OnceFunc(func() { log.SetLogger(logr.Discard()) })
+
 func (c *Cluster) connect() (err error) {
+	silence()
 	scheme := runtime.NewScheme()
 	builder := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, v1alpha1.AddToScheme)
 	if err := builder.AddToScheme(scheme); err != nil {

@@ -48,7 +48,7 @@ func (p *Pod) Charged() *Budget {
 // BudgetFacts describes a budget for policy.
 func (s *State) BudgetFacts(budget *Budget, now time.Time) input.Budget {
 	facts := input.BudgetOf(budget.Object)
-	if facts.CurrentHealthy >= facts.ExpectedPods {
+	if facts.ExpectedPods = budget.Expected(); facts.CurrentHealthy >= facts.ExpectedPods {
 		return facts
 	}
 	// A pod with no node may be waiting for the one that is being upgraded.

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/noderoll/noderoll/internal/kube"
 )
@@ -30,16 +31,34 @@ type Budget struct {
 	Pods   map[*Pod]struct{}
 
 	selector labels.Selector
+	// departed counts the pods that are only waiting to be removed.
+	departed int32
+}
+
+// Expected is how many pods the workload should have. Under a whole number in minAvailable, Kubernetes
+// counts every pod that exists, and so an evicted pod as well as its replacement.
+func (b *Budget) Expected() int32 {
+	if least := b.Object.Spec.MinAvailable; least != nil && least.Type == intstr.Int {
+		return min(b.Object.Status.ExpectedPods, int32(len(b.Pods))-b.departed)
+	}
+	return b.Object.Status.ExpectedPods
+}
+
+func (b *Budget) count(pod *corev1.Pod, by int32) {
+	// A StatefulSet's pod has no replacement until it is gone.
+	if kube.PodFinished(pod) || pod.DeletionTimestamp != nil && kube.Controller(pod).Kind != "StatefulSet" {
+		b.departed += by
+	}
 }
 
 // Capacity is how many disruptions the budget allows when all its pods are healthy.
 func (b *Budget) Capacity() int32 {
-	return max(0, b.Object.Status.ExpectedPods-b.Object.Status.DesiredHealthy)
+	return max(0, b.Expected()-b.Object.Status.DesiredHealthy)
 }
 
 // Revision changes when the budget is edited or replaced, or its workload is scaled.
 func (b *Budget) Revision() string {
-	return fmt.Sprintf("%.8s/%d/%d", b.Object.UID, b.Object.Generation, b.Object.Status.ExpectedPods)
+	return fmt.Sprintf("%.8s/%d/%d", b.Object.UID, b.Object.Generation, b.Expected())
 }
 
 // label is one key and value that a budget's selector requires. It is empty for a selector that requires none.
@@ -75,6 +94,11 @@ func (s *State) Budget(namespace, name string) *Budget {
 
 // Namespaces yields the name of each namespace that has pods or budgets.
 func (s *State) Namespaces() iter.Seq[string] { return maps.Keys(s.namespaces) }
+
+// Unscheduled returns the pods that wait for a node, by name.
+func (s *State) Unscheduled() []*Pod {
+	return slices.SortedFunc(maps.Keys(s.unscheduled), func(a, b *Pod) int { return ComparePods(a.Object, b.Object) })
+}
 
 // PodsIn yields a namespace's pods, in no order.
 func (s *State) PodsIn(namespace string) iter.Seq[*Pod] {
@@ -115,12 +139,18 @@ func (s *State) putPod(object *corev1.Pod, gone bool) (matters bool) {
 				node.account(known.Object, -1)
 				node.account(object, 1)
 			}
+			for _, budget := range known.Budgets {
+				budget.count(known.Object, -1)
+				budget.count(object, 1)
+			}
 			known.Object = object
 			return true
 		}
 		delete(n.pods, object.UID)
+		delete(s.unscheduled, known)
 		for _, budget := range known.Budgets {
 			delete(budget.Pods, known)
+			budget.count(known.Object, -1)
 		}
 		if name := known.Object.Spec.NodeName; name != "" {
 			s.edit(name, func(node *Node) {
@@ -136,6 +166,7 @@ func (s *State) putPod(object *corev1.Pod, gone bool) (matters bool) {
 	n.pods[object.UID] = pod
 	for _, budget := range pod.Budgets {
 		budget.Pods[pod] = struct{}{}
+		budget.count(object, 1)
 	}
 	if name := object.Spec.NodeName; name != "" {
 		s.edit(name, func(node *Node) {
@@ -143,6 +174,8 @@ func (s *State) putPod(object *corev1.Pod, gone bool) (matters bool) {
 			node.Pods = slices.Insert(node.Pods, i, pod)
 			node.account(object, 1)
 		})
+	} else {
+		s.unscheduled[pod] = struct{}{}
 	}
 	return true
 }
@@ -186,6 +219,7 @@ func (s *State) putBudget(object *policyv1.PodDisruptionBudget, gone bool) {
 	for _, pod := range n.pods {
 		if selector.Matches(labels.Set(pod.Object.Labels)) {
 			budget.Pods[pod] = struct{}{}
+			budget.count(pod.Object, 1)
 			pod.Budgets = s.BudgetsOf(pod.Object)
 		}
 	}

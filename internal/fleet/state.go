@@ -30,6 +30,8 @@ type State struct {
 	sorted     []*Node
 	namespaces map[string]*namespace
 	rollouts   map[string]*api.NodeRollout
+	// unscheduled holds the pods that have no node.
+	unscheduled map[*Pod]struct{}
 	surroundings
 	// layout counts the changes that could alter where any pod may run, or which budget it falls under.
 	layout int
@@ -93,7 +95,10 @@ func (n *Node) SlotHolder() *api.NodeUpgrade {
 
 // New returns a State that holds the given objects.
 func New(objects ...client.Object) *State {
-	s := &State{nodes: map[string]*Node{}, namespaces: map[string]*namespace{}, rollouts: map[string]*api.NodeRollout{}, surroundings: newSurroundings(), labelled: map[string]map[string]int{}}
+	s := &State{
+		nodes: map[string]*Node{}, namespaces: map[string]*namespace{}, rollouts: map[string]*api.NodeRollout{},
+		unscheduled: map[*Pod]struct{}{}, surroundings: newSurroundings(), labelled: map[string]map[string]int{},
+	}
 	for _, object := range objects {
 		s.Put(object, false)
 	}

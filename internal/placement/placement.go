@@ -43,20 +43,40 @@ func (m *Model) Move(pod *corev1.Pod, open func(*fleet.Node) bool) (pinned strin
 	if pinned = Tie(m.state, pod); pinned != "" {
 		return pinned
 	}
-	filter, nodes := m.Filter(pod), m.state.Nodes()
+	filter := m.Filter(pod)
+	to := m.send(filter, open, filter.Admits)
+	if m.moves = append(m.moves, move{pod: pod, requests: filter.requests, to: to}); to == nil {
+		return "no other node can take it"
+	}
+	return ""
+}
+
+// Moved reports whether Move has seen to a pod.
+func (m *Model) Moved(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(m.moves, func(moved move) bool { return moved.pod == pod })
+}
+
+// SetAside takes the room that a pod's replacement will need, for good. Unlike Move it looks at no other pod, and so is cheap.
+func (m *Model) SetAside(pod *corev1.Pod, open func(*fleet.Node) bool) {
+	if Tie(m.state, pod) == "" {
+		filter := m.ownFilter(pod)
+		m.send(filter, open, filter.suits)
+	}
+}
+
+func (m *Model) send(filter *Filter, open, admits func(*fleet.Node) bool) *fleet.Node {
+	nodes := m.state.Nodes()
 	for range nodes {
 		m.cursor = (m.cursor + 1) % len(nodes)
-		if node := nodes[m.cursor]; node.Name != pod.Spec.NodeName && open(node) && filter.Admits(node) {
+		if node := nodes[m.cursor]; node.Name != filter.pod.Spec.NodeName && open(node) && admits(node) {
 			if m.taken[node] == nil {
 				m.taken[node] = fleet.Resources{}
 			}
 			m.taken[node].Add(filter.requests, 1)
-			m.moves = append(m.moves, move{pod: pod, requests: filter.requests, to: node})
-			return ""
+			return node
 		}
 	}
-	m.moves = append(m.moves, move{pod: pod})
-	return "no other node can take it"
+	return nil
 }
 
 // Try returns a function that takes back every move made after this call.
@@ -64,7 +84,9 @@ func (m *Model) Try() (undo func()) {
 	kept := len(m.moves)
 	return func() {
 		for _, undone := range m.moves[kept:] {
-			m.taken[undone.to].Add(undone.requests, -1)
+			if undone.to != nil {
+				m.taken[undone.to].Add(undone.requests, -1)
+			}
 		}
 		m.moves = m.moves[:kept]
 	}
@@ -83,18 +105,29 @@ type Filter struct {
 
 // Filter prepares the checks for a pod, as of the moves so far.
 func (m *Model) Filter(pod *corev1.Pod) *Filter {
+	f := m.ownFilter(pod)
+	f.topology = slices.Concat(f.affinityChecks(), f.spreadChecks())
+	return f
+}
+
+func (m *Model) ownFilter(pod *corev1.Pod) *Filter {
 	f := &Filter{model: m, pod: pod, requests: fleet.Requests(pod), affinity: nodeaffinity.GetRequiredNodeAffinity(pod)}
 	for _, volume := range m.state.VolumesOf(pod) {
 		if reach := m.state.VolumeReach(volume); reach != nil {
 			f.volumes = append(f.volumes, nodeaffinity.NewLazyErrorNodeSelector(reach))
 		}
 	}
-	f.topology = slices.Concat(f.affinityChecks(), f.spreadChecks())
 	return f
 }
 
 // Admits reports whether the node would take the pod once it is Ready, uncordoned and unfenced.
 func (f *Filter) Admits(node *fleet.Node) bool {
+	return f.suits(node) && !slices.ContainsFunc(f.topology, func(passes func(*corev1.Node) bool) bool { return !passes(node.Object) }) &&
+		!slices.ContainsFunc(node.Pods, f.clashesWith)
+}
+
+// suits checks what does not depend on which other pods are where.
+func (f *Filter) suits(node *fleet.Node) bool {
 	object := node.Object
 	if object == nil || !f.selects(object) || !f.tolerates(object) {
 		return false
@@ -109,8 +142,7 @@ func (f *Filter) Admits(node *fleet.Node) bool {
 			return false
 		}
 	}
-	return !slices.ContainsFunc(f.topology, func(passes func(*corev1.Node) bool) bool { return !passes(object) }) &&
-		!slices.ContainsFunc(node.Pods, f.clashesWith)
+	return true
 }
 
 func (f *Filter) selects(node *corev1.Node) bool {

@@ -55,6 +55,9 @@ spec:
             - --events-tls-key=/events-tls/tls.key
             {{- end }}
           env:
+            # Otherwise Go lets its heap grow to twice what is in use.
+            - name: GOMEMLIMIT
+              valueFrom: {resourceFieldRef: {resource: limits.memory, divisor: "1"}}
             {{- if not $external.credentialsSecret }}
             - {name: NATS_USER, value: noderoll-{{ $service }}}
             - name: NATS_PASSWORD

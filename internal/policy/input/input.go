@@ -171,7 +171,8 @@ type Budget struct {
 	DisruptionsAllowed int32             `json:"disruptionsAllowed"`
 	CurrentHealthy     int32             `json:"currentHealthy"`
 	DesiredHealthy     int32             `json:"desiredHealthy"`
-	ExpectedPods       int32             `json:"expectedPods"`
+	// Unlike the status, it does not count both an evicted pod and its replacement.
+	ExpectedPods int32 `json:"expectedPods"`
 	// IfHealthyBudget or AlwaysAllow.
 	UnhealthyPodEvictionPolicy string `json:"unhealthyPodEvictionPolicy"`
 	// Why Kubernetes cannot work the budget out, or "". Such a budget allows nothing.

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
-	"github.com/noderoll/noderoll/internal/fleet"
 	"github.com/noderoll/noderoll/internal/ledger"
 	"github.com/noderoll/noderoll/internal/policy"
 	"github.com/noderoll/noderoll/services/planner/schedule"
@@ -179,11 +178,7 @@ func (w *world) enter(rollout *api.NodeRollout, slots ledger.Slots) {
 	for _, node := range slices.Clone(w.Fleet.Nodes()) {
 		w.adopt(node, scope)
 	}
-	for _, namespace := range slices.Sorted(w.Fleet.Namespaces()) {
-		for _, pod := range slices.SortedFunc(w.Fleet.PodsIn(namespace), func(a, b *fleet.Pod) int { return fleet.ComparePods(a.Object, b.Object) }) {
-			if pod.Object.Spec.NodeName == "" {
-				w.unplaced = append(w.unplaced, replacement{pod: pod.Object})
-			}
-		}
+	for _, pod := range w.Fleet.Unscheduled() {
+		w.unplaced = append(w.unplaced, replacement{pod: pod.Object})
 	}
 }

@@ -108,7 +108,7 @@ func (c *cycle) queueFor(claims []claim) (longest float64) {
 	for _, claim := range claims {
 		status, capacity := &claim.budget.Object.Status, float64(max(1, claim.budget.Capacity()))
 		// A pod that is down already is, on average, halfway back.
-		ahead := float64(c.evictionsDue[claim.budget]) + float64(max(0, status.ExpectedPods-status.CurrentHealthy))/2
+		ahead := float64(c.evictionsDue[claim.budget]) + float64(max(0, claim.budget.Expected()-status.CurrentHealthy))/2
 		longest = max(longest, (ahead+float64(claim.pods))/capacity-1)
 	}
 	return longest

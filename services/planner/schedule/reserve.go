@@ -3,6 +3,8 @@ package schedule
 import (
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/noderoll/noderoll/internal/fleet"
 	"github.com/noderoll/noderoll/internal/kube"
 	"github.com/noderoll/noderoll/internal/lifecycle"
@@ -21,6 +23,9 @@ type charge struct {
 
 // chargesOf sends each leaving pod to another node, in the model, and counts against each budget those that have none.
 func (c *cycle) chargesOf(candidate *Candidate) []charge {
+	for _, claim := range candidate.claims {
+		c.placeSiblings(claim.budget)
+	}
 	var charges []charge
 	for _, departure := range candidate.Leaving {
 		pinned := c.placements().Move(departure.Object, c.takesPods) != ""
@@ -54,16 +59,41 @@ func (c *cycle) placements() *placement.Model {
 	}
 	c.model = placement.New(c.Fleet)
 	for _, node := range c.Fleet.Nodes() {
-		if c.busy[node] == nil || !stillToDrain(node) {
+		if c.busy[node] == nil {
 			continue
 		}
 		for _, pod := range node.Pods {
-			if object := pod.Object; object.DeletionTimestamp == nil && !kube.PodFinished(object) && !kube.StaticPod(object) {
-				c.model.Move(object, c.takesPods)
+			if c.onItsWay(pod) {
+				c.model.SetAside(pod.Object, c.takesPods)
 			}
 		}
 	}
 	return c.model
+}
+
+// placeSiblings has the budget's pods that are already on their way choose first, since they may want the very same places.
+// Their room then counts twice, which errs towards reserving.
+func (c *cycle) placeSiblings(budget *fleet.Budget) {
+	var ahead []*corev1.Pod
+	for pod := range budget.Pods {
+		if c.onItsWay(pod) && !c.placements().Moved(pod.Object) {
+			ahead = append(ahead, pod.Object)
+		}
+	}
+	slices.SortFunc(ahead, fleet.ComparePods)
+	for _, pod := range ahead {
+		c.model.Move(pod, c.takesPods)
+	}
+}
+
+// onItsWay reports whether a pod waits for a node, or a drain is about to make it.
+func (c *cycle) onItsWay(pod *fleet.Pod) bool {
+	if object := pod.Object; object.Spec.NodeName != "" {
+		if node := c.Fleet.Node(object.Spec.NodeName); c.busy[node] == nil || !stillToDrain(node) {
+			return false
+		}
+	}
+	return pod.Object.DeletionTimestamp == nil && !kube.PodFinished(pod.Object) && !kube.StaticPod(pod.Object)
 }
 
 // noteSlot counts what a node with a slot holds, and what its drain has yet to ask for.

@@ -1,0 +1,110 @@
+package kube
+
+import (
+	"reflect"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/lru"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// Trim drops what noderoll never reads, before an object enters a cache.
+// A trimmed Pod or Node must never be written back whole.
+func Trim(object any) (any, error) {
+	switch object := object.(type) {
+	case *corev1.Pod:
+		trimPod(object)
+	case *corev1.Node:
+		object.ManagedFields, object.Status.Images = nil, nil
+	case *corev1.Service:
+		*object = corev1.Service{ObjectMeta: identity(object), Spec: corev1.ServiceSpec{Selector: object.Spec.Selector}}
+	case *corev1.PersistentVolumeClaim:
+		*object = corev1.PersistentVolumeClaim{ObjectMeta: identity(object), Spec: corev1.PersistentVolumeClaimSpec{VolumeName: object.Spec.VolumeName}}
+	case *corev1.PersistentVolume:
+		*object = corev1.PersistentVolume{ObjectMeta: identity(object), Spec: corev1.PersistentVolumeSpec{NodeAffinity: object.Spec.NodeAffinity}}
+	case client.Object:
+		object.SetManagedFields(nil)
+	}
+	return object, nil
+}
+
+func identity(object client.Object) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: object.GetNamespace(), Name: object.GetName(), UID: object.GetUID(), ResourceVersion: object.GetResourceVersion()}
+}
+
+// onlyNodeName is all that SkipsScheduler needs of a pod's managedFields.
+var onlyNodeName = []metav1.ManagedFieldsEntry{{FieldsV1: metav1.NewFieldsV1(`{"f:spec":{"f:nodeName":{}}}`)}}
+
+func trimPod(pod *corev1.Pod) {
+	skips := SkipsScheduler(pod)
+	if pod.ManagedFields = nil; skips {
+		pod.ManagedFields = onlyNodeName
+	}
+	if pod.Annotations[corev1.LastAppliedConfigAnnotation] != "" {
+		delete(pod.Annotations, corev1.LastAppliedConfigAnnotation)
+	}
+	pod.Spec.InitContainers, pod.Spec.Containers = trimContainers(pod.Spec.InitContainers), trimContainers(pod.Spec.Containers)
+	var volumes []corev1.Volume
+	for _, volume := range pod.Spec.Volumes {
+		if volume.Projected == nil && volume.ConfigMap == nil && volume.Secret == nil && volume.DownwardAPI == nil {
+			volumes = append(volumes, volume)
+		}
+	}
+	pod.Spec.Volumes, pod.Spec.SecurityContext, pod.Spec.EphemeralContainers = volumes, nil, nil
+
+	status := corev1.PodStatus{Phase: pod.Status.Phase}
+	if ready := ReadyCondition(pod); ready != nil {
+		status.Conditions = []corev1.PodCondition{*ready}
+	}
+	for _, container := range pod.Status.ContainerStatuses {
+		if container.State.Waiting != nil {
+			status.ContainerStatuses = append(status.ContainerStatuses, corev1.ContainerStatus{Name: container.Name, State: container.State})
+		}
+	}
+	pod.Status = status
+	shareWithSibling(pod)
+}
+
+func trimContainers(containers []corev1.Container) []corev1.Container {
+	trimmed := slices.Clone(containers)
+	for i, c := range trimmed {
+		trimmed[i] = corev1.Container{
+			Name: c.Name, Image: c.Image, Ports: c.Ports, RestartPolicy: c.RestartPolicy, Resources: corev1.ResourceRequirements{Requests: c.Resources.Requests},
+		}
+	}
+	return trimmed
+}
+
+// siblings holds a recent pod of each controller.
+var siblings = lru.New(10_000)
+
+// shareWithSibling has a workload's pods keep one copy of what they have in common, which is most of their memory.
+// That is safe because nothing modifies a trimmed pod's maps and slices.
+func shareWithSibling(pod *corev1.Pod) {
+	controller := Controller(pod).UID
+	if controller == "" {
+		return
+	}
+	if known, found := siblings.Get(controller); found {
+		sibling := known.(*corev1.Pod)
+		share(&pod.Labels, sibling.Labels)
+		share(&pod.Annotations, sibling.Annotations)
+		share(&pod.OwnerReferences, sibling.OwnerReferences)
+		share(&pod.Spec.InitContainers, sibling.Spec.InitContainers)
+		share(&pod.Spec.Containers, sibling.Spec.Containers)
+		share(&pod.Spec.Volumes, sibling.Spec.Volumes)
+		share(&pod.Spec.Tolerations, sibling.Spec.Tolerations)
+		share(&pod.Spec.NodeSelector, sibling.Spec.NodeSelector)
+		share(&pod.Spec.Affinity, sibling.Spec.Affinity)
+		share(&pod.Spec.TopologySpreadConstraints, sibling.Spec.TopologySpreadConstraints)
+	}
+	siblings.Add(controller, new(*pod))
+}
+
+func share[T any](own *T, other T) {
+	if reflect.DeepEqual(*own, other) {
+		*own = other
+	}
+}
