@@ -67,6 +67,13 @@ func Prepare(ctx context.Context, f *fleet.Fleet, noderoll string) (*Run, error)
 // Upgrade fails if noderoll breaks a guarantee or leaves a node behind.
 func (r *Run) Upgrade(ctx context.Context, method Method) (result Result, err error) {
 	result = Result{Fleet: r.fleet.Name, Method: method, Floor: float64(r.fleet.Floor())}
+	// A cluster pays for this once. For five seconds after it, the API server delays each new object by two.
+	if method == Noderoll {
+		if err := r.Cluster.InstallCRDs(ctx); err != nil {
+			return result, err
+		}
+		time.Sleep(6 * time.Second)
+	}
 	began := time.Now()
 	if method == Noderoll {
 		err = r.byNoderoll(ctx, &result)

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
@@ -111,6 +112,8 @@ func (p *planner) admit(ctx context.Context, slots ledger.Slots, starts []start)
 			upgrade, err := writeObject(ctx, p, start.upgrade, func(next *api.NodeUpgrade) {
 				controllerutil.AddFinalizer(next, api.Finalizer)
 				next.Spec.Procedure = *start.rollout.Spec.Procedure.DeepCopy()
+				// One empty entry switches field tracking off, which makes the record and each write to come smaller.
+				next.ManagedFields = []metav1.ManagedFieldsEntry{{}}
 				next.Spec.Soak = start.rollout.Spec.Strategy.Soak
 				if next.Status.Attempt == 0 {
 					next.Spec.FromVersion = start.kubeletVersion
