@@ -13,16 +13,30 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/savedtext"
 )
 
-// documents returns the objects in a file, or reports why there are none.
+// Documents reads the YAML or JSON of any file, or of stdin when the path is "-", within the
+// limits of a manifest. It opens a `kind: List`. name is what messages call the file.
+func Documents(path string, stdin io.Reader) (name string, objects []*yaml.Node, err error) {
+	name, content, err := read(path, stdin)
+	if err != nil {
+		return name, nil, err
+	}
+	r := newReader(name)
+	if objects = r.documents(content); len(r.problems) > 0 {
+		return name, nil, r.sorted()
+	}
+	return name, objects, nil
+}
+
+// documents returns the objects in a file, or reports why it cannot.
 func (r *reader) documents(content []byte) []*yaml.Node {
 	if len(content) > maxBytes {
 		r.report(0, "", "is larger than the limit of 1 MiB; keep long scripts in an image or a file of their own")
 		return nil
 	}
-	text, err := plainText(content)
+	text, err := savedtext.Plain(content)
 	if err != nil {
 		r.report(0, "", err.Error())
 		return nil
@@ -40,9 +54,6 @@ func (r *reader) documents(content []byte) []*yaml.Node {
 			return nil
 		}
 		objects = append(objects, unlist(root)...)
-	}
-	if len(objects) == 0 {
-		r.report(0, "", fmt.Sprintf("is empty; a manifest begins with `apiVersion: %s` and `kind: %s`", api.GroupVersion, rolloutKind))
 	}
 	return objects
 }

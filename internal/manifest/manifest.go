@@ -50,18 +50,9 @@ func (f *File) Problem(path *field.Path, message string) Problem {
 
 // Load reads a file, or stdin when the path is "-". jobNamespaces are those in which an action may run.
 func Load(path string, stdin io.Reader, jobNamespaces []string) (*File, error) {
-	name, source := "<stdin>", stdin
-	if path != "-" {
-		opened, err := os.Open(path)
-		if err != nil {
-			return nil, unreadable(path, err)
-		}
-		defer opened.Close()
-		name, source = path, opened
-	}
-	content, err := io.ReadAll(io.LimitReader(source, maxBytes+1))
+	name, content, err := read(path, stdin)
 	if err != nil {
-		return nil, unreadable(name, err)
+		return nil, err
 	}
 	file, err := Parse(name, content, jobNamespaces)
 	if err != nil {
@@ -69,6 +60,22 @@ func Load(path string, stdin io.Reader, jobNamespaces []string) (*File, error) {
 	}
 	file.Dir, err = filepath.Abs(filepath.Dir(path))
 	return file, err
+}
+
+func read(path string, stdin io.Reader) (name string, content []byte, err error) {
+	name, source := "<stdin>", stdin
+	if path != "-" {
+		opened, err := os.Open(path)
+		if err != nil {
+			return path, nil, unreadable(path, err)
+		}
+		defer opened.Close()
+		name, source = path, opened
+	}
+	if content, err = io.ReadAll(io.LimitReader(source, maxBytes+1)); err != nil {
+		return name, nil, unreadable(name, err)
+	}
+	return name, content, nil
 }
 
 func unreadable(name string, err error) error {
@@ -85,7 +92,11 @@ func Parse(name string, content []byte, jobNamespaces []string) (*File, error) {
 		return nil, fmt.Errorf("the built-in CRD: %w", err)
 	}
 	r := newReader(name)
-	root := r.choose(r.documents(content))
+	objects := r.documents(content)
+	if len(objects) == 0 && len(r.problems) == 0 {
+		r.report(0, "", fmt.Sprintf("is empty; a manifest begins with `apiVersion: %s` and `kind: %s`", api.GroupVersion, rolloutKind))
+	}
+	root := r.choose(objects)
 	if root == nil {
 		return nil, r.sorted()
 	}

@@ -1,4 +1,5 @@
-package manifest
+// Package savedtext undoes what editors and shells do to a text file.
+package savedtext
 
 import (
 	"bytes"
@@ -9,8 +10,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 )
 
-// plainText returns UTF-8 with no byte order mark and with Unix line ends.
-func plainText(content []byte) ([]byte, error) {
+// Plain returns UTF-8 with no byte order mark and with Unix line ends.
+func Plain(content []byte) ([]byte, error) {
 	if order, wide := byteOrder(content); wide {
 		if len(content)%2 != 0 {
 			return nil, errors.New("looks like UTF-16 that was cut short; save it again as UTF-8")
