@@ -141,3 +141,11 @@ func TestUpgradeOfPrefersTheOneThatHoldsTheNode(t *testing.T) {
 		t.Error("found a node that no rollout has")
 	}
 }
+
+func TestEveryCommandHasAnExample(t *testing.T) {
+	for queue := Commands().Commands(); len(queue) > 0; queue = append(queue[1:], queue[0].Commands()...) {
+		if command := queue[0]; !strings.Contains(command.Example, command.CommandPath()) {
+			t.Errorf("`%s --help` shows no example of it", command.CommandPath())
+		}
+	}
+}

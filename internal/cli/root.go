@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -36,12 +38,16 @@ func Main(ctx context.Context, args []string, in io.Reader, out, errOut io.Write
 	return a.exit(err)
 }
 
+// Commands returns the tree of commands, for the reference.
+func Commands() *cobra.Command { return (&app{}).root() }
+
 func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "noderoll",
 		Short: "Upgrade the nodes of a Kubernetes cluster in place, each at its own pace",
-		Example: `  noderoll run -f rollout.yaml
-  noderoll status`,
+		Example: `  noderoll plan -f rollout.yaml
+  noderoll run -f rollout.yaml
+  noderoll why worker-7`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -58,6 +64,11 @@ func (a *app) root() *cobra.Command {
 		a.pauseCommand(), a.resumeCommand(), a.approveCommand(), a.eventsCommand(), a.whyCommand(), a.cleanupCommand(),
 		a.policyCommand(), a.importCommand(), a.uiCommand(), a.reportCommand(),
 	)
+	a.addCompletions(root)
+	_ = root.RegisterFlagCompletionFunc("context", a.completeContexts)
+	if filepath.Base(os.Args[0]) == "kubectl-noderoll" {
+		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl noderoll"}
+	}
 	return root
 }
 

@@ -1,5 +1,5 @@
-// Command generate writes the JSON Schemas, the AsyncAPI document and docs/lifecycle.md from the Go
-// types and the lifecycle tables. Its argument is the repository's root.
+// Command generate writes the JSON Schemas, the AsyncAPI document and the reference pages from the Go
+// types, the commands and the lifecycle tables. Its argument is the repository's root.
 package main
 
 import (
@@ -34,7 +34,10 @@ func generate(root string) error {
 	if out["schemas/asyncapi.yaml"], err = asyncAPI(); err != nil {
 		return err
 	}
-	out["docs/lifecycle.md"] = lifecyclePage()
+	if out["docs/reference/resources.md"], err = resourcesPage(); err != nil {
+		return err
+	}
+	out["docs/lifecycle.md"], out["docs/reference/commands.md"] = lifecyclePage(), commandsPage()
 	for path, content := range out {
 		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 			return err
