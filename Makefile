@@ -31,7 +31,9 @@ generate: ## Regenerate CRDs, deep copies and schemas
 	go generate ./...
 
 lint: ## Run the linters, and check that module files and generated files are current
-	$(TOOL) controller-gen golangci-lint
+	$(TOOL) controller-gen golangci-lint regal
+	@# By its path, because make may look a plain command up in the PATH that it was started with.
+	.cache/bin/regal lint policies examples/policies
 	@# GOWORK=off, because a workspace hides a missing requirement.
 	set -e; for module in $(MODULES); do ( \
 		cd $$module; export GOWORK=off; \

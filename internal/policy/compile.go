@@ -9,6 +9,7 @@ import (
 
 	"github.com/open-policy-agent/opa/v1/ast"
 
+	"github.com/noderoll/noderoll/internal/savedtext"
 	"github.com/noderoll/noderoll/policies"
 )
 
@@ -43,6 +44,19 @@ func Compile(user []Source) (*Set, error) {
 	return &set, nil
 }
 
+// ForTests returns what OPA's test runner needs. The rules must pass Compile; the tests may be in any package.
+func ForTests(rules, tests []Source) (*ast.Compiler, map[string]*ast.Module, error) {
+	if _, err := Compile(rules); err != nil {
+		return nil, nil, err
+	}
+	builtins, err := parseBuiltins()
+	if err != nil {
+		return nil, nil, err
+	}
+	users, err := parse(slices.Concat(rules, tests))
+	return ast.NewCompiler().WithCapabilities(capabilities()).WithEnablePrintStatements(true), byKey(slices.Concat(builtins, users)), err
+}
+
 func parseBuiltins() ([]*ast.Module, error) {
 	paths, err := fs.Glob(policies.Files, "noderoll/builtin/*/*.rego")
 	if err != nil {
@@ -63,7 +77,12 @@ func parse(sources []Source) ([]*ast.Module, error) {
 	var modules []*ast.Module
 	var failures []error
 	for _, source := range sources {
-		module, err := ast.ParseModuleWithOpts(source.Name, source.Text, ast.ParserOptions{RegoVersion: ast.RegoV1})
+		text, err := savedtext.Plain([]byte(source.Text))
+		if err != nil {
+			failures = append(failures, fmt.Errorf("%s %w", source.Name, err))
+			continue
+		}
+		module, err := ast.ParseModuleWithOpts(source.Name, string(text), ast.ParserOptions{RegoVersion: ast.RegoV1})
 		if err != nil {
 			failures = append(failures, explain(err))
 			continue
@@ -78,16 +97,20 @@ func compile(modules []*ast.Module) (*ast.Compiler, error) {
 	if err != nil {
 		return nil, err
 	}
-	byKey := map[string]*ast.Module{}
-	for i, module := range modules {
-		// Two sources may share a name.
-		byKey[fmt.Sprintf("%04d %s", i, module.Package.Location.File)] = module
-	}
 	compiler := ast.NewCompiler().WithCapabilities(capabilities()).WithSchemas(inputs).WithUseTypeCheckAnnotations(true)
-	if compiler.Compile(byKey); compiler.Failed() {
+	if compiler.Compile(byKey(modules)); compiler.Failed() {
 		return nil, explain(compiler.Errors)
 	}
 	return compiler, nil
+}
+
+func byKey(modules []*ast.Module) map[string]*ast.Module {
+	keyed := map[string]*ast.Module{}
+	for i, module := range modules {
+		// Two sources may share a name.
+		keyed[fmt.Sprintf("%04d %s", i, module.Package.Location.File)] = module
+	}
+	return keyed
 }
 
 func capabilities() *ast.Capabilities {

@@ -31,6 +31,15 @@ type Set struct {
 	node, budget, pod *query
 }
 
+// with returns a copy of the set in which each query is changed.
+func (s *Set) with(change func(*query)) *Set {
+	node, budget, pod := *s.node, *s.budget, *s.pod
+	for _, q := range []*query{&node, &budget, &pod} {
+		change(q)
+	}
+	return &Set{node: &node, budget: &budget, pod: &pod}
+}
+
 // Node returns the reasons why a node may not start, sorted.
 func (s *Set) Node(ctx context.Context, facts input.NodeQuery) []Finding {
 	return s.node.denials(ctx, &facts)

@@ -10,6 +10,7 @@ import (
 	"github.com/open-policy-agent/opa/v1/ast"
 	"github.com/open-policy-agent/opa/v1/metrics"
 	"github.com/open-policy-agent/opa/v1/rego"
+	"github.com/open-policy-agent/opa/v1/topdown"
 
 	"github.com/noderoll/noderoll/internal/prose"
 )
@@ -24,6 +25,9 @@ type query struct {
 	pkg      string
 	prepared rego.PreparedEvalQuery
 	reads    *selection
+	// record and tracer are nil, except for the tools of a policy's author.
+	record func(Fixture)
+	tracer topdown.QueryTracer
 }
 
 func prepare(compiler *ast.Compiler, pkg, ref string) (*query, error) {
@@ -45,7 +49,7 @@ func (q *query) evaluate(ctx context.Context, input ast.Value) (any, error) {
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, errTimeout)
 	defer cancel()
-	results, err := q.prepared.Eval(ctx, rego.EvalParsedInput(input), rego.EvalMetrics(metrics.NoOp()))
+	results, err := q.prepared.Eval(ctx, rego.EvalParsedInput(input), rego.EvalMetrics(metrics.NoOp()), rego.EvalQueryTracer(q.tracer))
 	switch {
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
@@ -58,6 +62,9 @@ func (q *query) evaluate(ctx context.Context, input ast.Value) (any, error) {
 }
 
 func (q *query) ask(ctx context.Context, facts any) (answer, error) {
+	if q.record != nil {
+		q.record(fixtureOf(facts))
+	}
 	input, err := convert(reflect.ValueOf(facts), q.reads)
 	if err != nil {
 		return nil, err

@@ -16,7 +16,7 @@ type Source struct {
 // ReadDir reads the Rego in and below a folder, without tests. It follows links and
 // skips names that start with a dot, so that a mounted ConfigMap is read exactly once.
 func ReadDir(dir string) ([]Source, error) {
-	sources, err := readTree(dir)
+	sources, err := ReadTree(dir, func(name string) bool { return strings.HasSuffix(name, ".rego") && !IsTest(name) })
 	if err != nil {
 		return nil, fmt.Errorf("read policy: %w", err)
 	}
@@ -26,7 +26,11 @@ func ReadDir(dir string) ([]Source, error) {
 	return sources, nil
 }
 
-func readTree(dir string) ([]Source, error) {
+// IsTest reports whether a file's name marks it as tests, which are never part of a policy.
+func IsTest(name string) bool { return strings.HasSuffix(name, "_test.rego") }
+
+// ReadTree reads the files with a wanted name, wherever ReadDir would look.
+func ReadTree(dir string, wanted func(name string) bool) ([]Source, error) {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return nil, err
@@ -37,12 +41,12 @@ func readTree(dir string) ([]Source, error) {
 		switch {
 		case strings.HasPrefix(name, "."):
 		case isDir(path):
-			below, err := readTree(path)
+			below, err := ReadTree(path, wanted)
 			if err != nil {
 				return nil, err
 			}
 			sources = append(sources, below...)
-		case strings.HasSuffix(name, ".rego") && !strings.HasSuffix(name, "_test.rego"):
+		case wanted(name):
 			text, err := os.ReadFile(path)
 			if err != nil {
 				return nil, err

@@ -1,6 +1,6 @@
 // Command tool builds or fetches the named tools and links them into .cache/bin.
-// A name is a folder of tools/, "nats-server", "helm", or "kubernetes" for the control
-// plane and kubectl.
+// A name is a folder of tools/, "nats-server", "helm", "regal", or "kubernetes" for the
+// control plane and kubectl.
 package main
 
 import (
@@ -21,22 +21,19 @@ func main() {
 	}
 }
 
-func provide(ctx context.Context, name string) error {
-	if name == "kubernetes" {
-		dir, err := toolchain.Kubernetes(ctx, toolchain.KubernetesVersion())
-		if err != nil {
-			return err
-		}
-		return toolchain.Link(filepath.Join(dir, "kubectl"))
+func provide(ctx context.Context, name string) (err error) {
+	var path string
+	switch name {
+	case "kubernetes":
+		path, err = toolchain.Kubernetes(ctx, toolchain.KubernetesVersion())
+		path = filepath.Join(path, "kubectl")
+	case "helm":
+		path, err = toolchain.Helm(ctx)
+	case "regal":
+		path, err = toolchain.Regal(ctx)
+	default:
+		path, err = toolchain.Tool(ctx, name)
 	}
-	if name == "helm" {
-		path, err := toolchain.Helm(ctx)
-		if err != nil {
-			return err
-		}
-		return toolchain.Link(path)
-	}
-	path, err := toolchain.Tool(ctx, name)
 	if err != nil {
 		return err
 	}

@@ -12,7 +12,6 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -25,6 +24,7 @@ import (
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/kube"
 	"github.com/noderoll/noderoll/internal/policy"
+	"github.com/noderoll/noderoll/internal/savedtext"
 	"github.com/noderoll/noderoll/internal/service"
 )
 
@@ -81,7 +81,7 @@ func (r *Rules) put(configMap *corev1.ConfigMap, gone bool) (edited bool) {
 	if slices.Equal(sources, r.configMaps[configMap.Name]) {
 		return false
 	}
-	if r.configMaps[configMap.Name] = sources; sources == nil {
+	if r.configMaps[configMap.Name] = sources; len(sources) == 0 {
 		delete(r.configMaps, configMap.Name)
 	}
 	r.edited = true
@@ -95,15 +95,18 @@ func sourcesIn(configMap *corev1.ConfigMap) []policy.Source {
 	}
 	var sources []policy.Source
 	for _, key := range slices.Sorted(maps.Keys(configMap.Data)) {
-		if !strings.HasSuffix(key, "_test.rego") {
-			sources = append(sources, policy.Source{Name: configMap.Name + "/" + key, Text: configMap.Data[key]})
-		}
+		sources = append(sources, policy.Source{Name: configMap.Name + "/" + key, Text: configMap.Data[key]})
 	}
 	// kubectl puts a file here when it is not UTF-8.
 	for _, key := range slices.Sorted(maps.Keys(configMap.BinaryData)) {
-		sources = append(sources, policy.Source{Name: configMap.Name + "/" + key, Text: string(configMap.BinaryData[key])})
+		text := configMap.BinaryData[key]
+		// The last good set is stored as JSON, which cannot hold UTF-16. What is no text at all fails to compile.
+		if plain, err := savedtext.Plain(text); err == nil {
+			text = plain
+		}
+		sources = append(sources, policy.Source{Name: configMap.Name + "/" + key, Text: string(text)})
 	}
-	return sources
+	return slices.DeleteFunc(sources, func(source policy.Source) bool { return policy.IsTest(source.Name) })
 }
 
 // Current returns the last set that compiled. If a later edit does not, it also says why.

@@ -48,6 +48,7 @@ deny contains {"rule": "one-trial", "message": message} if {
 }
 
 # METADATA
+# scope: rule
 # description: A node reserves all that it needs at once, so no two can each hold what the other waits for.
 deny contains {"rule": "reserved", "message": message} if {
 	input.asker == "planner"

@@ -10,6 +10,8 @@ _spent := {
 _troubled := {"closedBy": "worker-3", "syncError": "no scale", "ailingPods": ["db-0"]}
 
 _denials(asker, changes, pods) := {finding.rule: finding.message | some finding in findings} if {
+	# A helper of the tests, which has to set the input of the rule that they test.
+	# regal ignore:with-outside-test-context,external-reference
 	findings := budget.deny with input as {"asker": asker, "budget": object.union(_spent, changes), "pods": pods}
 }
 

@@ -12,7 +12,8 @@ deny contains {"rule": "not-ready", "message": message} if {
 
 deny contains {"rule": "leaving", "message": message} if {
 	input.node.leaving == true
-	message := sprintf("Node %s is being removed. It is skipped once it is gone, or starts if that is called off.", [
-		input.node.name,
-	])
+	message := sprintf(
+		"Node %s is being removed. It is skipped once it is gone, or starts if that is called off.",
+		[input.node.name],
+	)
 }

@@ -87,11 +87,11 @@ block contains {"rule": "no-controller", "message": message} if {
 }
 
 block contains {"rule": "do-not-disrupt", "message": message} if {
-	some key, value in {"karpenter.sh/do-not-disrupt": "true", "cluster-autoscaler.kubernetes.io/safe-to-evict": "false"}
-	input.pod.annotations[key] == value
 	input.pod.terminating == false
 	input.pod.ownerKind != "DaemonSet"
 	not _told_to_go
+	some key, value in {"karpenter.sh/do-not-disrupt": "true", "cluster-autoscaler.kubernetes.io/safe-to-evict": "false"}
+	input.pod.annotations[key] == value
 	message := concat(" ", [
 		sprintf("Pod %s is annotated %s=%s.", [_name, key, value]),
 		"The node starts when the pod or its annotation is gone, or a drain rule whose action is Evict selects it.",

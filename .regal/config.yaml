@@ -1,0 +1,26 @@
+project:
+  roots: [policies]
+
+rules:
+  idiomatic:
+    directory-package-mismatch:
+      level: error
+      exclude-test-suffix: true
+      ignore:
+        # An example's folder says what it does. Its package is one of the few that noderoll asks.
+        files: [examples/policies/**]
+  imports:
+    unresolved-import:
+      level: error
+      # The user's policy brings the first, if anything does, and `noderoll policy test` the second.
+      except-imports: [data.noderoll.config, data.fixtures]
+    unresolved-reference:
+      level: error
+      # The same goes for these.
+      except-paths:
+        - data.noderoll.node.deny
+        - data.noderoll.budget.deny
+        - data.noderoll.pod
+        - data.noderoll.pod.*
+        - data.noderoll.config.*
+        - data.fixtures.*

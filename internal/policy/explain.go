@@ -1,0 +1,107 @@
+package policy
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/open-policy-agent/opa/v1/ast"
+	"github.com/open-policy-agent/opa/v1/topdown"
+
+	"github.com/noderoll/noderoll/internal/policy/input"
+)
+
+// Explanation is the answer to one question, with the rules behind it.
+type Explanation struct {
+	Package string `json:"package"`
+	Subject string `json:"subject"`
+	// Decision is allow or deny; for a pod it is evict, block, wait or keep.
+	Decision string   `json:"decision"`
+	Reasons  []Reason `json:"reasons"`
+}
+
+// Reason is what one rule gave. It has neither Builtin nor Place when the policy failed.
+type Reason struct {
+	// Gives is deny, block, wait, keep or order.
+	Gives   string `json:"gives"`
+	Builtin string `json:"builtin,omitempty"`
+	// Place is the file:line of a user's rule.
+	Place string `json:"place,omitempty"`
+	Value string `json:"value"`
+}
+
+// Explain decides as Node, Budget or Pod does, and tells which rules did it.
+func (s *Set) Explain(ctx context.Context, fixture Fixture) Explanation {
+	fired := places{}
+	traced := s.with(func(q *query) { q.tracer = fired })
+	e := Explanation{Package: "noderoll." + fixture.Kind, Subject: fixture.Subject, Decision: "allow", Reasons: []Reason{}}
+	add := func(gives string, findings []Finding) {
+		// The first set that holds anything decides.
+		if len(e.Reasons) == 0 && len(findings) > 0 {
+			e.Decision = gives
+		}
+		for _, finding := range findings {
+			e.Reasons = append(e.Reasons, fired.reasons(e.Package, gives, finding)...)
+		}
+	}
+	switch facts := fixture.facts.(type) {
+	case *input.NodeQuery:
+		add("deny", traced.Node(ctx, *facts))
+	case *input.BudgetQuery:
+		add("deny", traced.Budget(ctx, *facts))
+	case *input.PodQuery:
+		verdict := traced.Pod(ctx, *facts)
+		add("block", verdict.Block)
+		add("wait", verdict.Wait)
+		add("keep", verdict.Keep)
+		if len(e.Reasons) == 0 {
+			e.Decision, e.Reasons = "evict", fired.reasons(e.Package, "order", Finding{Message: strconv.Itoa(verdict.Order)})
+		}
+	}
+	return e
+}
+
+// places is a tracer that notes the file:line of each rule that puts a member in an asked set.
+type places map[setMember][]string
+
+type setMember struct{ pkg, set, value string }
+
+func (places) Enabled() bool               { return true }
+func (places) Config() topdown.TraceConfig { return topdown.TraceConfig{} }
+
+func (p places) TraceEvent(event topdown.Event) {
+	rule, isRule := event.Node.(*ast.Rule)
+	if !isRule || event.Op != topdown.ExitOp {
+		return
+	}
+	key := setMember{pkg: packageName(rule.Module), set: rule.Head.Ref()[0].String()}
+	if !slices.Contains(asked[key.pkg], key.set) {
+		return
+	}
+	value := event.Plug(rule.Head.Key).Value
+	key.value = value.String()
+	if text, isString := value.(ast.String); isString {
+		key.value = string(text)
+	}
+	p[key] = append(p[key], fmt.Sprintf("%s:%d", rule.Location.File, rule.Location.Row))
+}
+
+// reasons returns one for each rule that gave the finding.
+func (p places) reasons(pkg, gives string, finding Finding) (reasons []Reason) {
+	reason := Reason{Gives: gives, Value: finding.Message}
+	own := p[setMember{pkg, gives, finding.Message}]
+	switch {
+	case finding.Rule == RuleError:
+	case finding.Rule != "":
+		reason.Builtin = finding.Rule
+	case len(own) == 0 && gives == "order":
+		reason.Builtin = "order"
+	case len(own) > 0:
+		for _, reason.Place = range slices.Compact(slices.Sorted(slices.Values(own))) {
+			reasons = append(reasons, reason)
+		}
+		return reasons
+	}
+	return []Reason{reason}
+}

@@ -1,0 +1,106 @@
+// Package suite runs the Rego tests of a user's policy.
+package suite
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/open-policy-agent/opa/v1/storage/inmem"
+	"github.com/open-policy-agent/opa/v1/tester"
+
+	"github.com/noderoll/noderoll/internal/policy"
+)
+
+// Outcome is how the tests went. Skipped ones count as neither passed nor failed.
+type Outcome struct {
+	Passed, Failed int
+	// Report is in the form of `opa test`.
+	Report string
+}
+
+// Run runs the tests in and below dir, with the built-in rules and dir's fixtures loaded.
+// An error means that the files are at fault, and that no test ran.
+func Run(ctx context.Context, dir string) (Outcome, error) {
+	rules, err := policy.ReadDir(dir)
+	if err != nil {
+		return Outcome{}, err
+	}
+	tests, err := policy.ReadTree(dir, policy.IsTest)
+	if err != nil {
+		return Outcome{}, err
+	}
+	compiler, modules, err := policy.ForTests(rules, tests)
+	if err != nil {
+		return Outcome{}, err
+	}
+	fixtures, err := readFixtures(filepath.Join(dir, "fixtures"))
+	if err != nil {
+		return Outcome{}, err
+	}
+	results, err := tester.NewRunner().SetCompiler(compiler).SetModules(modules).
+		SetStore(inmem.NewFromObject(map[string]any{"fixtures": fixtures})).
+		// In a cluster such an error denies, so it must not pass for a rule that does not fire.
+		RaiseBuiltinErrors(true).
+		CapturePrintOutput(true).EnableTracing(true).RunTests(ctx, nil)
+	if err != nil {
+		return Outcome{}, err
+	}
+	return outcomeOf(results)
+}
+
+func outcomeOf(results <-chan *tester.Result) (outcome Outcome, err error) {
+	var all []*tester.Result
+	for result := range results {
+		all = append(all, result)
+	}
+	slices.SortFunc(all, func(a, b *tester.Result) int { return a.Location.Compare(b.Location) })
+	sorted := make(chan *tester.Result, len(all))
+	for _, result := range all {
+		if result.Pass() {
+			outcome.Passed++
+		} else if !result.Skip {
+			outcome.Failed++
+		}
+		sorted <- result
+	}
+	close(sorted)
+	var report strings.Builder
+	err = tester.PrettyReporter{Output: &report, FailureLine: true, LocalVars: true}.Report(sorted)
+	outcome.Report = report.String()
+	return outcome, err
+}
+
+// readFixtures names NAME.json by its file. It names NAME/data.json by its folder, as stock OPA does.
+func readFixtures(dir string) (map[string]any, error) {
+	fixtures := map[string]any{}
+	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
+		return fixtures, nil
+	}
+	files, err := policy.ReadTree(dir, func(name string) bool {
+		return slices.Contains([]string{".json", ".yaml", ".yml"}, filepath.Ext(name))
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, file := range files {
+		path := strings.TrimPrefix(filepath.ToSlash(file.Name), filepath.ToSlash(dir)+"/")
+		name := strings.TrimSuffix(strings.TrimSuffix(path, filepath.Ext(path)), "/data")
+		if fixtures[name] != nil {
+			return nil, fmt.Errorf("%s is the second fixture named %q; rename one", file.Name, name)
+		}
+		fixture, err := policy.ParseFixture([]byte(file.Text))
+		if err == nil {
+			fixtures[name], err = fixture.Input()
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s %w", file.Name, err)
+		}
+	}
+	return fixtures, nil
+}
