@@ -36,8 +36,13 @@ func TestCapturedInputGetsThePlannersOwnAnswer(t *testing.T) {
 	h.WaitCall("before", "n-0")
 	h.WaitBlocked("n-1", reason)
 	eval("n-1").Expect(1, "rack.rego:5", reason)
-	eval("n-1", "-f", file).Expect(1, "rack.rego:5", reason)
+	rollout.Labels = map[string]string{"edit": "unapplied"}
+	h.Noderoll("policy", "input", "n-1", "-f", h.File(rollout)).Expect(0, `"edit": "unapplied"`, `"name": "n-0"`)
 	h.Noderoll("policy", "input", "n-0").Expect(2, "n-0 is Preparing already")
 	gate.Release()
 	run.Result().Expect(0)
+
+	// A finished rollout of the same name gives way to the file's.
+	rollout.Spec.Target = nil
+	eval("n-0", "-f", h.File(rollout)).Expect(0, "n-0: allow")
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/policy"
@@ -84,14 +85,18 @@ func (p *policyInput) run(ctx context.Context, node string) error {
 	return p.printChosen(slices.DeleteFunc(asked, func(fixture policy.Fixture) bool { return fixture.Rollout != first }))
 }
 
-// suppose changes the snapshot as applying the rollout would change the cluster.
+// suppose changes the snapshot as if the rollout had been applied and had started.
 func suppose(snapshot schedule.Snapshot, rollout *api.NodeRollout) {
-	rollout.UID, rollout.CreationTimestamp = "supposed", metav1.NewTime(snapshot.Now)
-	rollout.Status = api.NodeRolloutStatus{}
-	rollout.Status.Phase = api.PhaseRolling
-	if running := snapshot.Fleet.Rollout(rollout.Name); running != nil && schedule.Active(running) {
-		rollout.UID, rollout.CreationTimestamp, rollout.Status = running.UID, running.CreationTimestamp, running.Status
+	if known := snapshot.Fleet.Rollout(rollout.Name); known != nil {
+		if schedule.Active(known) {
+			known.Spec = rollout.Spec
+			known.Labels, known.Annotations = labels.Merge(known.Labels, rollout.Labels), labels.Merge(known.Annotations, rollout.Annotations)
+			return
+		}
+		snapshot.Fleet.Put(known, true)
 	}
+	rollout.UID, rollout.CreationTimestamp, rollout.Status = "supposed", metav1.NewTime(snapshot.Now), api.NodeRolloutStatus{}
+	rollout.Status.Phase = api.PhaseRolling
 	snapshot.Fleet.Put(rollout, false)
 }
 

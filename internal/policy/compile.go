@@ -82,7 +82,8 @@ func parse(sources []Source) ([]*ast.Module, error) {
 			failures = append(failures, fmt.Errorf("%s %w", source.Name, err))
 			continue
 		}
-		module, err := ast.ParseModuleWithOpts(source.Name, string(text), ast.ParserOptions{RegoVersion: ast.RegoV1})
+		// OPA ends a comment only at \n, so after a lone \r it would swallow every rule.
+		module, err := ast.ParseModuleWithOpts(source.Name, strings.ReplaceAll(string(text), "\r", "\n"), ast.ParserOptions{RegoVersion: ast.RegoV1})
 		if err != nil {
 			failures = append(failures, explain(err))
 			continue

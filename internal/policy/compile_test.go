@@ -71,6 +71,9 @@ func TestTheManualsExamplesCompile(t *testing.T) {
 		t.Fatal("found no examples")
 	}
 	for _, example := range examples {
-		compile(t, string(example[1]))
+		// Package suite runs the manual's test.
+		if text := string(example[1]); !strings.Contains(text, "_test\n") {
+			compile(t, text)
+		}
 	}
 }

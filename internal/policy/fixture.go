@@ -1,6 +1,8 @@
 package policy
 
 import (
+	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
@@ -44,10 +46,14 @@ func ParseFixture(content []byte) (Fixture, error) {
 	if err != nil {
 		return Fixture{}, err
 	}
-	var fields map[string]any
-	if err := yaml.Unmarshal(text, &fields); err != nil {
-		return Fixture{}, fmt.Errorf("is no JSON or YAML object: %w", cause(err))
+	// YAML refuses some JSON, such as an escaped emoji.
+	if !json.Valid(text) {
+		if text, err = yaml.YAMLToJSONStrict(text); err != nil {
+			return Fixture{}, fmt.Errorf("is neither JSON nor YAML: %w", err)
+		}
 	}
+	var fields map[string]any
+	_ = json.Unmarshal(text, &fields) // what is no object has none of the fields below
 	var facts any
 	switch {
 	case fields["budget"] != nil:
@@ -59,18 +65,12 @@ func ParseFixture(content []byte) (Fixture, error) {
 	default:
 		return Fixture{}, errors.New("has no node, budget or pod; `noderoll policy input NODE` prints a fixture")
 	}
-	if err := yaml.UnmarshalStrict(text, facts); err != nil {
-		return Fixture{}, fmt.Errorf("is no input of noderoll.%s: %w", fixtureOf(facts).Kind, cause(err))
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(facts); err != nil {
+		return Fixture{}, fmt.Errorf("is no input of noderoll.%s: %w", fixtureOf(facts).Kind, err)
 	}
 	return fixtureOf(facts), nil
-}
-
-// cause drops the YAML library's account of its own steps.
-func cause(err error) error {
-	for errors.Unwrap(err) != nil {
-		err = errors.Unwrap(err)
-	}
-	return err
 }
 
 // Input returns the whole input as Rego sees it, in the types of encoding/json.

@@ -6,11 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/open-policy-agent/opa/v1/ast"
 	"github.com/open-policy-agent/opa/v1/storage/inmem"
 	"github.com/open-policy-agent/opa/v1/tester"
 
@@ -25,7 +27,7 @@ type Outcome struct {
 }
 
 // Run runs the tests in and below dir, with the built-in rules and dir's fixtures loaded.
-// An error means that the files are at fault, and that no test ran.
+// An error means that the files are at fault.
 func Run(ctx context.Context, dir string) (Outcome, error) {
 	rules, err := policy.ReadDir(dir)
 	if err != nil {
@@ -51,7 +53,36 @@ func Run(ctx context.Context, dir string) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
-	return outcomeOf(results)
+	outcome, err := outcomeOf(results)
+	return outcome, errors.Join(err, checkFixtureUse(compiler, fixtures))
+}
+
+// checkFixtureUse finds what Rego takes for undefined without a word: a fixture that is missing, or would be in a cluster.
+func checkFixtureUse(compiler *ast.Compiler, fixtures map[string]any) error {
+	root := ast.MustParseRef("data.fixtures")
+	var failures []error
+	for _, key := range slices.Sorted(maps.Keys(compiler.Modules)) {
+		for _, rule := range compiler.Modules[key].Rules {
+			var problem string
+			ast.WalkRefs(rule, func(ref ast.Ref) bool {
+				if !ref.HasPrefix(root) {
+					return false
+				}
+				if !policy.IsTest(rule.Location.File) {
+					problem = "only tests can read data.fixtures; a cluster has none"
+				} else if len(ref) > len(root) {
+					if name, constant := ref[len(root)].Value.(ast.String); constant && fixtures[string(name)] == nil {
+						problem = fmt.Sprintf("no fixture is named %s; save it as fixtures/%s.json in the folder under test", name, string(name))
+					}
+				}
+				return false
+			})
+			if problem != "" {
+				failures = append(failures, fmt.Errorf("%s:%d: %s", rule.Location.File, rule.Location.Row, problem))
+			}
+		}
+	}
+	return errors.Join(failures...)
 }
 
 func outcomeOf(results <-chan *tester.Result) (outcome Outcome, err error) {

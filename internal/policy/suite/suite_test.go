@@ -1,8 +1,11 @@
 package suite_test
 
 import (
+	"os"
 	"path/filepath"
+	"regexp"
 	"testing"
+	"testing/fstest"
 
 	"github.com/noderoll/noderoll/internal/policy/suite"
 )
@@ -18,5 +21,22 @@ func TestExamples(t *testing.T) {
 				t.Errorf("error %v\n%s", err, outcome.Report)
 			}
 		})
+	}
+}
+
+func TestTheManualsFirstRulePassesItsTests(t *testing.T) {
+	page, err := os.ReadFile("../../../docs/policy.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	blocks, dir := regexp.MustCompile("(?s)```rego\n(.*?)```").FindAllSubmatch(page, 2), t.TempDir()
+	if err := os.CopyFS(dir, fstest.MapFS{
+		"rack.rego": {Data: blocks[0][1]}, "rack_test.rego": {Data: blocks[1][1]},
+		"fixtures/worker.json": {Data: []byte(`{"node": {"name": "worker-7", "ready": true}}`)},
+	}); err != nil {
+		t.Fatal(err)
+	}
+	if outcome, err := suite.Run(t.Context(), dir); err != nil || outcome.Passed != 2 {
+		t.Errorf("error %v\n%s", err, outcome.Report)
 	}
 }
