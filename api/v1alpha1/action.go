@@ -15,7 +15,7 @@ type Actions []Action
 
 // Action is one hook, staging action or upgrade step.
 //
-// +kubebuilder:validation:XValidation:rule="[has(self.job), has(self.host), has(self.reboot), has(self.http), has(self.await), has(self.exec)].exists_one(x, x)",message="set exactly one of job, host, reboot, http, await and exec"
+// +kubebuilder:validation:XValidation:rule="[has(self.job), has(self.host), has(self.reboot), has(self.http), has(self.await), has(self.exec), has(self.ansible)].exists_one(x, x)",message="set exactly one of job, host, reboot, http, await, exec and ansible"
 type Action struct {
 	// Unique within its list: lower-case letters, digits and dashes.
 	// +kubebuilder:validation:MaxLength=63
@@ -57,6 +57,9 @@ type Action struct {
 	// Runs a command on the machine of `noderoll run`, and only from the file on its command line.
 	// +optional
 	Exec *ExecAction `json:"exec,omitempty"`
+	// Runs an Ansible playbook or task file for the node, under the same rule as exec.
+	// +optional
+	Ansible *AnsibleAction `json:"ansible,omitempty"`
 }
 
 // FailurePolicy says what follows an action's last failed try.

@@ -19,8 +19,12 @@ import (
 	"github.com/noderoll/noderoll/internal/worker"
 )
 
-// killGrace is the time between SIGTERM and SIGKILL.
-const killGrace = 10 * time.Second
+const (
+	// killGrace is the time between SIGTERM and SIGKILL.
+	killGrace = 10 * time.Second
+	// searchedOutput is more than is recorded, because Ansible's closing summary can bury the cause of a failure.
+	searchedOutput = 256 << 10
+)
 
 // Local runs the local actions of one manifest. What runs is always read from that
 // file and never from the cluster, where anyone who may write a rollout could have put it.
@@ -65,7 +69,10 @@ func (l *Local) trusted(t *try) *api.Action {
 // localKind holds a phase for as long as the action is not this process's to run.
 func (r *Runner) localKind(ctx context.Context, t *try) (kind, error) {
 	if action := r.local.trusted(t); action != nil {
-		return execKind{Runner: r, action: action}, nil
+		if action.Ansible != nil {
+			return ansibleKind{Runner: r, action: action.Ansible}, nil
+		}
+		return execKind{Runner: r, action: action.Exec}, nil
 	}
 	message := fmt.Sprintf("%s runs only under `noderoll run`, from a file that has it. Run rollout %s again with that file.",
 		describe(t.point, t.action.Name), t.rolloutName())
@@ -82,23 +89,27 @@ func (r *Runner) localKind(ctx context.Context, t *try) (kind, error) {
 
 type execKind struct {
 	*Runner
-	action *api.Action
+	action *api.ExecAction
 }
 
 func (execKind) prepare(context.Context, *try) error { return nil }
 
 func (k execKind) run(ctx context.Context, t *try) (result, error) {
-	id := t.id()
 	if t.fresh {
-		env, err := k.environment(ctx, t, k.action.Exec.Env)
+		env, err := k.environment(ctx, t, k.action.Env)
 		if err != nil {
 			return result{}, err
 		}
-		if err := k.local.start(id, k.action.Exec.Command, k.local.dir, env); err != nil {
+		if err := k.local.start(t.id(), command{argv: k.action.Command, dir: k.local.dir, env: env}); err != nil {
 			return result{}, refusal{err}
 		}
 	}
-	running := k.local.find(id)
+	return k.local.await(ctx, t, t.id(), prose.LastLine)
+}
+
+// await sees a started command to its end. cause picks from its output why it failed.
+func (l *Local) await(ctx context.Context, t *try, id string, cause func(output string) string) (result, error) {
+	running := l.find(id)
 	if running == nil {
 		return result{outcome: interrupted, message: "the noderoll process that started it has ended"}, nil
 	}
@@ -111,7 +122,10 @@ func (k execKind) run(ctx context.Context, t *try) (result, error) {
 	case wake.Closed(running.done) && running.err == nil:
 		ended.outcome = succeeded
 	case wake.Closed(running.done):
-		ended = result{outcome: failed, message: withLastLine(running.err.Error(), running.output)}
+		ended = result{outcome: failed, message: running.err.Error()}
+		if why := cause(running.output); why != "" {
+			ended.message += ": " + why
+		}
 	case wake.Closed(t.task.Stop()):
 		ended.outcome = stopped
 	default:
@@ -119,7 +133,7 @@ func (k execKind) run(ctx context.Context, t *try) (result, error) {
 	}
 	running.end()
 	ended.output = running.output
-	ended.tidy = func(context.Context) { k.local.forget(id) }
+	ended.tidy = func(context.Context) { l.forget(id) }
 	return ended, nil
 }
 
@@ -130,6 +144,15 @@ func withLastLine(message, output string) string {
 	return message
 }
 
+// command is what to start.
+type command struct {
+	argv []string
+	dir  string
+	env  map[string]string
+	// scratch, if set, is a folder to remove once the command is gone.
+	scratch string
+}
+
 // process is a command that was started. Its err and output are set before done is closed.
 type process struct {
 	group  int
@@ -138,16 +161,22 @@ type process struct {
 	output string
 }
 
-func (l *Local) start(id string, argv []string, dir string, env map[string]string) error {
+func (l *Local) start(id string, c command) (err error) {
+	defer func() {
+		if err != nil {
+			_ = os.RemoveAll(c.scratch)
+		}
+	}()
 	// A file, unlike a pipe, lets the command finish even if noderoll is killed.
 	output, err := os.CreateTemp("", "noderoll-output-")
 	if err != nil {
 		return err
 	}
 	_ = os.Remove(output.Name())
-	command := exec.Command(argv[0], argv[1:]...)
-	command.Dir, command.Stdout, command.Stderr, command.Env = dir, output, output, os.Environ()
-	for name, value := range env {
+	command := exec.Command(c.argv[0], c.argv[1:]...)
+	command.Dir, command.Stdout, command.Stderr = c.dir, output, output
+	command.Env = command.Environ()
+	for name, value := range c.env {
 		command.Env = append(command.Env, name+"="+value)
 	}
 	// Its own session keeps Ctrl-C from it, and lets a timeout end its children too.
@@ -161,6 +190,7 @@ func (l *Local) start(id string, argv []string, dir string, env map[string]strin
 		started.err = command.Wait()
 		started.output = readTail(output)
 		_ = output.Close()
+		_ = os.RemoveAll(c.scratch)
 		close(started.done)
 	}()
 	l.mu.Lock()
@@ -200,7 +230,6 @@ func readTail(file *os.File) string {
 	if err != nil {
 		return ""
 	}
-	const size = maxOutput + 1 // one more, so that the cut is marked
-	tail, _ := io.ReadAll(io.NewSectionReader(file, max(0, info.Size()-size), size))
+	tail, _ := io.ReadAll(io.NewSectionReader(file, max(0, info.Size()-searchedOutput), searchedOutput))
 	return string(tail)
 }

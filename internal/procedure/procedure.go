@@ -94,7 +94,7 @@ func All(p *api.Procedure) iter.Seq[Placed] {
 }
 
 // Local reports whether an action runs on the machine of `noderoll run`.
-func Local(action *api.Action) bool { return action.Exec != nil }
+func Local(action *api.Action) bool { return action.Exec != nil || action.Ansible != nil }
 
 // TouchesHost reports whether a node must be able to run host actions.
 func TouchesHost(p *api.Procedure) bool {

@@ -42,6 +42,8 @@ func Validate(spec *api.NodeRolloutSpec, jobNamespaces []string) field.ErrorList
 			problems = append(problems, validateURL(action.HTTP.URL, action.Path.Child("http", "url"))...)
 		case action.Exec != nil:
 			problems = append(problems, validateEnv(action.Exec.Env, action.Path.Child("exec", "env"))...)
+		case action.Ansible != nil:
+			problems = append(problems, validateAnsible(action)...)
 		}
 	}
 	return problems

@@ -254,6 +254,72 @@ spec:
                     items:
                       description: Action is one hook, staging action or upgrade step.
                       properties:
+                        ansible:
+                          description: Runs an Ansible playbook or task file for the
+                            node, under the same rule as exec.
+                          properties:
+                            args:
+                              description: More arguments to ansible-playbook, such
+                                as --user=admin or --tags=node.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            become:
+                              description: Runs the tasks as root.
+                              type: boolean
+                            env:
+                              additionalProperties:
+                                type: string
+                              description: More environment variables.
+                              type: object
+                            extraVars:
+                              description: Extra variables. Their text is never expanded
+                                as Jinja. They win over extraVarsFiles.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            extraVarsFiles:
+                              description: Files of extra variables, which may hold
+                                Jinja and vault values.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            inventory:
+                              description: Inventory files or folders. Default that
+                                of ansible.cfg.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            inventoryNames:
+                              additionalProperties:
+                                type: string
+                              description: The inventory's name for each Node that
+                                has another name there.
+                              type: object
+                            playbook:
+                              description: The path of a playbook.
+                              minLength: 1
+                              type: string
+                            tasks:
+                              description: The path of a task file, in place of a
+                                playbook.
+                              minLength: 1
+                              type: string
+                            vaultPasswordFile:
+                              description: A file that holds the vault's password,
+                                or a program that prints it.
+                              type: string
+                            workingDir:
+                              description: Where Ansible runs and finds its ansible.cfg,
+                                and where the other paths start. Default the manifest's
+                                folder.
+                              type: string
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set either playbook or tasks
+                            rule: has(self.playbook) != has(self.tasks)
                         await:
                           description: Waits for the command action.complete, or for
                             `noderoll approve`.
@@ -487,10 +553,11 @@ spec:
                       - name
                       type: object
                       x-kubernetes-validations:
-                      - message: set exactly one of job, host, reboot, http, await
-                          and exec
+                      - message: set exactly one of job, host, reboot, http, await,
+                          exec and ansible
                         rule: '[has(self.job), has(self.host), has(self.reboot), has(self.http),
-                          has(self.await), has(self.exec)].exists_one(x, x)'
+                          has(self.await), has(self.exec), has(self.ansible)].exists_one(x,
+                          x)'
                     maxItems: 32
                     type: array
                     x-kubernetes-list-map-keys:
@@ -502,6 +569,72 @@ spec:
                     items:
                       description: Action is one hook, staging action or upgrade step.
                       properties:
+                        ansible:
+                          description: Runs an Ansible playbook or task file for the
+                            node, under the same rule as exec.
+                          properties:
+                            args:
+                              description: More arguments to ansible-playbook, such
+                                as --user=admin or --tags=node.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            become:
+                              description: Runs the tasks as root.
+                              type: boolean
+                            env:
+                              additionalProperties:
+                                type: string
+                              description: More environment variables.
+                              type: object
+                            extraVars:
+                              description: Extra variables. Their text is never expanded
+                                as Jinja. They win over extraVarsFiles.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            extraVarsFiles:
+                              description: Files of extra variables, which may hold
+                                Jinja and vault values.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            inventory:
+                              description: Inventory files or folders. Default that
+                                of ansible.cfg.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            inventoryNames:
+                              additionalProperties:
+                                type: string
+                              description: The inventory's name for each Node that
+                                has another name there.
+                              type: object
+                            playbook:
+                              description: The path of a playbook.
+                              minLength: 1
+                              type: string
+                            tasks:
+                              description: The path of a task file, in place of a
+                                playbook.
+                              minLength: 1
+                              type: string
+                            vaultPasswordFile:
+                              description: A file that holds the vault's password,
+                                or a program that prints it.
+                              type: string
+                            workingDir:
+                              description: Where Ansible runs and finds its ansible.cfg,
+                                and where the other paths start. Default the manifest's
+                                folder.
+                              type: string
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set either playbook or tasks
+                            rule: has(self.playbook) != has(self.tasks)
                         await:
                           description: Waits for the command action.complete, or for
                             `noderoll approve`.
@@ -735,10 +868,11 @@ spec:
                       - name
                       type: object
                       x-kubernetes-validations:
-                      - message: set exactly one of job, host, reboot, http, await
-                          and exec
+                      - message: set exactly one of job, host, reboot, http, await,
+                          exec and ansible
                         rule: '[has(self.job), has(self.host), has(self.reboot), has(self.http),
-                          has(self.await), has(self.exec)].exists_one(x, x)'
+                          has(self.await), has(self.exec), has(self.ansible)].exists_one(x,
+                          x)'
                     maxItems: 32
                     type: array
                     x-kubernetes-list-map-keys:
@@ -750,6 +884,72 @@ spec:
                     items:
                       description: Action is one hook, staging action or upgrade step.
                       properties:
+                        ansible:
+                          description: Runs an Ansible playbook or task file for the
+                            node, under the same rule as exec.
+                          properties:
+                            args:
+                              description: More arguments to ansible-playbook, such
+                                as --user=admin or --tags=node.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            become:
+                              description: Runs the tasks as root.
+                              type: boolean
+                            env:
+                              additionalProperties:
+                                type: string
+                              description: More environment variables.
+                              type: object
+                            extraVars:
+                              description: Extra variables. Their text is never expanded
+                                as Jinja. They win over extraVarsFiles.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            extraVarsFiles:
+                              description: Files of extra variables, which may hold
+                                Jinja and vault values.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            inventory:
+                              description: Inventory files or folders. Default that
+                                of ansible.cfg.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            inventoryNames:
+                              additionalProperties:
+                                type: string
+                              description: The inventory's name for each Node that
+                                has another name there.
+                              type: object
+                            playbook:
+                              description: The path of a playbook.
+                              minLength: 1
+                              type: string
+                            tasks:
+                              description: The path of a task file, in place of a
+                                playbook.
+                              minLength: 1
+                              type: string
+                            vaultPasswordFile:
+                              description: A file that holds the vault's password,
+                                or a program that prints it.
+                              type: string
+                            workingDir:
+                              description: Where Ansible runs and finds its ansible.cfg,
+                                and where the other paths start. Default the manifest's
+                                folder.
+                              type: string
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set either playbook or tasks
+                            rule: has(self.playbook) != has(self.tasks)
                         await:
                           description: Waits for the command action.complete, or for
                             `noderoll approve`.
@@ -983,10 +1183,11 @@ spec:
                       - name
                       type: object
                       x-kubernetes-validations:
-                      - message: set exactly one of job, host, reboot, http, await
-                          and exec
+                      - message: set exactly one of job, host, reboot, http, await,
+                          exec and ansible
                         rule: '[has(self.job), has(self.host), has(self.reboot), has(self.http),
-                          has(self.await), has(self.exec)].exists_one(x, x)'
+                          has(self.await), has(self.exec), has(self.ansible)].exists_one(x,
+                          x)'
                     maxItems: 32
                     type: array
                     x-kubernetes-list-map-keys:
@@ -997,6 +1198,72 @@ spec:
                     items:
                       description: Action is one hook, staging action or upgrade step.
                       properties:
+                        ansible:
+                          description: Runs an Ansible playbook or task file for the
+                            node, under the same rule as exec.
+                          properties:
+                            args:
+                              description: More arguments to ansible-playbook, such
+                                as --user=admin or --tags=node.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            become:
+                              description: Runs the tasks as root.
+                              type: boolean
+                            env:
+                              additionalProperties:
+                                type: string
+                              description: More environment variables.
+                              type: object
+                            extraVars:
+                              description: Extra variables. Their text is never expanded
+                                as Jinja. They win over extraVarsFiles.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            extraVarsFiles:
+                              description: Files of extra variables, which may hold
+                                Jinja and vault values.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            inventory:
+                              description: Inventory files or folders. Default that
+                                of ansible.cfg.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            inventoryNames:
+                              additionalProperties:
+                                type: string
+                              description: The inventory's name for each Node that
+                                has another name there.
+                              type: object
+                            playbook:
+                              description: The path of a playbook.
+                              minLength: 1
+                              type: string
+                            tasks:
+                              description: The path of a task file, in place of a
+                                playbook.
+                              minLength: 1
+                              type: string
+                            vaultPasswordFile:
+                              description: A file that holds the vault's password,
+                                or a program that prints it.
+                              type: string
+                            workingDir:
+                              description: Where Ansible runs and finds its ansible.cfg,
+                                and where the other paths start. Default the manifest's
+                                folder.
+                              type: string
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set either playbook or tasks
+                            rule: has(self.playbook) != has(self.tasks)
                         await:
                           description: Waits for the command action.complete, or for
                             `noderoll approve`.
@@ -1230,10 +1497,11 @@ spec:
                       - name
                       type: object
                       x-kubernetes-validations:
-                      - message: set exactly one of job, host, reboot, http, await
-                          and exec
+                      - message: set exactly one of job, host, reboot, http, await,
+                          exec and ansible
                         rule: '[has(self.job), has(self.host), has(self.reboot), has(self.http),
-                          has(self.await), has(self.exec)].exists_one(x, x)'
+                          has(self.await), has(self.exec), has(self.ansible)].exists_one(x,
+                          x)'
                     maxItems: 32
                     type: array
                     x-kubernetes-list-map-keys:
@@ -1245,6 +1513,72 @@ spec:
                     items:
                       description: Action is one hook, staging action or upgrade step.
                       properties:
+                        ansible:
+                          description: Runs an Ansible playbook or task file for the
+                            node, under the same rule as exec.
+                          properties:
+                            args:
+                              description: More arguments to ansible-playbook, such
+                                as --user=admin or --tags=node.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            become:
+                              description: Runs the tasks as root.
+                              type: boolean
+                            env:
+                              additionalProperties:
+                                type: string
+                              description: More environment variables.
+                              type: object
+                            extraVars:
+                              description: Extra variables. Their text is never expanded
+                                as Jinja. They win over extraVarsFiles.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            extraVarsFiles:
+                              description: Files of extra variables, which may hold
+                                Jinja and vault values.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            inventory:
+                              description: Inventory files or folders. Default that
+                                of ansible.cfg.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            inventoryNames:
+                              additionalProperties:
+                                type: string
+                              description: The inventory's name for each Node that
+                                has another name there.
+                              type: object
+                            playbook:
+                              description: The path of a playbook.
+                              minLength: 1
+                              type: string
+                            tasks:
+                              description: The path of a task file, in place of a
+                                playbook.
+                              minLength: 1
+                              type: string
+                            vaultPasswordFile:
+                              description: A file that holds the vault's password,
+                                or a program that prints it.
+                              type: string
+                            workingDir:
+                              description: Where Ansible runs and finds its ansible.cfg,
+                                and where the other paths start. Default the manifest's
+                                folder.
+                              type: string
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set either playbook or tasks
+                            rule: has(self.playbook) != has(self.tasks)
                         await:
                           description: Waits for the command action.complete, or for
                             `noderoll approve`.
@@ -1478,10 +1812,11 @@ spec:
                       - name
                       type: object
                       x-kubernetes-validations:
-                      - message: set exactly one of job, host, reboot, http, await
-                          and exec
+                      - message: set exactly one of job, host, reboot, http, await,
+                          exec and ansible
                         rule: '[has(self.job), has(self.host), has(self.reboot), has(self.http),
-                          has(self.await), has(self.exec)].exists_one(x, x)'
+                          has(self.await), has(self.exec), has(self.ansible)].exists_one(x,
+                          x)'
                     maxItems: 32
                     type: array
                     x-kubernetes-list-map-keys:
@@ -1492,6 +1827,72 @@ spec:
                     items:
                       description: Action is one hook, staging action or upgrade step.
                       properties:
+                        ansible:
+                          description: Runs an Ansible playbook or task file for the
+                            node, under the same rule as exec.
+                          properties:
+                            args:
+                              description: More arguments to ansible-playbook, such
+                                as --user=admin or --tags=node.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            become:
+                              description: Runs the tasks as root.
+                              type: boolean
+                            env:
+                              additionalProperties:
+                                type: string
+                              description: More environment variables.
+                              type: object
+                            extraVars:
+                              description: Extra variables. Their text is never expanded
+                                as Jinja. They win over extraVarsFiles.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            extraVarsFiles:
+                              description: Files of extra variables, which may hold
+                                Jinja and vault values.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            inventory:
+                              description: Inventory files or folders. Default that
+                                of ansible.cfg.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            inventoryNames:
+                              additionalProperties:
+                                type: string
+                              description: The inventory's name for each Node that
+                                has another name there.
+                              type: object
+                            playbook:
+                              description: The path of a playbook.
+                              minLength: 1
+                              type: string
+                            tasks:
+                              description: The path of a task file, in place of a
+                                playbook.
+                              minLength: 1
+                              type: string
+                            vaultPasswordFile:
+                              description: A file that holds the vault's password,
+                                or a program that prints it.
+                              type: string
+                            workingDir:
+                              description: Where Ansible runs and finds its ansible.cfg,
+                                and where the other paths start. Default the manifest's
+                                folder.
+                              type: string
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set either playbook or tasks
+                            rule: has(self.playbook) != has(self.tasks)
                         await:
                           description: Waits for the command action.complete, or for
                             `noderoll approve`.
@@ -1725,10 +2126,11 @@ spec:
                       - name
                       type: object
                       x-kubernetes-validations:
-                      - message: set exactly one of job, host, reboot, http, await
-                          and exec
+                      - message: set exactly one of job, host, reboot, http, await,
+                          exec and ansible
                         rule: '[has(self.job), has(self.host), has(self.reboot), has(self.http),
-                          has(self.await), has(self.exec)].exists_one(x, x)'
+                          has(self.await), has(self.exec), has(self.ansible)].exists_one(x,
+                          x)'
                     maxItems: 32
                     type: array
                     x-kubernetes-list-map-keys:
@@ -2100,6 +2502,72 @@ spec:
                     items:
                       description: Action is one hook, staging action or upgrade step.
                       properties:
+                        ansible:
+                          description: Runs an Ansible playbook or task file for the
+                            node, under the same rule as exec.
+                          properties:
+                            args:
+                              description: More arguments to ansible-playbook, such
+                                as --user=admin or --tags=node.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            become:
+                              description: Runs the tasks as root.
+                              type: boolean
+                            env:
+                              additionalProperties:
+                                type: string
+                              description: More environment variables.
+                              type: object
+                            extraVars:
+                              description: Extra variables. Their text is never expanded
+                                as Jinja. They win over extraVarsFiles.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            extraVarsFiles:
+                              description: Files of extra variables, which may hold
+                                Jinja and vault values.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            inventory:
+                              description: Inventory files or folders. Default that
+                                of ansible.cfg.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            inventoryNames:
+                              additionalProperties:
+                                type: string
+                              description: The inventory's name for each Node that
+                                has another name there.
+                              type: object
+                            playbook:
+                              description: The path of a playbook.
+                              minLength: 1
+                              type: string
+                            tasks:
+                              description: The path of a task file, in place of a
+                                playbook.
+                              minLength: 1
+                              type: string
+                            vaultPasswordFile:
+                              description: A file that holds the vault's password,
+                                or a program that prints it.
+                              type: string
+                            workingDir:
+                              description: Where Ansible runs and finds its ansible.cfg,
+                                and where the other paths start. Default the manifest's
+                                folder.
+                              type: string
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set either playbook or tasks
+                            rule: has(self.playbook) != has(self.tasks)
                         await:
                           description: Waits for the command action.complete, or for
                             `noderoll approve`.
@@ -2333,10 +2801,11 @@ spec:
                       - name
                       type: object
                       x-kubernetes-validations:
-                      - message: set exactly one of job, host, reboot, http, await
-                          and exec
+                      - message: set exactly one of job, host, reboot, http, await,
+                          exec and ansible
                         rule: '[has(self.job), has(self.host), has(self.reboot), has(self.http),
-                          has(self.await), has(self.exec)].exists_one(x, x)'
+                          has(self.await), has(self.exec), has(self.ansible)].exists_one(x,
+                          x)'
                     maxItems: 32
                     type: array
                     x-kubernetes-list-map-keys:
@@ -2347,6 +2816,72 @@ spec:
                     items:
                       description: Action is one hook, staging action or upgrade step.
                       properties:
+                        ansible:
+                          description: Runs an Ansible playbook or task file for the
+                            node, under the same rule as exec.
+                          properties:
+                            args:
+                              description: More arguments to ansible-playbook, such
+                                as --user=admin or --tags=node.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            become:
+                              description: Runs the tasks as root.
+                              type: boolean
+                            env:
+                              additionalProperties:
+                                type: string
+                              description: More environment variables.
+                              type: object
+                            extraVars:
+                              description: Extra variables. Their text is never expanded
+                                as Jinja. They win over extraVarsFiles.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            extraVarsFiles:
+                              description: Files of extra variables, which may hold
+                                Jinja and vault values.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            inventory:
+                              description: Inventory files or folders. Default that
+                                of ansible.cfg.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            inventoryNames:
+                              additionalProperties:
+                                type: string
+                              description: The inventory's name for each Node that
+                                has another name there.
+                              type: object
+                            playbook:
+                              description: The path of a playbook.
+                              minLength: 1
+                              type: string
+                            tasks:
+                              description: The path of a task file, in place of a
+                                playbook.
+                              minLength: 1
+                              type: string
+                            vaultPasswordFile:
+                              description: A file that holds the vault's password,
+                                or a program that prints it.
+                              type: string
+                            workingDir:
+                              description: Where Ansible runs and finds its ansible.cfg,
+                                and where the other paths start. Default the manifest's
+                                folder.
+                              type: string
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set either playbook or tasks
+                            rule: has(self.playbook) != has(self.tasks)
                         await:
                           description: Waits for the command action.complete, or for
                             `noderoll approve`.
@@ -2580,10 +3115,11 @@ spec:
                       - name
                       type: object
                       x-kubernetes-validations:
-                      - message: set exactly one of job, host, reboot, http, await
-                          and exec
+                      - message: set exactly one of job, host, reboot, http, await,
+                          exec and ansible
                         rule: '[has(self.job), has(self.host), has(self.reboot), has(self.http),
-                          has(self.await), has(self.exec)].exists_one(x, x)'
+                          has(self.await), has(self.exec), has(self.ansible)].exists_one(x,
+                          x)'
                     maxItems: 32
                     type: array
                     x-kubernetes-list-map-keys:

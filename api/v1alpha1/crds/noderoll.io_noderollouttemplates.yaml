@@ -248,6 +248,72 @@ spec:
                     items:
                       description: Action is one hook, staging action or upgrade step.
                       properties:
+                        ansible:
+                          description: Runs an Ansible playbook or task file for the
+                            node, under the same rule as exec.
+                          properties:
+                            args:
+                              description: More arguments to ansible-playbook, such
+                                as --user=admin or --tags=node.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            become:
+                              description: Runs the tasks as root.
+                              type: boolean
+                            env:
+                              additionalProperties:
+                                type: string
+                              description: More environment variables.
+                              type: object
+                            extraVars:
+                              description: Extra variables. Their text is never expanded
+                                as Jinja. They win over extraVarsFiles.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            extraVarsFiles:
+                              description: Files of extra variables, which may hold
+                                Jinja and vault values.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            inventory:
+                              description: Inventory files or folders. Default that
+                                of ansible.cfg.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            inventoryNames:
+                              additionalProperties:
+                                type: string
+                              description: The inventory's name for each Node that
+                                has another name there.
+                              type: object
+                            playbook:
+                              description: The path of a playbook.
+                              minLength: 1
+                              type: string
+                            tasks:
+                              description: The path of a task file, in place of a
+                                playbook.
+                              minLength: 1
+                              type: string
+                            vaultPasswordFile:
+                              description: A file that holds the vault's password,
+                                or a program that prints it.
+                              type: string
+                            workingDir:
+                              description: Where Ansible runs and finds its ansible.cfg,
+                                and where the other paths start. Default the manifest's
+                                folder.
+                              type: string
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set either playbook or tasks
+                            rule: has(self.playbook) != has(self.tasks)
                         await:
                           description: Waits for the command action.complete, or for
                             `noderoll approve`.
@@ -481,10 +547,11 @@ spec:
                       - name
                       type: object
                       x-kubernetes-validations:
-                      - message: set exactly one of job, host, reboot, http, await
-                          and exec
+                      - message: set exactly one of job, host, reboot, http, await,
+                          exec and ansible
                         rule: '[has(self.job), has(self.host), has(self.reboot), has(self.http),
-                          has(self.await), has(self.exec)].exists_one(x, x)'
+                          has(self.await), has(self.exec), has(self.ansible)].exists_one(x,
+                          x)'
                     maxItems: 32
                     type: array
                     x-kubernetes-list-map-keys:
@@ -496,6 +563,72 @@ spec:
                     items:
                       description: Action is one hook, staging action or upgrade step.
                       properties:
+                        ansible:
+                          description: Runs an Ansible playbook or task file for the
+                            node, under the same rule as exec.
+                          properties:
+                            args:
+                              description: More arguments to ansible-playbook, such
+                                as --user=admin or --tags=node.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            become:
+                              description: Runs the tasks as root.
+                              type: boolean
+                            env:
+                              additionalProperties:
+                                type: string
+                              description: More environment variables.
+                              type: object
+                            extraVars:
+                              description: Extra variables. Their text is never expanded
+                                as Jinja. They win over extraVarsFiles.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            extraVarsFiles:
+                              description: Files of extra variables, which may hold
+                                Jinja and vault values.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            inventory:
+                              description: Inventory files or folders. Default that
+                                of ansible.cfg.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            inventoryNames:
+                              additionalProperties:
+                                type: string
+                              description: The inventory's name for each Node that
+                                has another name there.
+                              type: object
+                            playbook:
+                              description: The path of a playbook.
+                              minLength: 1
+                              type: string
+                            tasks:
+                              description: The path of a task file, in place of a
+                                playbook.
+                              minLength: 1
+                              type: string
+                            vaultPasswordFile:
+                              description: A file that holds the vault's password,
+                                or a program that prints it.
+                              type: string
+                            workingDir:
+                              description: Where Ansible runs and finds its ansible.cfg,
+                                and where the other paths start. Default the manifest's
+                                folder.
+                              type: string
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set either playbook or tasks
+                            rule: has(self.playbook) != has(self.tasks)
                         await:
                           description: Waits for the command action.complete, or for
                             `noderoll approve`.
@@ -729,10 +862,11 @@ spec:
                       - name
                       type: object
                       x-kubernetes-validations:
-                      - message: set exactly one of job, host, reboot, http, await
-                          and exec
+                      - message: set exactly one of job, host, reboot, http, await,
+                          exec and ansible
                         rule: '[has(self.job), has(self.host), has(self.reboot), has(self.http),
-                          has(self.await), has(self.exec)].exists_one(x, x)'
+                          has(self.await), has(self.exec), has(self.ansible)].exists_one(x,
+                          x)'
                     maxItems: 32
                     type: array
                     x-kubernetes-list-map-keys:
@@ -744,6 +878,72 @@ spec:
                     items:
                       description: Action is one hook, staging action or upgrade step.
                       properties:
+                        ansible:
+                          description: Runs an Ansible playbook or task file for the
+                            node, under the same rule as exec.
+                          properties:
+                            args:
+                              description: More arguments to ansible-playbook, such
+                                as --user=admin or --tags=node.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            become:
+                              description: Runs the tasks as root.
+                              type: boolean
+                            env:
+                              additionalProperties:
+                                type: string
+                              description: More environment variables.
+                              type: object
+                            extraVars:
+                              description: Extra variables. Their text is never expanded
+                                as Jinja. They win over extraVarsFiles.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            extraVarsFiles:
+                              description: Files of extra variables, which may hold
+                                Jinja and vault values.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            inventory:
+                              description: Inventory files or folders. Default that
+                                of ansible.cfg.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            inventoryNames:
+                              additionalProperties:
+                                type: string
+                              description: The inventory's name for each Node that
+                                has another name there.
+                              type: object
+                            playbook:
+                              description: The path of a playbook.
+                              minLength: 1
+                              type: string
+                            tasks:
+                              description: The path of a task file, in place of a
+                                playbook.
+                              minLength: 1
+                              type: string
+                            vaultPasswordFile:
+                              description: A file that holds the vault's password,
+                                or a program that prints it.
+                              type: string
+                            workingDir:
+                              description: Where Ansible runs and finds its ansible.cfg,
+                                and where the other paths start. Default the manifest's
+                                folder.
+                              type: string
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set either playbook or tasks
+                            rule: has(self.playbook) != has(self.tasks)
                         await:
                           description: Waits for the command action.complete, or for
                             `noderoll approve`.
@@ -977,10 +1177,11 @@ spec:
                       - name
                       type: object
                       x-kubernetes-validations:
-                      - message: set exactly one of job, host, reboot, http, await
-                          and exec
+                      - message: set exactly one of job, host, reboot, http, await,
+                          exec and ansible
                         rule: '[has(self.job), has(self.host), has(self.reboot), has(self.http),
-                          has(self.await), has(self.exec)].exists_one(x, x)'
+                          has(self.await), has(self.exec), has(self.ansible)].exists_one(x,
+                          x)'
                     maxItems: 32
                     type: array
                     x-kubernetes-list-map-keys:
@@ -991,6 +1192,72 @@ spec:
                     items:
                       description: Action is one hook, staging action or upgrade step.
                       properties:
+                        ansible:
+                          description: Runs an Ansible playbook or task file for the
+                            node, under the same rule as exec.
+                          properties:
+                            args:
+                              description: More arguments to ansible-playbook, such
+                                as --user=admin or --tags=node.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            become:
+                              description: Runs the tasks as root.
+                              type: boolean
+                            env:
+                              additionalProperties:
+                                type: string
+                              description: More environment variables.
+                              type: object
+                            extraVars:
+                              description: Extra variables. Their text is never expanded
+                                as Jinja. They win over extraVarsFiles.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            extraVarsFiles:
+                              description: Files of extra variables, which may hold
+                                Jinja and vault values.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            inventory:
+                              description: Inventory files or folders. Default that
+                                of ansible.cfg.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            inventoryNames:
+                              additionalProperties:
+                                type: string
+                              description: The inventory's name for each Node that
+                                has another name there.
+                              type: object
+                            playbook:
+                              description: The path of a playbook.
+                              minLength: 1
+                              type: string
+                            tasks:
+                              description: The path of a task file, in place of a
+                                playbook.
+                              minLength: 1
+                              type: string
+                            vaultPasswordFile:
+                              description: A file that holds the vault's password,
+                                or a program that prints it.
+                              type: string
+                            workingDir:
+                              description: Where Ansible runs and finds its ansible.cfg,
+                                and where the other paths start. Default the manifest's
+                                folder.
+                              type: string
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set either playbook or tasks
+                            rule: has(self.playbook) != has(self.tasks)
                         await:
                           description: Waits for the command action.complete, or for
                             `noderoll approve`.
@@ -1224,10 +1491,11 @@ spec:
                       - name
                       type: object
                       x-kubernetes-validations:
-                      - message: set exactly one of job, host, reboot, http, await
-                          and exec
+                      - message: set exactly one of job, host, reboot, http, await,
+                          exec and ansible
                         rule: '[has(self.job), has(self.host), has(self.reboot), has(self.http),
-                          has(self.await), has(self.exec)].exists_one(x, x)'
+                          has(self.await), has(self.exec), has(self.ansible)].exists_one(x,
+                          x)'
                     maxItems: 32
                     type: array
                     x-kubernetes-list-map-keys:
@@ -1239,6 +1507,72 @@ spec:
                     items:
                       description: Action is one hook, staging action or upgrade step.
                       properties:
+                        ansible:
+                          description: Runs an Ansible playbook or task file for the
+                            node, under the same rule as exec.
+                          properties:
+                            args:
+                              description: More arguments to ansible-playbook, such
+                                as --user=admin or --tags=node.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            become:
+                              description: Runs the tasks as root.
+                              type: boolean
+                            env:
+                              additionalProperties:
+                                type: string
+                              description: More environment variables.
+                              type: object
+                            extraVars:
+                              description: Extra variables. Their text is never expanded
+                                as Jinja. They win over extraVarsFiles.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            extraVarsFiles:
+                              description: Files of extra variables, which may hold
+                                Jinja and vault values.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            inventory:
+                              description: Inventory files or folders. Default that
+                                of ansible.cfg.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            inventoryNames:
+                              additionalProperties:
+                                type: string
+                              description: The inventory's name for each Node that
+                                has another name there.
+                              type: object
+                            playbook:
+                              description: The path of a playbook.
+                              minLength: 1
+                              type: string
+                            tasks:
+                              description: The path of a task file, in place of a
+                                playbook.
+                              minLength: 1
+                              type: string
+                            vaultPasswordFile:
+                              description: A file that holds the vault's password,
+                                or a program that prints it.
+                              type: string
+                            workingDir:
+                              description: Where Ansible runs and finds its ansible.cfg,
+                                and where the other paths start. Default the manifest's
+                                folder.
+                              type: string
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set either playbook or tasks
+                            rule: has(self.playbook) != has(self.tasks)
                         await:
                           description: Waits for the command action.complete, or for
                             `noderoll approve`.
@@ -1472,10 +1806,11 @@ spec:
                       - name
                       type: object
                       x-kubernetes-validations:
-                      - message: set exactly one of job, host, reboot, http, await
-                          and exec
+                      - message: set exactly one of job, host, reboot, http, await,
+                          exec and ansible
                         rule: '[has(self.job), has(self.host), has(self.reboot), has(self.http),
-                          has(self.await), has(self.exec)].exists_one(x, x)'
+                          has(self.await), has(self.exec), has(self.ansible)].exists_one(x,
+                          x)'
                     maxItems: 32
                     type: array
                     x-kubernetes-list-map-keys:
@@ -1486,6 +1821,72 @@ spec:
                     items:
                       description: Action is one hook, staging action or upgrade step.
                       properties:
+                        ansible:
+                          description: Runs an Ansible playbook or task file for the
+                            node, under the same rule as exec.
+                          properties:
+                            args:
+                              description: More arguments to ansible-playbook, such
+                                as --user=admin or --tags=node.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            become:
+                              description: Runs the tasks as root.
+                              type: boolean
+                            env:
+                              additionalProperties:
+                                type: string
+                              description: More environment variables.
+                              type: object
+                            extraVars:
+                              description: Extra variables. Their text is never expanded
+                                as Jinja. They win over extraVarsFiles.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            extraVarsFiles:
+                              description: Files of extra variables, which may hold
+                                Jinja and vault values.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            inventory:
+                              description: Inventory files or folders. Default that
+                                of ansible.cfg.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            inventoryNames:
+                              additionalProperties:
+                                type: string
+                              description: The inventory's name for each Node that
+                                has another name there.
+                              type: object
+                            playbook:
+                              description: The path of a playbook.
+                              minLength: 1
+                              type: string
+                            tasks:
+                              description: The path of a task file, in place of a
+                                playbook.
+                              minLength: 1
+                              type: string
+                            vaultPasswordFile:
+                              description: A file that holds the vault's password,
+                                or a program that prints it.
+                              type: string
+                            workingDir:
+                              description: Where Ansible runs and finds its ansible.cfg,
+                                and where the other paths start. Default the manifest's
+                                folder.
+                              type: string
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set either playbook or tasks
+                            rule: has(self.playbook) != has(self.tasks)
                         await:
                           description: Waits for the command action.complete, or for
                             `noderoll approve`.
@@ -1719,10 +2120,11 @@ spec:
                       - name
                       type: object
                       x-kubernetes-validations:
-                      - message: set exactly one of job, host, reboot, http, await
-                          and exec
+                      - message: set exactly one of job, host, reboot, http, await,
+                          exec and ansible
                         rule: '[has(self.job), has(self.host), has(self.reboot), has(self.http),
-                          has(self.await), has(self.exec)].exists_one(x, x)'
+                          has(self.await), has(self.exec), has(self.ansible)].exists_one(x,
+                          x)'
                     maxItems: 32
                     type: array
                     x-kubernetes-list-map-keys:
@@ -2111,6 +2513,72 @@ spec:
                     items:
                       description: Action is one hook, staging action or upgrade step.
                       properties:
+                        ansible:
+                          description: Runs an Ansible playbook or task file for the
+                            node, under the same rule as exec.
+                          properties:
+                            args:
+                              description: More arguments to ansible-playbook, such
+                                as --user=admin or --tags=node.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            become:
+                              description: Runs the tasks as root.
+                              type: boolean
+                            env:
+                              additionalProperties:
+                                type: string
+                              description: More environment variables.
+                              type: object
+                            extraVars:
+                              description: Extra variables. Their text is never expanded
+                                as Jinja. They win over extraVarsFiles.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            extraVarsFiles:
+                              description: Files of extra variables, which may hold
+                                Jinja and vault values.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            inventory:
+                              description: Inventory files or folders. Default that
+                                of ansible.cfg.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            inventoryNames:
+                              additionalProperties:
+                                type: string
+                              description: The inventory's name for each Node that
+                                has another name there.
+                              type: object
+                            playbook:
+                              description: The path of a playbook.
+                              minLength: 1
+                              type: string
+                            tasks:
+                              description: The path of a task file, in place of a
+                                playbook.
+                              minLength: 1
+                              type: string
+                            vaultPasswordFile:
+                              description: A file that holds the vault's password,
+                                or a program that prints it.
+                              type: string
+                            workingDir:
+                              description: Where Ansible runs and finds its ansible.cfg,
+                                and where the other paths start. Default the manifest's
+                                folder.
+                              type: string
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set either playbook or tasks
+                            rule: has(self.playbook) != has(self.tasks)
                         await:
                           description: Waits for the command action.complete, or for
                             `noderoll approve`.
@@ -2344,10 +2812,11 @@ spec:
                       - name
                       type: object
                       x-kubernetes-validations:
-                      - message: set exactly one of job, host, reboot, http, await
-                          and exec
+                      - message: set exactly one of job, host, reboot, http, await,
+                          exec and ansible
                         rule: '[has(self.job), has(self.host), has(self.reboot), has(self.http),
-                          has(self.await), has(self.exec)].exists_one(x, x)'
+                          has(self.await), has(self.exec), has(self.ansible)].exists_one(x,
+                          x)'
                     maxItems: 32
                     type: array
                     x-kubernetes-list-map-keys:
@@ -2358,6 +2827,72 @@ spec:
                     items:
                       description: Action is one hook, staging action or upgrade step.
                       properties:
+                        ansible:
+                          description: Runs an Ansible playbook or task file for the
+                            node, under the same rule as exec.
+                          properties:
+                            args:
+                              description: More arguments to ansible-playbook, such
+                                as --user=admin or --tags=node.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            become:
+                              description: Runs the tasks as root.
+                              type: boolean
+                            env:
+                              additionalProperties:
+                                type: string
+                              description: More environment variables.
+                              type: object
+                            extraVars:
+                              description: Extra variables. Their text is never expanded
+                                as Jinja. They win over extraVarsFiles.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            extraVarsFiles:
+                              description: Files of extra variables, which may hold
+                                Jinja and vault values.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            inventory:
+                              description: Inventory files or folders. Default that
+                                of ansible.cfg.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            inventoryNames:
+                              additionalProperties:
+                                type: string
+                              description: The inventory's name for each Node that
+                                has another name there.
+                              type: object
+                            playbook:
+                              description: The path of a playbook.
+                              minLength: 1
+                              type: string
+                            tasks:
+                              description: The path of a task file, in place of a
+                                playbook.
+                              minLength: 1
+                              type: string
+                            vaultPasswordFile:
+                              description: A file that holds the vault's password,
+                                or a program that prints it.
+                              type: string
+                            workingDir:
+                              description: Where Ansible runs and finds its ansible.cfg,
+                                and where the other paths start. Default the manifest's
+                                folder.
+                              type: string
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set either playbook or tasks
+                            rule: has(self.playbook) != has(self.tasks)
                         await:
                           description: Waits for the command action.complete, or for
                             `noderoll approve`.
@@ -2591,10 +3126,11 @@ spec:
                       - name
                       type: object
                       x-kubernetes-validations:
-                      - message: set exactly one of job, host, reboot, http, await
-                          and exec
+                      - message: set exactly one of job, host, reboot, http, await,
+                          exec and ansible
                         rule: '[has(self.job), has(self.host), has(self.reboot), has(self.http),
-                          has(self.await), has(self.exec)].exists_one(x, x)'
+                          has(self.await), has(self.exec), has(self.ansible)].exists_one(x,
+                          x)'
                     maxItems: 32
                     type: array
                     x-kubernetes-list-map-keys:

@@ -271,6 +271,72 @@ spec:
                           description: Action is one hook, staging action or upgrade
                             step.
                           properties:
+                            ansible:
+                              description: Runs an Ansible playbook or task file for
+                                the node, under the same rule as exec.
+                              properties:
+                                args:
+                                  description: More arguments to ansible-playbook,
+                                    such as --user=admin or --tags=node.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                become:
+                                  description: Runs the tasks as root.
+                                  type: boolean
+                                env:
+                                  additionalProperties:
+                                    type: string
+                                  description: More environment variables.
+                                  type: object
+                                extraVars:
+                                  description: Extra variables. Their text is never
+                                    expanded as Jinja. They win over extraVarsFiles.
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                extraVarsFiles:
+                                  description: Files of extra variables, which may
+                                    hold Jinja and vault values.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                inventory:
+                                  description: Inventory files or folders. Default
+                                    that of ansible.cfg.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                inventoryNames:
+                                  additionalProperties:
+                                    type: string
+                                  description: The inventory's name for each Node
+                                    that has another name there.
+                                  type: object
+                                playbook:
+                                  description: The path of a playbook.
+                                  minLength: 1
+                                  type: string
+                                tasks:
+                                  description: The path of a task file, in place of
+                                    a playbook.
+                                  minLength: 1
+                                  type: string
+                                vaultPasswordFile:
+                                  description: A file that holds the vault's password,
+                                    or a program that prints it.
+                                  type: string
+                                workingDir:
+                                  description: Where Ansible runs and finds its ansible.cfg,
+                                    and where the other paths start. Default the manifest's
+                                    folder.
+                                  type: string
+                              type: object
+                              x-kubernetes-validations:
+                              - message: set either playbook or tasks
+                                rule: has(self.playbook) != has(self.tasks)
                             await:
                               description: Waits for the command action.complete,
                                 or for `noderoll approve`.
@@ -507,10 +573,10 @@ spec:
                           - name
                           type: object
                           x-kubernetes-validations:
-                          - message: set exactly one of job, host, reboot, http, await
-                              and exec
+                          - message: set exactly one of job, host, reboot, http, await,
+                              exec and ansible
                             rule: '[has(self.job), has(self.host), has(self.reboot),
-                              has(self.http), has(self.await), has(self.exec)].exists_one(x,
+                              has(self.http), has(self.await), has(self.exec), has(self.ansible)].exists_one(x,
                               x)'
                         maxItems: 32
                         type: array
@@ -524,6 +590,72 @@ spec:
                           description: Action is one hook, staging action or upgrade
                             step.
                           properties:
+                            ansible:
+                              description: Runs an Ansible playbook or task file for
+                                the node, under the same rule as exec.
+                              properties:
+                                args:
+                                  description: More arguments to ansible-playbook,
+                                    such as --user=admin or --tags=node.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                become:
+                                  description: Runs the tasks as root.
+                                  type: boolean
+                                env:
+                                  additionalProperties:
+                                    type: string
+                                  description: More environment variables.
+                                  type: object
+                                extraVars:
+                                  description: Extra variables. Their text is never
+                                    expanded as Jinja. They win over extraVarsFiles.
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                extraVarsFiles:
+                                  description: Files of extra variables, which may
+                                    hold Jinja and vault values.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                inventory:
+                                  description: Inventory files or folders. Default
+                                    that of ansible.cfg.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                inventoryNames:
+                                  additionalProperties:
+                                    type: string
+                                  description: The inventory's name for each Node
+                                    that has another name there.
+                                  type: object
+                                playbook:
+                                  description: The path of a playbook.
+                                  minLength: 1
+                                  type: string
+                                tasks:
+                                  description: The path of a task file, in place of
+                                    a playbook.
+                                  minLength: 1
+                                  type: string
+                                vaultPasswordFile:
+                                  description: A file that holds the vault's password,
+                                    or a program that prints it.
+                                  type: string
+                                workingDir:
+                                  description: Where Ansible runs and finds its ansible.cfg,
+                                    and where the other paths start. Default the manifest's
+                                    folder.
+                                  type: string
+                              type: object
+                              x-kubernetes-validations:
+                              - message: set either playbook or tasks
+                                rule: has(self.playbook) != has(self.tasks)
                             await:
                               description: Waits for the command action.complete,
                                 or for `noderoll approve`.
@@ -760,10 +892,10 @@ spec:
                           - name
                           type: object
                           x-kubernetes-validations:
-                          - message: set exactly one of job, host, reboot, http, await
-                              and exec
+                          - message: set exactly one of job, host, reboot, http, await,
+                              exec and ansible
                             rule: '[has(self.job), has(self.host), has(self.reboot),
-                              has(self.http), has(self.await), has(self.exec)].exists_one(x,
+                              has(self.http), has(self.await), has(self.exec), has(self.ansible)].exists_one(x,
                               x)'
                         maxItems: 32
                         type: array
@@ -777,6 +909,72 @@ spec:
                           description: Action is one hook, staging action or upgrade
                             step.
                           properties:
+                            ansible:
+                              description: Runs an Ansible playbook or task file for
+                                the node, under the same rule as exec.
+                              properties:
+                                args:
+                                  description: More arguments to ansible-playbook,
+                                    such as --user=admin or --tags=node.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                become:
+                                  description: Runs the tasks as root.
+                                  type: boolean
+                                env:
+                                  additionalProperties:
+                                    type: string
+                                  description: More environment variables.
+                                  type: object
+                                extraVars:
+                                  description: Extra variables. Their text is never
+                                    expanded as Jinja. They win over extraVarsFiles.
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                extraVarsFiles:
+                                  description: Files of extra variables, which may
+                                    hold Jinja and vault values.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                inventory:
+                                  description: Inventory files or folders. Default
+                                    that of ansible.cfg.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                inventoryNames:
+                                  additionalProperties:
+                                    type: string
+                                  description: The inventory's name for each Node
+                                    that has another name there.
+                                  type: object
+                                playbook:
+                                  description: The path of a playbook.
+                                  minLength: 1
+                                  type: string
+                                tasks:
+                                  description: The path of a task file, in place of
+                                    a playbook.
+                                  minLength: 1
+                                  type: string
+                                vaultPasswordFile:
+                                  description: A file that holds the vault's password,
+                                    or a program that prints it.
+                                  type: string
+                                workingDir:
+                                  description: Where Ansible runs and finds its ansible.cfg,
+                                    and where the other paths start. Default the manifest's
+                                    folder.
+                                  type: string
+                              type: object
+                              x-kubernetes-validations:
+                              - message: set either playbook or tasks
+                                rule: has(self.playbook) != has(self.tasks)
                             await:
                               description: Waits for the command action.complete,
                                 or for `noderoll approve`.
@@ -1013,10 +1211,10 @@ spec:
                           - name
                           type: object
                           x-kubernetes-validations:
-                          - message: set exactly one of job, host, reboot, http, await
-                              and exec
+                          - message: set exactly one of job, host, reboot, http, await,
+                              exec and ansible
                             rule: '[has(self.job), has(self.host), has(self.reboot),
-                              has(self.http), has(self.await), has(self.exec)].exists_one(x,
+                              has(self.http), has(self.await), has(self.exec), has(self.ansible)].exists_one(x,
                               x)'
                         maxItems: 32
                         type: array
@@ -1030,6 +1228,72 @@ spec:
                           description: Action is one hook, staging action or upgrade
                             step.
                           properties:
+                            ansible:
+                              description: Runs an Ansible playbook or task file for
+                                the node, under the same rule as exec.
+                              properties:
+                                args:
+                                  description: More arguments to ansible-playbook,
+                                    such as --user=admin or --tags=node.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                become:
+                                  description: Runs the tasks as root.
+                                  type: boolean
+                                env:
+                                  additionalProperties:
+                                    type: string
+                                  description: More environment variables.
+                                  type: object
+                                extraVars:
+                                  description: Extra variables. Their text is never
+                                    expanded as Jinja. They win over extraVarsFiles.
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                extraVarsFiles:
+                                  description: Files of extra variables, which may
+                                    hold Jinja and vault values.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                inventory:
+                                  description: Inventory files or folders. Default
+                                    that of ansible.cfg.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                inventoryNames:
+                                  additionalProperties:
+                                    type: string
+                                  description: The inventory's name for each Node
+                                    that has another name there.
+                                  type: object
+                                playbook:
+                                  description: The path of a playbook.
+                                  minLength: 1
+                                  type: string
+                                tasks:
+                                  description: The path of a task file, in place of
+                                    a playbook.
+                                  minLength: 1
+                                  type: string
+                                vaultPasswordFile:
+                                  description: A file that holds the vault's password,
+                                    or a program that prints it.
+                                  type: string
+                                workingDir:
+                                  description: Where Ansible runs and finds its ansible.cfg,
+                                    and where the other paths start. Default the manifest's
+                                    folder.
+                                  type: string
+                              type: object
+                              x-kubernetes-validations:
+                              - message: set either playbook or tasks
+                                rule: has(self.playbook) != has(self.tasks)
                             await:
                               description: Waits for the command action.complete,
                                 or for `noderoll approve`.
@@ -1266,10 +1530,10 @@ spec:
                           - name
                           type: object
                           x-kubernetes-validations:
-                          - message: set exactly one of job, host, reboot, http, await
-                              and exec
+                          - message: set exactly one of job, host, reboot, http, await,
+                              exec and ansible
                             rule: '[has(self.job), has(self.host), has(self.reboot),
-                              has(self.http), has(self.await), has(self.exec)].exists_one(x,
+                              has(self.http), has(self.await), has(self.exec), has(self.ansible)].exists_one(x,
                               x)'
                         maxItems: 32
                         type: array
@@ -1283,6 +1547,72 @@ spec:
                           description: Action is one hook, staging action or upgrade
                             step.
                           properties:
+                            ansible:
+                              description: Runs an Ansible playbook or task file for
+                                the node, under the same rule as exec.
+                              properties:
+                                args:
+                                  description: More arguments to ansible-playbook,
+                                    such as --user=admin or --tags=node.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                become:
+                                  description: Runs the tasks as root.
+                                  type: boolean
+                                env:
+                                  additionalProperties:
+                                    type: string
+                                  description: More environment variables.
+                                  type: object
+                                extraVars:
+                                  description: Extra variables. Their text is never
+                                    expanded as Jinja. They win over extraVarsFiles.
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                extraVarsFiles:
+                                  description: Files of extra variables, which may
+                                    hold Jinja and vault values.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                inventory:
+                                  description: Inventory files or folders. Default
+                                    that of ansible.cfg.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                inventoryNames:
+                                  additionalProperties:
+                                    type: string
+                                  description: The inventory's name for each Node
+                                    that has another name there.
+                                  type: object
+                                playbook:
+                                  description: The path of a playbook.
+                                  minLength: 1
+                                  type: string
+                                tasks:
+                                  description: The path of a task file, in place of
+                                    a playbook.
+                                  minLength: 1
+                                  type: string
+                                vaultPasswordFile:
+                                  description: A file that holds the vault's password,
+                                    or a program that prints it.
+                                  type: string
+                                workingDir:
+                                  description: Where Ansible runs and finds its ansible.cfg,
+                                    and where the other paths start. Default the manifest's
+                                    folder.
+                                  type: string
+                              type: object
+                              x-kubernetes-validations:
+                              - message: set either playbook or tasks
+                                rule: has(self.playbook) != has(self.tasks)
                             await:
                               description: Waits for the command action.complete,
                                 or for `noderoll approve`.
@@ -1519,10 +1849,10 @@ spec:
                           - name
                           type: object
                           x-kubernetes-validations:
-                          - message: set exactly one of job, host, reboot, http, await
-                              and exec
+                          - message: set exactly one of job, host, reboot, http, await,
+                              exec and ansible
                             rule: '[has(self.job), has(self.host), has(self.reboot),
-                              has(self.http), has(self.await), has(self.exec)].exists_one(x,
+                              has(self.http), has(self.await), has(self.exec), has(self.ansible)].exists_one(x,
                               x)'
                         maxItems: 32
                         type: array
@@ -1535,6 +1865,72 @@ spec:
                           description: Action is one hook, staging action or upgrade
                             step.
                           properties:
+                            ansible:
+                              description: Runs an Ansible playbook or task file for
+                                the node, under the same rule as exec.
+                              properties:
+                                args:
+                                  description: More arguments to ansible-playbook,
+                                    such as --user=admin or --tags=node.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                become:
+                                  description: Runs the tasks as root.
+                                  type: boolean
+                                env:
+                                  additionalProperties:
+                                    type: string
+                                  description: More environment variables.
+                                  type: object
+                                extraVars:
+                                  description: Extra variables. Their text is never
+                                    expanded as Jinja. They win over extraVarsFiles.
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                extraVarsFiles:
+                                  description: Files of extra variables, which may
+                                    hold Jinja and vault values.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                inventory:
+                                  description: Inventory files or folders. Default
+                                    that of ansible.cfg.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                inventoryNames:
+                                  additionalProperties:
+                                    type: string
+                                  description: The inventory's name for each Node
+                                    that has another name there.
+                                  type: object
+                                playbook:
+                                  description: The path of a playbook.
+                                  minLength: 1
+                                  type: string
+                                tasks:
+                                  description: The path of a task file, in place of
+                                    a playbook.
+                                  minLength: 1
+                                  type: string
+                                vaultPasswordFile:
+                                  description: A file that holds the vault's password,
+                                    or a program that prints it.
+                                  type: string
+                                workingDir:
+                                  description: Where Ansible runs and finds its ansible.cfg,
+                                    and where the other paths start. Default the manifest's
+                                    folder.
+                                  type: string
+                              type: object
+                              x-kubernetes-validations:
+                              - message: set either playbook or tasks
+                                rule: has(self.playbook) != has(self.tasks)
                             await:
                               description: Waits for the command action.complete,
                                 or for `noderoll approve`.
@@ -1771,10 +2167,10 @@ spec:
                           - name
                           type: object
                           x-kubernetes-validations:
-                          - message: set exactly one of job, host, reboot, http, await
-                              and exec
+                          - message: set exactly one of job, host, reboot, http, await,
+                              exec and ansible
                             rule: '[has(self.job), has(self.host), has(self.reboot),
-                              has(self.http), has(self.await), has(self.exec)].exists_one(x,
+                              has(self.http), has(self.await), has(self.exec), has(self.ansible)].exists_one(x,
                               x)'
                         maxItems: 32
                         type: array
@@ -1927,6 +2323,72 @@ spec:
                           description: Action is one hook, staging action or upgrade
                             step.
                           properties:
+                            ansible:
+                              description: Runs an Ansible playbook or task file for
+                                the node, under the same rule as exec.
+                              properties:
+                                args:
+                                  description: More arguments to ansible-playbook,
+                                    such as --user=admin or --tags=node.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                become:
+                                  description: Runs the tasks as root.
+                                  type: boolean
+                                env:
+                                  additionalProperties:
+                                    type: string
+                                  description: More environment variables.
+                                  type: object
+                                extraVars:
+                                  description: Extra variables. Their text is never
+                                    expanded as Jinja. They win over extraVarsFiles.
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                extraVarsFiles:
+                                  description: Files of extra variables, which may
+                                    hold Jinja and vault values.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                inventory:
+                                  description: Inventory files or folders. Default
+                                    that of ansible.cfg.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                inventoryNames:
+                                  additionalProperties:
+                                    type: string
+                                  description: The inventory's name for each Node
+                                    that has another name there.
+                                  type: object
+                                playbook:
+                                  description: The path of a playbook.
+                                  minLength: 1
+                                  type: string
+                                tasks:
+                                  description: The path of a task file, in place of
+                                    a playbook.
+                                  minLength: 1
+                                  type: string
+                                vaultPasswordFile:
+                                  description: A file that holds the vault's password,
+                                    or a program that prints it.
+                                  type: string
+                                workingDir:
+                                  description: Where Ansible runs and finds its ansible.cfg,
+                                    and where the other paths start. Default the manifest's
+                                    folder.
+                                  type: string
+                              type: object
+                              x-kubernetes-validations:
+                              - message: set either playbook or tasks
+                                rule: has(self.playbook) != has(self.tasks)
                             await:
                               description: Waits for the command action.complete,
                                 or for `noderoll approve`.
@@ -2163,10 +2625,10 @@ spec:
                           - name
                           type: object
                           x-kubernetes-validations:
-                          - message: set exactly one of job, host, reboot, http, await
-                              and exec
+                          - message: set exactly one of job, host, reboot, http, await,
+                              exec and ansible
                             rule: '[has(self.job), has(self.host), has(self.reboot),
-                              has(self.http), has(self.await), has(self.exec)].exists_one(x,
+                              has(self.http), has(self.await), has(self.exec), has(self.ansible)].exists_one(x,
                               x)'
                         maxItems: 32
                         type: array
@@ -2179,6 +2641,72 @@ spec:
                           description: Action is one hook, staging action or upgrade
                             step.
                           properties:
+                            ansible:
+                              description: Runs an Ansible playbook or task file for
+                                the node, under the same rule as exec.
+                              properties:
+                                args:
+                                  description: More arguments to ansible-playbook,
+                                    such as --user=admin or --tags=node.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                become:
+                                  description: Runs the tasks as root.
+                                  type: boolean
+                                env:
+                                  additionalProperties:
+                                    type: string
+                                  description: More environment variables.
+                                  type: object
+                                extraVars:
+                                  description: Extra variables. Their text is never
+                                    expanded as Jinja. They win over extraVarsFiles.
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                                extraVarsFiles:
+                                  description: Files of extra variables, which may
+                                    hold Jinja and vault values.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                inventory:
+                                  description: Inventory files or folders. Default
+                                    that of ansible.cfg.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                inventoryNames:
+                                  additionalProperties:
+                                    type: string
+                                  description: The inventory's name for each Node
+                                    that has another name there.
+                                  type: object
+                                playbook:
+                                  description: The path of a playbook.
+                                  minLength: 1
+                                  type: string
+                                tasks:
+                                  description: The path of a task file, in place of
+                                    a playbook.
+                                  minLength: 1
+                                  type: string
+                                vaultPasswordFile:
+                                  description: A file that holds the vault's password,
+                                    or a program that prints it.
+                                  type: string
+                                workingDir:
+                                  description: Where Ansible runs and finds its ansible.cfg,
+                                    and where the other paths start. Default the manifest's
+                                    folder.
+                                  type: string
+                              type: object
+                              x-kubernetes-validations:
+                              - message: set either playbook or tasks
+                                rule: has(self.playbook) != has(self.tasks)
                             await:
                               description: Waits for the command action.complete,
                                 or for `noderoll approve`.
@@ -2415,10 +2943,10 @@ spec:
                           - name
                           type: object
                           x-kubernetes-validations:
-                          - message: set exactly one of job, host, reboot, http, await
-                              and exec
+                          - message: set exactly one of job, host, reboot, http, await,
+                              exec and ansible
                             rule: '[has(self.job), has(self.host), has(self.reboot),
-                              has(self.http), has(self.await), has(self.exec)].exists_one(x,
+                              has(self.http), has(self.await), has(self.exec), has(self.ansible)].exists_one(x,
                               x)'
                         maxItems: 32
                         type: array
