@@ -20,7 +20,7 @@ var (
 // readINI adds an inventory in Ansible's INI format.
 func (inv *inventory) readINI(file, text string) error {
 	name, kind := "ungrouped", ""
-	for i, line := range strings.Split(text, "\n") {
+	for i, line := range strings.Split(strings.ReplaceAll(text, "\r", "\n"), "\n") {
 		line = strings.TrimSpace(line)
 		var err error
 		switch section := iniSection.FindStringSubmatch(line); {

@@ -142,6 +142,10 @@ all:
 			options: kubespray.Options{Paths: []string{"inv/hosts.yaml"}},
 			spec:    "strategy: {maxUnavailable: 4, firstNodes: [first]}\n" + step("inventoryNames: {first: z, w.example.com: w}"),
 		},
+		"a second inventory with groups of its own": {
+			files: files{"inv/gpu.yml": "gpu: {hosts: {w2: {kube_override_hostname: big}}}"},
+			spec:  step("inventory: [inv/gpu.yml, inv/hosts.ini], inventoryNames: {big: w2}"), notes: []string{"has several inventories"},
+		},
 		"serial 0 is all":  {files: files{allVars: "serial: 0"}, spec: "strategy: {maxUnavailable: 100%}"},
 		"serial as a list": {files: files{allVars: "serial: [1, 3]"}, spec: "strategy: {maxUnavailable: 3}", notes: []string{"serial: is a list"}},
 		"a percentage that means more here": {
@@ -228,6 +232,7 @@ func TestBadInputNamesThePlaceAndTheCause(t *testing.T) {
 		"drain_nodes: is \"maybe\"":          {allVars: "drain_nodes: maybe"},
 		"quote one that begins with {{":      {allVars: "serial: {{ n }}"},
 		"is not a label selector":            {allVars: "drain_pod_selector: a in b"},
+		"no Node can be named":               {"inv/host_vars/w1": "kube_override_hostname: a b"},
 		"would both be the Node same":        {allVars: "kube_override_hostname: same"},
 		"all.yml:2: is not valid YAML":       {allVars: "a: 1\n\tb: 2"},
 		"all.yml:1: must be an inventory":    {allVars: "- a"},
@@ -243,6 +248,13 @@ func TestBadInputNamesThePlaceAndTheCause(t *testing.T) {
 	}
 }
 
+func TestAnEmptyFileIsRefused(t *testing.T) {
+	_, _, err := run(t, files{"export.yml": "\n"}, kubespray.Options{Paths: []string{"export.yml"}})
+	if err == nil || err.Error() != "export.yml: is empty" {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestFilesAsPeopleSaveThemGiveTheSameRollout(t *testing.T) {
 	clean := files{"inv/hosts.ini": hostsINI + "[all:vars]\nserial=3\n", allVars: "drain_retries: 1\ndrain_grace_period: 5\n"}
 	want, _, err := run(t, clean, kubespray.Options{})
@@ -251,6 +263,7 @@ func TestFilesAsPeopleSaveThemGiveTheSameRollout(t *testing.T) {
 	}
 	for name, save := range map[string]func(string) string{
 		"BOM":      func(text string) string { return "\ufeff" + text },
+		"CR":       func(text string) string { return strings.ReplaceAll(text, "\n", "\r") },
 		"CRLF":     func(text string) string { return strings.ReplaceAll(text, "\n", "\r\n") },
 		"comments": func(text string) string { return "# ours\n" + strings.ReplaceAll(text, "\n", "  # why\n") },
 		"UTF-16": func(text string) string {

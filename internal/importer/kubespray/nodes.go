@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/validation"
+
 	"github.com/noderoll/noderoll/internal/manifest"
 	"github.com/noderoll/noderoll/internal/prose"
 )
@@ -67,10 +69,13 @@ func (im *importer) nodeName(n node) string {
 	const name = "kube_override_hostname"
 	if set, isSet := n.vars.get(name); isSet {
 		text, err := n.vars.text(set.Node, 0)
+		if text = strings.ToLower(text); err == nil && text != "" && len(validation.IsDNS1123Subdomain(text)) > 0 {
+			err = fmt.Errorf("is %q, which no Node can be named; write the name that `kubectl get nodes` shows", text)
+		}
 		if err != nil {
 			im.complain(set, name, err, "Each Node is taken to have its name in the inventory; where it has another, set inventoryNames")
 		} else if text != "" {
-			return strings.ToLower(text)
+			return text
 		}
 	}
 	return strings.ToLower(n.host)

@@ -93,7 +93,7 @@ func (s *sources) readFolder(folder string) error {
 	}
 	before := len(s.inventories)
 	for _, entry := range entries {
-		path, ending := filepath.Join(folder, entry.Name()), filepath.Ext(entry.Name())
+		path, ending := filepath.Join(folder, entry.Name()), strings.ToLower(filepath.Ext(entry.Name()))
 		if entry.Name() == playbook {
 			return manifest.Problems{{File: folder, Message: "is kubespray itself; name your inventory, such as inventory/production"}}
 		}
@@ -119,10 +119,12 @@ func (s *sources) readFile(path string, stdin io.Reader, named bool) error {
 	if err != nil {
 		return err
 	}
-	ending := filepath.Ext(path)
+	ending := strings.ToLower(filepath.Ext(path))
 	isYAML, isINI := slices.Contains(yamlEndings, ending), ending == ".ini"
 	isInventory := true
 	switch {
+	case named && len(bytes.TrimSpace(text)) == 0:
+		return manifest.Problems{{File: name, Message: "is empty"}}
 	case encrypted(text):
 		s.note(name, encryptedNote)
 		isInventory = !isYAML || slices.Contains([]string{"hosts", "inventory"}, strings.TrimSuffix(filepath.Base(path), ending))

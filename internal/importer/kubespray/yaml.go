@@ -57,16 +57,23 @@ func varsOf(file string, mappings ...*yaml.Node) vars {
 	return all
 }
 
-// isInventory tells an inventory from a file of variables, by the groups that every kubespray inventory starts from.
+// isInventory tells an inventory from a file of variables: it has a group that kubespray knows, or nothing but groups.
 func isInventory(document *yaml.Node) bool {
-	for name, group := range pairs(document) {
-		for key := range pairs(group) {
-			if slices.Contains([]string{"hosts", "children", "vars"}, key.Value) && slices.Contains(knownGroups, name.Value) {
+	groups, others := false, false
+	for name, body := range pairs(document) {
+		others = others || body.Kind != yaml.MappingNode && body.ShortTag() != "!!null"
+		for key := range pairs(body) {
+			switch {
+			case !slices.Contains([]string{"hosts", "children", "vars"}, key.Value):
+				others = true
+			case slices.Contains(knownGroups, name.Value):
 				return true
+			default:
+				groups = true
 			}
 		}
 	}
-	return false
+	return groups && !others
 }
 
 // readGroups adds a map of groups in Ansible's YAML format.
