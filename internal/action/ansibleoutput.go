@@ -1,6 +1,7 @@
 package action
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -44,18 +45,16 @@ func checkHosts(listing result, host string) error {
 	return nil
 }
 
-// ansibleCause returns the last task that failed, or else Ansible's own error. Its last line is only a tally.
+// ansibleCause returns the last task that failed, or Ansible's own error. Its last line is only a tally.
 func ansibleCause(output string) string {
+	task, rest := "", output
 	if failures := taskFailure.FindAllStringIndex(output, -1); len(failures) > 0 {
 		last := failures[len(failures)-1]
-		cause := output[last[0]:last[1]]
+		task, rest = output[last[0]:last[1]], output[last[1]:]
 		if headings := taskHeading.FindAllString(output[:last[0]], -1); len(headings) > 0 {
-			cause = headings[len(headings)-1] + " " + cause
+			task = headings[len(headings)-1] + " " + task
 		}
-		return prose.Line(cause)
 	}
-	if cause := ansibleError.FindString(output); cause != "" {
-		return prose.Line(cause)
-	}
-	return prose.LastLine(output)
+	// A failure that an error follows was one that the play ignored.
+	return prose.Line(cmp.Or(ansibleError.FindString(rest), task, prose.LastLine(output)))
 }

@@ -46,19 +46,19 @@ type importer struct {
 
 // Import reads the sources. What is wrong with them comes back as manifest.Problems.
 func Import(options Options) (*Result, error) {
-	paths, given, err := commandLine(options)
+	varsFiles, given, err := splitExtraVars(options.ExtraVars)
 	if err != nil {
 		return nil, err
 	}
 	if options.Checkout, err = filepath.Abs(options.Checkout); err != nil {
 		return nil, err
 	}
-	read, err := readSources(paths, options.Stdin)
+	read, err := readSources(options.Paths, varsFiles, options.Stdin)
 	if err != nil {
 		return nil, err
 	}
 	if len(read.inventories)+len(read.hosts)+len(read.groupFiles)+len(read.extra)+len(read.varsFiles) == 0 {
-		return nil, manifest.Problems{{File: strings.Join(paths, ", "), Message: "has no inventory and no variables"}}
+		return nil, manifest.Problems{{File: strings.Join(options.Paths, ", "), Message: "has no inventory and no variables"}}
 	}
 	im := &importer{sources: read, options: options, given: given, handled: map[string]bool{}}
 	im.findNodes()
@@ -80,11 +80,11 @@ func Import(options Options) (*Result, error) {
 	return result, nil
 }
 
-// commandLine sorts --extra-vars into files and single variables.
-func commandLine(options Options) (paths []string, given vars, err error) {
+// splitExtraVars sorts --extra-vars into files and single variables.
+func splitExtraVars(arguments []string) (paths []string, given vars, err error) {
 	const flag = "--extra-vars"
-	paths, given = slices.Clone(options.Paths), vars{}
-	for _, text := range options.ExtraVars {
+	given = vars{}
+	for _, text := range arguments {
 		if file, isFile := strings.CutPrefix(text, "@"); isFile {
 			paths = append(paths, file)
 			continue

@@ -109,6 +109,10 @@ hooks: {preRollout: [{ansible: {playbook: playbooks/facts.yml}}], preDrain: null
 		"a file in group_vars stands for its inventory": {
 			options: kubespray.Options{Paths: []string{version}}, spec: step("inventory: [inv/hosts.ini], extraVarsFiles: null"),
 		},
+		"-e @FILE is extra variables wherever it lies": {
+			files: files{"other/group_vars/x.yml": "serial: 5"}, options: kubespray.Options{ExtraVars: []string{"@other/group_vars/x.yml"}},
+			spec: "strategy: {maxUnavailable: 5}\n" + step("extraVarsFiles: [other/group_vars/x.yml]"),
+		},
 		"standard input": {
 			options: kubespray.Options{Paths: []string{"inv", "-"}, Stdin: strings.NewReader(`{"serial": "3"}`)},
 			spec:    "strategy: {maxUnavailable: 3}", notes: []string{"<stdin>: Ansible cannot be given this input again"},

@@ -35,7 +35,7 @@ func (s *sources) note(file, message string) {
 	s.notes = append(s.notes, manifest.Problem{File: file, Message: message})
 }
 
-func readSources(paths []string, stdin io.Reader) (*sources, error) {
+func readSources(paths, varsFiles []string, stdin io.Reader) (*sources, error) {
 	s := &sources{inventory: newInventory(), extra: vars{}}
 	var implied []string
 	for _, path := range paths {
@@ -60,6 +60,13 @@ func readSources(paths []string, stdin io.Reader) (*sources, error) {
 		if err := s.readFolder(folder); err != nil {
 			return nil, err
 		}
+	}
+	for _, path := range varsFiles {
+		read := map[string]vars{}
+		if err := s.readVars(path, path, read); err != nil {
+			return nil, err
+		}
+		s.extra, s.varsFiles = merged(s.extra, read[path]), append(s.varsFiles, path)
 	}
 	return s, s.readVarsFolders()
 }
