@@ -23,6 +23,9 @@ import (
 	"github.com/noderoll/noderoll/e2e/sim"
 )
 
+// ownPython ends an inventory, so that no test depends on which Python comes first on PATH.
+const ownPython = "[all:vars]\nansible_python_interpreter='{{ ansible_playbook_python }}'\n"
+
 // useAnsible writes files for Ansible, and returns their folder. Every host in it is this machine.
 func (h *Harness) useAnsible(files map[string]string) string {
 	h.t.Helper()
@@ -39,7 +42,6 @@ func (h *Harness) useAnsible(files map[string]string) string {
 	h.Must(os.Chmod(sudo, 0o755))
 	return filepath.Dir(h.WriteFile("ansible/ansible.cfg", fmt.Sprintf(`[defaults]
 transport = local
-interpreter_python = auto_silent
 gathering = explicit
 remote_tmp = %[1]s/remote
 fact_caching = jsonfile
@@ -53,7 +55,7 @@ become_allow_same_user = true
 func TestProgramsAnsibleRunsOnTheNodeAndNoOtherHost(t *testing.T) {
 	h := NewHarness(t, sim.Node("a.example.com"), sim.Node("absent"), sim.Node("rack"))
 	dir := h.useAnsible(map[string]string{
-		"hosts.ini": "a\n[rack]\nb\n",
+		"hosts.ini": "a\n[rack]\nb\n" + ownPython,
 		"password":  "sesame\n",
 		"vars.yml":  "secret: hidden\nexpanded: '{{ 1 + 1 }}'\ntext: overridden\n",
 		"hooks/record.yml": `
@@ -155,7 +157,7 @@ func TestProgramsKubesprayInventoryIsImportedPlannedAndRun(t *testing.T) {
 `, name, h.Actions.Handle("/"+name, handler))
 	}
 	dir := h.useAnsible(map[string]string{
-		"inventory/production/inventory.ini": "[kube_control_plane]\ncp-b\ncp-a\n[kube_node]\nw1\nw2 kube_override_hostname=w2.example.com\n",
+		"inventory/production/inventory.ini": "[kube_control_plane]\ncp-b\ncp-a\n[kube_node]\nw1\nw2 kube_override_hostname=w2.example.com\n" + ownPython,
 		"inventory/production/group_vars/all/upgrade.yml": `
 serial: 2
 upgrade_node_always_cordon: true
