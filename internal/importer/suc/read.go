@@ -27,8 +27,8 @@ func (r *report) read(paths []string, stdin io.Reader, only []string) ([]*plan, 
 		for _, document := range documents {
 			p := &plan{source: &source{report: r, file: file, lines: map[string]int{"": document.Line}}}
 			kind, name := textAt(document, "kind"), textAt(document, "metadata", "name")
-			// Other projects have a kind named Plan too.
-			if kind != "Plan" || !strings.HasPrefix(cmp.Or(textAt(document, "apiVersion"), group), group) {
+			// The group decides: it has no other kind, and other projects have a kind named Plan too.
+			if apiVersion := textAt(document, "apiVersion"); !strings.HasPrefix(strings.ToLower(apiVersion), group) && (apiVersion != "" || kind != "Plan") {
 				p.note("", "ignoring %s: only Plans of %s are imported", strings.TrimSpace(cmp.Or(kind, "a document with no kind")+" "+name), group)
 				continue
 			}

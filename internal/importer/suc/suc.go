@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/validation"
+
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/manifest"
 	"github.com/noderoll/noderoll/internal/prose"
@@ -76,8 +78,15 @@ func Import(paths []string, stdin io.Reader, options Options) (*Result, error) {
 
 // check refuses a Plan that the controller would not run, and notes the settings with no counterpart.
 func (p *plan) check() {
+	if p.Kind != "Plan" {
+		p.refuse("kind", "is %q; write `kind: Plan`", p.Kind)
+	}
 	if p.Metadata.Name == "" {
 		p.refuse("metadata.name", "is missing; give the Plan a name")
+	}
+	// The API server would refuse the Job only once its node is drained.
+	if account := p.Spec.ServiceAccountName; account != "" && len(validation.IsDNS1123Subdomain(account)) > 0 {
+		p.refuse("spec.serviceAccountName", "%q is no ServiceAccount's name, which has lower-case letters, digits, dashes and dots", account)
 	}
 	if p.Spec.Upgrade.Image == "" {
 		p.refuse("spec.upgrade.image", "is missing; name the image that upgrades a node")

@@ -183,6 +183,8 @@ func TestRefusals(t *testing.T) {
 	const selector = "{matchLabels: {pool: a}}"
 	for _, test := range []struct{ plans, want string }{
 		{"kind: Secret", "has no Plan"},
+		{patch + sibling("kind: Plan", "kind: plan"), "write `kind: Plan`"},
+		{patch + "  serviceAccountName: My Account", "is no ServiceAccount's name"},
 		{edit(patch, "nodeSelector", "nodeSelecter"), `:7: spec.nodeSelecter: unknown field; did you mean "nodeSelector"?`},
 		{edit(patch, selector, "{pool: a}"), "go under matchLabels"},
 		{edit(patch, selector, "{matchLabels: }"), "names no label"},
