@@ -27,6 +27,7 @@ var standard = suite{hosts.Options{ControlPlanes: 1, Workers: 2}, []scenario{
 	{"PatchAndRebootWhereRequired", patchAndReboot},
 	{"UpgraderRebootsItsOwnNode", upgraderRebootsItself},
 	{"UnconfirmedUpgradeFailsUntilRetried", unconfirmedUpgrade},
+	{"ImportedPlanRestartsTheKubelet", importedPlan},
 	{"ChartRebootsEveryNode", chartRebootsEveryNode},
 	// Last, because it costs the cluster a node.
 	{"LostNodeKeepsItsSlot", lostNode},
