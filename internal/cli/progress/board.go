@@ -74,15 +74,24 @@ func (b *Board) group(upgrade *api.NodeUpgrade) nodeSet {
 		return b.completed
 	case lifecycle.Ended(upgrade):
 		return b.skipped
-	case !routine(upgrade.Status.Reason):
+	case Held(upgrade):
 		return b.held
 	}
 	return nil
 }
 
+// Held reports whether a node waits for more than its turn.
+func Held(upgrade *api.NodeUpgrade) bool {
+	return lifecycle.Waiting(upgrade) && upgrade.Status.Phase != api.PhaseStaging && !routine(upgrade.Status.Reason)
+}
+
 // routine reports whether a reason says no more than that a node waits its turn.
 func routine(reason string) bool {
-	return reason == "" || reason == "NoSlot" || reason == "Queued" || reason == "ControlPlaneFirst"
+	switch reason {
+	case "", "NoSlot", "Queued", "ControlPlaneFirst", "Canary", "FirstNodes", "OtherDomain", "BudgetReserved":
+		return true
+	}
+	return false
 }
 
 // Counts counts the nodes by where they are.

@@ -86,6 +86,10 @@ func TestJournal(t *testing.T) {
 		{"PolicyDenied", []string{"12:00:00 a is waiting: PolicyDenied: why"}},
 		{"PolicyDenied", nil},
 		{"ControlPlaneFirst", nil},
+		{"Canary", nil},
+		{"FirstNodes", nil},
+		{"OtherDomain", nil},
+		{"BudgetReserved", nil},
 	} {
 		expect(t, journal.News(node("a", step.reason, "why", api.PhaseStaging, api.PhasePending), start), step.want...)
 	}
