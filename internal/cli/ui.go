@@ -17,7 +17,7 @@ import (
 )
 
 func (a *app) uiCommand() *cobra.Command {
-	var port uint16
+	var port int
 	command := &cobra.Command{
 		Use:   "ui [ROLLOUT]",
 		Short: "Serve a live timeline of a rollout to your browser",
@@ -36,7 +36,7 @@ the API server, so it works with every service and NATS down.`,
 			}
 			listener, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", port))
 			if err != nil {
-				return fmt.Errorf("%w; choose another --port, or leave it out", err)
+				return invalidf("%w; choose another --port, or leave it out", err)
 			}
 			f := &feed{cluster: c, namespace: a.namespace}
 			f.latest.Store(&snapshot)
@@ -51,6 +51,6 @@ the API server, so it works with every service and NATS down.`,
 			return nil
 		},
 	}
-	command.Flags().Uint16Var(&port, "port", 0, "port on 127.0.0.1 (default any that is free)")
+	command.Flags().IntVar(&port, "port", 0, "port on 127.0.0.1 (default any that is free)")
 	return command
 }

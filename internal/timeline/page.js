@@ -54,7 +54,9 @@ function clock(ms) {
 }
 
 const TIME = { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" };
-const moment = (time, more) => new Date(time).toLocaleString(undefined, { ...TIME, ...more });
+const BRIEF = new Intl.DateTimeFormat(undefined, TIME);
+const FULL = new Intl.DateTimeFormat(undefined, { ...TIME, year: "numeric", timeZoneName: "short" });
+const moment = (time, format = BRIEF) => format.format(new Date(time));
 const some = (names) => names.slice(0, 3).join(", ") + (names.length > 3 ? ` and ${names.length - 3} more` : "");
 const badge = (tone, text = tone) => el("span", `badge ${tone}`, text);
 const slotTaken = (node) => node.bars.findLast((bar) => bar.phase === "Preparing")?.from ?? Infinity;
@@ -64,7 +66,7 @@ function drawHeader() {
   const counts = Object.fromEntries(Object.keys(GROUPS).map((group) => [group, nodes.filter((node) => node.group === group).length]));
   const done = `${counts.completed + counts.skipped} / ${nodes.length}`;
   document.title = `${counts.failed ? `${counts.failed} failed · ` : ""}${done} · ${rollout.name} · noderoll`;
-  say($("source"), `noderoll · ${view.context} · ${report ? "report of" : "as of"} ${moment(view.taken, { year: "numeric", timeZoneName: "short" })}`);
+  say($("source"), `noderoll · ${view.context} · ${report ? "report of" : "as of"} ${moment(view.taken, FULL)}`);
   say($("name"), rollout.name);
   say($("target"), view.target && `to ${view.target}`);
   fill($("phase"), [rollout.phase, view.paused], () => [badge(rollout.phase), view.paused && badge("Paused")]);
@@ -227,7 +229,7 @@ async function refresh() {
     .then((response) => response.json())
     .catch(() => null);
   if (turn !== asked) return;
-  if (fresh?.rollout.id !== view?.rollout.id && fresh) rows.clear();
+  if (fresh && fresh.rollout.id !== view?.rollout.id) rows.clear();
   view = fresh ?? view;
   draw();
   const age = view ? ` This is how things stood at ${moment(view.taken)}.` : "";

@@ -100,11 +100,9 @@ func (b *Board) Counts() api.NodeCounts {
 		Total: int32(len(b.all)), InFlight: int32(len(b.inFlight)),
 		Completed: int32(len(b.completed)), Failed: int32(len(b.failed)), Skipped: int32(len(b.skipped)),
 	}
-	counts.Waiting = counts.Total - counts.InFlight - ended(counts)
+	counts.Waiting = counts.Total - counts.InFlight - counts.Completed - counts.Failed - counts.Skipped
 	return counts
 }
-
-func ended(counts api.NodeCounts) int32 { return counts.Completed + counts.Failed + counts.Skipped }
 
 // Staging counts the nodes whose stage actions run.
 func (b *Board) Staging() int { return len(b.staging) }

@@ -31,7 +31,7 @@ type line struct{ style, text string }
 
 // Live returns the view for a terminal. No line is wider than the frame, so none wraps.
 func (b *Board) Live(frame Frame, now time.Time) []string {
-	lines := b.heading(frame.Width, now)
+	lines := b.heading(frame, now)
 	lines = append(lines, b.rows(frame.Width, frame.Height-len(lines), now)...)
 	var view []string
 	for _, l := range lines[:max(min(len(lines), frame.Height), 0)] {
@@ -44,15 +44,16 @@ func (b *Board) Live(frame Frame, now time.Time) []string {
 	return view
 }
 
-func (b *Board) heading(width int, now time.Time) []line {
+func (b *Board) heading(frame Frame, now time.Time) []line {
 	const barWidth = 30
 	title := b.Rollout.Name
 	if target := b.Rollout.Spec.TargetVersion(); target != "" {
 		title += " to " + target
 	}
 	counts := b.Counts()
-	filled := int(barWidth * ended(counts) / max(counts.Total, 1))
-	bar := fmt.Sprintf("[%s%s] %d/%d", strings.Repeat("#", filled), strings.Repeat("-", barWidth-filled), ended(counts), counts.Total)
+	done := counts.Completed + counts.Skipped
+	filled := int(barWidth * done / max(counts.Total, 1))
+	bar := fmt.Sprintf("[%s%s] %d/%d", strings.Repeat("#", filled), strings.Repeat("-", barWidth-filled), done, counts.Total)
 	if left := b.TimeLeft(now); left > 0 {
 		bar += "  about " + Clock(max(left, time.Second)) + " left"
 	}
@@ -61,7 +62,7 @@ func (b *Board) heading(width int, now time.Time) []line {
 		{green, bar},
 		{plain, Tally(counts)},
 	}
-	for _, text := range wrap(Detail(b.Rollout), width, 2) {
+	for _, text := range wrap(Detail(b.Rollout), frame.Width, max(frame.Height/5, 2)) {
 		lines = append(lines, line{plain, text})
 	}
 	return lines
@@ -84,7 +85,7 @@ func (b *Board) rows(width, room int, now time.Time) []line {
 		if most = min(most, len(set), fit-len(shown)); most > 0 {
 			for _, upgrade := range set.sorted()[:most] {
 				shown = append(shown, row{style, upgrade})
-				nameWidth = max(nameWidth, min(len(upgrade.Spec.NodeName), width/3))
+				nameWidth = max(nameWidth, len(shortName(upgrade, width/3)))
 			}
 		}
 	}
@@ -97,8 +98,7 @@ func (b *Board) rows(width, room int, now time.Time) []line {
 	var lines []line
 	spare := room - total
 	for _, r := range shown {
-		name := prose.Tail(prose.Line(r.upgrade.Spec.NodeName), max(nameWidth, len("...")))
-		start := fmt.Sprintf("  %-*s  %-12s %6s  ", nameWidth, name, Phase(r.upgrade), Clock(now.Sub(Since(r.upgrade))))
+		start := fmt.Sprintf("  %-*s  %-12s %6s  ", nameWidth, shortName(r.upgrade, width/3), Phase(r.upgrade), Clock(now.Sub(Since(r.upgrade))))
 		detail := wrap(Detail(r.upgrade), width-len(start), 1+min(max(spare, 0), 3))
 		if len(detail) == 0 {
 			detail = []string{""}
@@ -113,6 +113,15 @@ func (b *Board) rows(width, room int, now time.Time) []line {
 		lines = append(lines, line{faint, fmt.Sprintf("  and %d more: see noderoll status", hidden)})
 	}
 	return lines
+}
+
+// shortName drops the domain of a name that is too long, and then its start: what tells nodes apart lies between.
+func shortName(upgrade *api.NodeUpgrade, width int) string {
+	name := prose.Line(upgrade.Spec.NodeName)
+	if len(name) > width {
+		name, _, _ = strings.Cut(name, ".")
+	}
+	return prose.Tail(name, max(width, len("...")))
 }
 
 // wrap breaks text between words into at most the given number of lines. The last takes all the rest.

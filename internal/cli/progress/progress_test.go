@@ -50,7 +50,7 @@ func TestLive(t *testing.T) {
 	board.Set(node("a", "", "", api.PhasePreparing, api.PhaseDraining, api.PhaseCompleted))
 	expect(t, board.Live(Frame{Width: 80, Height: 24}, start.Add(90*time.Second)),
 		"up: Rolling, 1m30s",
-		"[############------------------] 2/5  about 4m30s left",
+		"[######------------------------] 1/5  about 4m30s left",
 		"1 completed, 1 failed, 1 in flight, 2 waiting",
 		"  c  Failed        1m30s  patch [2Jfailed",
 		"  b  Draining        30s  budget shop/db allows nothing",
@@ -73,6 +73,15 @@ func TestLiveFitsItsFrame(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestLiveTellsLongNamesApart(t *testing.T) {
+	board := NewBoard(rollout(api.PhaseRolling),
+		node("gke-production-general-pool-5f2c1d9e-x7kq", "", "", api.PhaseDraining),
+		node("ip-10-0-3-17.eu-west-1.compute.internal", "", "", api.PhaseDraining))
+	expect(t, board.Live(Frame{Width: 80, Height: 24}, start)[3:],
+		"  ...eral-pool-5f2c1d9e-x7kq  Draining         0s",
+		"  ip-10-0-3-17                Draining         0s")
 }
 
 func TestJournal(t *testing.T) {
