@@ -52,7 +52,7 @@ test: tools ## Run every test that needs only Go and make, the end-to-end ones i
 	@# -count=1, because Go's test cache cannot see the binaries these tests run.
 	go test -count=1 -p 1 -parallel $(PARALLEL) -timeout 45m ./e2e/...
 
-test-programs: ## Test against a real Prometheus, from PATH or conda-forge
+test-programs: ## Test against the real prometheus, ansible-playbook and chromium, which it needs on PATH
 	go test -tags programs -count=1 -p 1 -parallel $(PARALLEL) -run '^TestPrograms' ./e2e/
 
 test-hosts: ## Upgrade and reboot a real kubeadm cluster in namespaces; needs root

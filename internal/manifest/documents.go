@@ -87,6 +87,11 @@ func (r *reader) reportSyntax(text []byte, err error) {
 	if tab := tabIndent.FindIndex(text); tab != nil {
 		message += fmt.Sprintf("; line %d is indented with a tab, where YAML needs spaces", 1+bytes.Count(text[:tab[0]], []byte("\n")))
 	}
+	for _, pasted := range [][2]string{{"\u00a0", "has a no-break space, where YAML needs a plain one"}, {"```", "has a Markdown fence"}} {
+		if at := bytes.Index(text, []byte(pasted[0])); at >= 0 {
+			message += fmt.Sprintf("; line %d %s", 1+bytes.Count(text[:at], []byte("\n")), pasted[1])
+		}
+	}
 	r.report(line, "", message)
 }
 

@@ -186,5 +186,8 @@ func (o *Outcome) Explain(moving bool) *api.Blocker {
 		reason = lifecycle.ReasonBlocked
 	}
 	_, why := lifecycle.Summarize(first.Blockers)
-	return &blocked(reason, "%s cannot start. %s: %s", prose.List(names), first.Node.Name, why)[0]
+	if len(names) > 1 {
+		why = first.Node.Name + ": " + why
+	}
+	return &blocked(reason, "%s cannot start. %s", prose.List(names), why)[0]
 }

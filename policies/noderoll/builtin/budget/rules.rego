@@ -58,7 +58,7 @@ deny contains {"rule": "reserved", "message": message} if {
 	holders := [reservation.node | some reservation in input.budget.reservations]
 	message := concat(" ", [
 		sprintf("Budget %s allows %d down at a time, and %d of its pods", [_name, _capacity, held]),
-		sprintf("can run only on %s, in flight. This node starts when enough of them are back.", [_list(holders)]),
+		sprintf("can run only on %s. This node starts when enough of them are back.", [_list(holders)]),
 	])
 }
 
