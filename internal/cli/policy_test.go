@@ -49,7 +49,7 @@ func TestPolicyEvalAndTest(t *testing.T) {
 		"CR":               {eval, worker, files{"a.rego": strings.ReplaceAll("# Racks.\n"+rack, "\n", "\r")}, 1, "a.rego:6 deny Not w."},
 		"escaped emoji":    {"eval -", `{"node": {"name": "\ud83d\ude00", "ready": true}}`, nil, 0, "allow"},
 		"Latin-1":          {eval, worker, files{"a.rego": rack + "# \xe9"}, 2, "a.rego is not UTF-8"},
-		"misspelt fixture": {eval, "node: {nmae: w}", nil, 2, `unknown field "nmae"`},
+		"misspelt fixture": {eval, "node: {nam: w}", nil, 2, `unknown field "nam"`},
 		"empty fixture":    {eval, "", nil, 2, "<stdin> has no node"},
 
 		"passes":          {"test .", "", files{"a_test.rego": denied, "fixtures/w.json": worker}, 0, "PASS: 1/1"},
@@ -61,7 +61,7 @@ func TestPolicyEvalAndTest(t *testing.T) {
 		"function error":  {"test .", "", files{"a_test.rego": tests + "test_it if not to_number(\"x\")"}, 1, "to_number"},
 		"no test":         {"test .", "", nil, 1, "has no test"},
 		"only skipped":    {"test .", "", files{"a_test.rego": tests + "todo_test_it if true"}, 1, "has no test"},
-		"misspelt field":  {"test .", "", files{"b.rego": "package noderoll.node\ndeny contains \"x\" if input.node.nmae"}, 2, "b.rego:2"},
+		"misspelt field":  {"test .", "", files{"b.rego": "package noderoll.node\ndeny contains \"x\" if input.node.nam"}, 2, "b.rego:2"},
 		"broken test":     {"test .", "", files{"a_test.rego": tests + "test_it if nope(1)"}, 2, "a_test.rego:3"},
 		"misspelt verb":   {"tset .", "", nil, 2, `unknown command "tset"`},
 	} {
