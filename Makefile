@@ -6,13 +6,15 @@ MODULES := . e2e
 TOOL := go run ./e2e/cmd/tool
 # Each end-to-end test runs a control plane of its own.
 PARALLEL ?= 4
+FIRST ?= 1
+SEEDS ?= 50
 FLEET ?= e2e/fleet/testdata/stragglers.json
 # The image's tag, and the chart's version.
 VERSION ?= 0.0.0-dev
 IMAGE_PLATFORMS ?= linux/$(shell go env GOARCH)
 DIST_PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
-.PHONY: help build image dist generate lint tools test test-programs test-hosts test-hosts-extra demo fleet bench bench-scale
+.PHONY: help build image dist generate lint tools test test-programs test-hosts test-hosts-extra chaos demo fleet bench bench-scale
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-17s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -62,6 +64,9 @@ test-hosts: ## Upgrade and reboot a real kubeadm cluster in namespaces; needs ro
 
 test-hosts-extra: ## The same upgrade with three control planes, from an apt repository
 	go test -tags hosts -count=1 -v -timeout 40m ./e2e/hosts -extra
+
+chaos: tools ## Inject faults into real processes, for SEEDS seeds from FIRST
+	go test -count=1 -v -parallel $(PARALLEL) -timeout 0 -run '^TestChaos$$' ./e2e/ -chaos.first $(FIRST) -chaos.seeds $(SEEDS)
 
 demo: ## Upgrade a simulated cluster in view; KEEP=1 leaves it up until Ctrl-C
 	@go build -o .cache/bin/demo ./e2e/cmd/demo

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"slices"
 	"strings"
 	"time"
@@ -8,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/schemas"
 )
 
 var plainPassage = []string{
@@ -86,4 +88,18 @@ func (h *Harness) WaitHeld(node string, texts ...string) *v1alpha1.NodeUpgrade {
 func says(upgrade *v1alpha1.NodeUpgrade, texts []string) bool {
 	said := upgrade.Status.Reason + ": " + upgrade.Status.Message
 	return !slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(said, text) })
+}
+
+// ExpectUpgradedOnce requires an http action to have been tried once at most for each NodeUpgrade. A try that is sent again keeps its id.
+func (h *Harness) ExpectUpgradedOnce(action string) {
+	h.t.Helper()
+	ids := map[string]string{}
+	for _, call := range h.Actions.Calls("/" + action) {
+		var data schemas.ActionData
+		h.Must(json.Unmarshal(call.Data, &data))
+		if earlier := ids[data.NodeUpgrade]; earlier != "" && earlier != call.ID {
+			h.t.Errorf("%s was upgraded twice", data.NodeUpgrade)
+		}
+		ids[data.NodeUpgrade] = call.ID
+	}
 }

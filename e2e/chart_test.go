@@ -3,10 +3,8 @@ package e2e
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"reflect"
 	"regexp"
@@ -223,31 +221,11 @@ func TestChartConfinesOutsideUsers(t *testing.T) {
 func TestChartNATSClusterOutlivesItsData(t *testing.T) {
 	t.Parallel()
 	h := &Harness{Cluster: &sim.Cluster{Dir: t.TempDir()}, Patience: 2 * time.Minute, t: t, logs: t.TempDir()}
-	path, err := toolchain.Tool(t.Context(), "nats-server")
-	h.Must(err)
-	config, env := h.natsConfig()
-	env = append(env, "PASSWORD_NODEROLL_ROUTE=route")
-	var servers []*Server
-	var urls []string
-	for i := range 3 {
-		name, clients, routes, monitor := fmt.Sprint("nats-", i), h.reservePort(), h.reservePort(), h.reservePort()
-		env = append(env, fmt.Sprintf("ROUTE_%d='nats://route:route@%s'", i, routes.Address()))
-		urls = append(urls, clients.Address())
-		file := h.WriteFile(name+".conf", strings.NewReplacer(
-			"http_port: 8222", "http: "+monitor.Address(), "port: 4222", "listen: "+clients.Address(), "port: 6222", "listen: "+routes.Address(),
-			"/data", "$STORE",
-		).Replace(config))
-		servers = append(servers, &Server{Name: name, h: h, address: monitor.Address(), readyPath: "/healthz", command: func() *exec.Cmd {
-			cmd := exec.Command(path, "--config="+file)
-			cmd.Env = append([]string{"POD_NAME=" + name, "STORE='" + t.TempDir() + "'"}, env...)
-			return cmd
-		}})
-	}
-	services := &Services{NATS: servers[0], NATSURL: strings.Join(urls, ",")}
+	cluster := h.NewNATSCluster()
+	servers := cluster.Servers
+	services := &Services{NATS: servers[0], NATSURL: cluster.URL}
 	startEmpty := func() jetstream.Stream {
-		for _, server := range servers {
-			server.launch()
-		}
+		cluster.Start()
 		for _, server := range servers {
 			server.WaitReady()
 		}
@@ -273,6 +251,7 @@ func TestChartNATSClusterOutlivesItsData(t *testing.T) {
 		server.Signal(syscall.SIGUSR2) // lame duck mode
 		_, err := server.Wait(h.Context())
 		h.Must(err)
+		cluster.Wipe(server)
 		server.Start()
 	}
 	h.Eventually("the stream has its command", func() error {
@@ -282,9 +261,7 @@ func TestChartNATSClusterOutlivesItsData(t *testing.T) {
 		}
 		return err
 	})
-	for _, server := range servers {
-		server.Kill()
-	}
+	cluster.Wipe(servers...)
 	startEmpty()
 }
 

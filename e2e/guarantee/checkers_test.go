@@ -2,6 +2,7 @@ package guarantee
 
 import (
 	"testing"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -9,6 +10,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 )
@@ -175,5 +177,75 @@ func TestUndone(t *testing.T) {
 		}, "annotation stray"},
 		{"a replica is left", func(s *story) { s.write(deployment(1, ""), deployment(2, "")) }, "replicas [2]"},
 		{"a template is edited", func(s *story) { s.write(deployment(1, ""), deployment(1, "x")) }, "template"},
+	})
+}
+
+func TestOncePerTry(t *testing.T) {
+	tried := func(try int32) *api.NodeUpgrade {
+		return upgrade("a", api.PhasePreparing, func(u *api.NodeUpgrade) {
+			u.Status.Actions = []api.ActionStatus{{Point: api.PointPreDrain, Name: "hook", Try: try, Job: &api.JobReference{}}}
+		})
+	}
+	job := func(name string, suspended bool) *batchv1.Job {
+		j := &batchv1.Job{ObjectMeta: identity(name), Spec: batchv1.JobSpec{Suspend: &suspended}}
+		j.Labels[api.LabelOwner], j.Labels[api.LabelAction] = "roll-a", "hook"
+		return j
+	}
+	ofJob := func(p *corev1.Pod) {
+		p.OwnerReferences = []metav1.OwnerReference{{Name: "first", UID: "first", Controller: new(true)}}
+	}
+	judgeTales(t, OncePerTry, []tale{
+		{"a start for each try", func(s *story) {
+			s.write(job("first", true), tried(1), job("first", false), pod("p", "", ofJob), pod("p", "b", ofJob), tried(2), job("second", false))
+		}, ""},
+		{"a start before the try is on record", func(s *story) { s.write(job("first", false), tried(1)) }, "has 0 tries"},
+		{"a vanished Job is made again", func(s *story) { s.write(tried(1), job("first", false), job("again", false)) }, "start 2"},
+		{"a second pod", func(s *story) { s.write(tried(1), job("first", false), pod("p", "b", ofJob), pod("q", "b", ofJob)) }, "second pod"},
+	})
+}
+
+func TestPublished(t *testing.T) {
+	through := func(phase api.Phase, events ...string) *api.NodeUpgrade {
+		return upgrade("a", phase, func(u *api.NodeUpgrade) {
+			for _, event := range events {
+				u.Status.History = append(u.Status.History, api.Transition{Event: event})
+			}
+			u.Status.Outbox = api.Outbox{Stream: "lost", Published: int32(len(events))}
+		})
+	}
+	first, second := Event{"1", "io.noderoll.node.selected.v1", "roll-a", 1}, Event{"2", "io.noderoll.node.staged.v1", "roll-a", 2}
+	stream := func(phase api.Phase, events ...Event) func(*story) {
+		return func(s *story) {
+			s.write(through(phase, "node.selected", "node.staged"))
+			s.Stream = &Stream{ID: "new", Events: events}
+		}
+	}
+	judgeTales(t, Published, []tale{
+		{"duplicates", stream(api.PhasePending, first, first, second, first), ""},
+		{"one is missing", stream(api.PhasePending, first), "only 1 of the 2"},
+		{"an ended record is not sent to a new stream", stream(api.PhaseSkipped), ""},
+		{"out of order", stream(api.PhasePending, second, first, second), "came before"},
+		{"a new id", stream(api.PhasePending, first, second, Event{"3", first.Type, "roll-a", 1}), "both 1 and 3"},
+		{"a trimmed history", func(s *story) {
+			s.write(through(api.PhasePending, "node.selected", "node.staged"), through(api.PhasePending, "node.staged"))
+		}, "rewritten"},
+	})
+}
+
+func TestExplained(t *testing.T) {
+	stands := func(healedAfter time.Duration, records ...client.Object) func(*story) {
+		return func(s *story) {
+			s.write(records...)
+			s.Healed, s.End = s.now.Add(healedAfter), s.now.Add(2*silenceLimit)
+		}
+	}
+	says := func(u *api.NodeUpgrade) {
+		u.Status.Reason, u.Status.Message = "PodTerminating", "A pod is shutting down."
+	}
+	judgeTales(t, Explained, []tale{
+		{"a drain says why", stands(0, upgrade("a", api.PhaseDraining, says)), ""},
+		{"a drain is silent", stands(0, upgrade("a", api.PhaseDraining)), "roll-a"},
+		{"a rollout is silent, with no node at work", stands(0, upgrade("a", api.PhasePending, says)), `roll was "Rolling"`},
+		{"the faults have only just stopped", stands(2*silenceLimit-time.Second, upgrade("a", api.PhaseDraining)), ""},
 	})
 }

@@ -35,6 +35,10 @@ type History struct {
 	Gaps    []Gap
 	// IgnoredKeys are prefixes of label, annotation and taint keys that others own.
 	IgnoredKeys []string
+	// Healed is when the last fault ended, and End when the history was taken.
+	Healed, End time.Time
+	// Stream is nil unless a test has read it.
+	Stream *Stream
 }
 
 // Violation is one broken guarantee.
@@ -50,7 +54,7 @@ func (v Violation) String() string {
 
 // Judge runs every checker.
 func Judge(h History) []Violation {
-	return slices.Concat(Window(h), Budgets(h), DrainedBeforeSteps(h), CheckedBeforeUncordon(h), Undone(h))
+	return slices.Concat(Window(h), Budgets(h), DrainedBeforeSteps(h), CheckedBeforeUncordon(h), Undone(h), OncePerTry(h), Published(h), Explained(h))
 }
 
 // replay shows check each change, with the cluster as it was just before.

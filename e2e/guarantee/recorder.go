@@ -112,6 +112,13 @@ func (r *Recorder) IgnoreKeys(prefixes ...string) {
 	r.history.IgnoredKeys = append(r.history.IgnoredKeys, prefixes...)
 }
 
+// Healed notes that the faults have stopped for now.
+func (r *Recorder) Healed() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.history.Healed = time.Now()
+}
+
 // History returns everything up to now. It waits for the API server if need be.
 func (r *Recorder) History(ctx context.Context) (History, error) {
 	complete, err := r.catchUp(ctx)
@@ -120,7 +127,7 @@ func (r *Recorder) History(ctx context.Context) (History, error) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	h := History{Gaps: slices.Clone(r.history.Gaps), IgnoredKeys: slices.Clone(r.history.IgnoredKeys)}
+	h := History{Gaps: slices.Clone(r.history.Gaps), IgnoredKeys: slices.Clone(r.history.IgnoredKeys), Healed: r.history.Healed, End: time.Now()}
 	for _, change := range r.history.Changes {
 		if change.Revision <= complete {
 			change.Declared = r.declared[change.Revision]

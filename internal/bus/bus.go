@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -20,6 +21,9 @@ import (
 
 // requestTimeout bounds one request. An election takes longer; callers try again.
 const requestTimeout = 3 * time.Second
+
+// streamHeader names the incarnation that an event was published for.
+const streamHeader = "Noderoll-Stream"
 
 // ErrDown says that the broker cannot take an event now.
 var ErrDown = errors.New("the broker is down")
@@ -84,6 +88,12 @@ func (b *Bus) Close() { b.conn.Close() }
 
 // Publish stores one event in structured mode. After an error the event may or may not be stored.
 func (b *Bus) Publish(ctx context.Context, subject string, e event.Event) error {
+	return b.PublishFor(ctx, "", subject, e)
+}
+
+// PublishFor is Publish for an event that follows others in one incarnation of the stream. Should it
+// land in a later one, it proves nothing there, and does not stand in the way of its own repetition.
+func (b *Bus) PublishFor(ctx context.Context, streamID, subject string, e event.Event) error {
 	if !b.Up() {
 		return ErrDown
 	}
@@ -94,8 +104,11 @@ func (b *Bus) Publish(ctx context.Context, subject string, e event.Event) error 
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	message := &nats.Msg{Subject: subject, Data: body, Header: nats.Header{"Content-Type": {event.ApplicationCloudEventsJSON}}}
+	if streamID != "" {
+		message.Header.Set(streamHeader, streamID)
+	}
 	// Deduplication spans the stream, while a CloudEvent's id is unique only within its source.
-	if _, err := b.js.PublishMsg(ctx, message, jetstream.WithMsgID(e.Source()+" "+e.ID())); err != nil {
+	if _, err := b.js.PublishMsg(ctx, message, jetstream.WithMsgID(strings.TrimSpace(e.Source()+" "+e.ID()+" "+streamID))); err != nil {
 		b.recheck.Raise()
 		return fmt.Errorf("publish %s: %w", subject, err)
 	}

@@ -19,7 +19,7 @@ func send(t *testing.T, b *bus.Bus, name schemas.Event, source, node string) err
 	e.SetType(name.Type())
 	e.SetSource(source)
 	e.SetID(node)
-	return b.Publish(t.Context(), name.Subject("r", node), e)
+	return b.PublishFor(t.Context(), b.StreamID(), name.Subject("r", node), e)
 }
 
 // publish tries until the broker has the event, as the outbox does.

@@ -22,7 +22,7 @@ type Subscription struct {
 // Delivery is one message. It is no lock: the same message may come again, to anyone.
 type Delivery struct {
 	jetstream.Msg
-	// StreamID is the incarnation of the stream that it came from.
+	// StreamID is the incarnation of the stream that it came from, or "" if it was not published for that one.
 	StreamID string
 }
 
@@ -71,7 +71,13 @@ func (b *Bus) consumeUntilChange(ctx context.Context, subscription Subscription,
 	streamID := incarnation(stream)
 	broken := make(chan error, 1)
 	consuming, err := consumer.Consume(
-		func(message jetstream.Msg) { handle(Delivery{Msg: message, StreamID: streamID}) },
+		func(message jetstream.Msg) {
+			delivery := Delivery{Msg: message}
+			if message.Headers().Get(streamHeader) == streamID {
+				delivery.StreamID = streamID
+			}
+			handle(delivery)
+		},
 		jetstream.PullMaxMessages(64),
 		jetstream.PullExpiry(10*time.Second),
 		jetstream.ConsumeErrHandler(func(_ jetstream.ConsumeContext, err error) {

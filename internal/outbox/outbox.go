@@ -45,7 +45,7 @@ func (o *Outbox) Flush(ctx context.Context, record lifecycle.Record) error {
 		if err != nil {
 			return err
 		}
-		if err := o.bus.Publish(ctx, subject, e); err != nil {
+		if err := o.bus.PublishFor(ctx, streamID, subject, e); err != nil {
 			return err
 		}
 		published.WithLabelValues(record.GetProgress().History[sequence-1].Event).Inc()
@@ -56,6 +56,9 @@ func (o *Outbox) Flush(ctx context.Context, record lifecycle.Record) error {
 
 // Heard notes that an entry is in a stream. Entries go out in order, so the earlier ones are there too.
 func (o *Outbox) Heard(uid types.UID, mark api.Outbox) {
+	if mark.Stream == "" {
+		return
+	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if known := o.marks[uid]; known.Stream != mark.Stream || known.Published < mark.Published {

@@ -88,9 +88,7 @@ func claim[T lifecycle.Record](ctx context.Context, task *Task[T], handlers map[
 	if handler == nil || lifecycle.Sequence(task.record) != assignment.sequence {
 		return nil, ErrSuperseded
 	}
-	if assignment.streamID != "" {
-		task.term.Outbox.Heard(assignment.uid, api.Outbox{Stream: assignment.streamID, Published: assignment.sequence})
-	}
+	task.term.Outbox.Heard(assignment.uid, api.Outbox{Stream: assignment.streamID, Published: assignment.sequence})
 	err := task.Update(ctx, func(record T) error {
 		record.GetProgress().Claim = &api.Claim{Holder: task.term.Identity, Via: assignment.via}
 		return nil
