@@ -25,7 +25,6 @@ import (
 
 	"github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/e2e/sim"
-	"github.com/noderoll/noderoll/e2e/toolchain"
 	"github.com/noderoll/noderoll/schemas"
 )
 

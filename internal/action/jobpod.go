@@ -81,7 +81,7 @@ func (r *Runner) logs(ctx context.Context, pod *corev1.Pod) string {
 	if pod == nil || pod.Status.Phase == corev1.PodPending {
 		return ""
 	}
-	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
 	defer cancel()
 	options := &corev1.PodLogOptions{Container: pod.Spec.Containers[0].Name, TailLines: new(int64(100)), LimitBytes: new(int64(1 << 20))}
 	text, err := r.term.API.Clientset.CoreV1().Pods(pod.Namespace).GetLogs(pod.Name, options).MaxRetries(0).DoRaw(ctx)
