@@ -86,7 +86,7 @@ func newChaos(t *testing.T, seed uint64) *chaos {
 		}
 	}
 	c.nats.Servers[0].WaitReady()
-	c.conn = (&Services{NATS: c.nats.Servers[0], NATSURL: c.nats.URL}).NATSAs("noderoll-planner")
+	c.conn = (&Services{NATS: c.nats.Servers[0], NATSURL: c.nats.URL}).NATSAs("auditor")
 	h.Must(h.Client.Create(h.Context(), c.newRollout()))
 	h.Until("the first node is being upgraded", func() bool { return len(h.Actions.Calls("/upgrade")) > 0 })
 	return c

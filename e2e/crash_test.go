@@ -225,7 +225,7 @@ func TestEachServiceCrashesAroundEachWriteEffectAndPublish(t *testing.T) {
 	c.until("every record has let go of its node", func() bool {
 		return !slices.ContainsFunc(slices.Collect(maps.Values(h.NodeUpgrades())), func(u *v1alpha1.NodeUpgrade) bool { return len(u.Finalizers) > 0 })
 	})
-	h.ExpectPublished((&Services{NATS: broker, NATSURL: url}).NATSAs("noderoll-planner"))
+	h.ExpectPublished((&Services{NATS: broker, NATSURL: url}).NATSAs("auditor"))
 	if fewest := h.FewestReady("web"); fewest != 1 {
 		t.Errorf("web was down to %d ready pods", fewest)
 	}

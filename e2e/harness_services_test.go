@@ -103,7 +103,7 @@ func (s *Services) All() []*Server {
 }
 
 // NATSAs connects as "operator", who may send every command and listen, or as "scanner", who may send
-// rollout.start and node.hold. A service's user, such as "noderoll-planner", works too.
+// rollout.start and node.hold. A service's user, such as "noderoll-planner", works too, and "auditor" may do anything in their account.
 func (s *Services) NATSAs(user string, options ...nats.Option) *nats.Conn {
 	h := s.NATS.h
 	h.t.Helper()
@@ -215,7 +215,9 @@ func (h *Harness) natsConfig() (server string, env []string) {
 	h.t.Helper()
 	for _, object := range renderChart(h.t, "--show-only=templates/nats.yaml", "--set=crds.install=false", "--set-json="+outsideUsers) {
 		if files, found, _ := unstructured.NestedStringMap(object.Object, "data"); found {
-			h.WriteFile("accounts.conf", files["accounts.conf"])
+			// No user of the chart's may read the services' stream as a new subscriber.
+			auditor := fmt.Sprintf("users: [{user: auditor, password: %q}", NATSPassword("auditor"))
+			h.WriteFile("accounts.conf", strings.Replace(files["accounts.conf"], "users: [", auditor, 1))
 			server = files["server.conf"]
 		}
 	}

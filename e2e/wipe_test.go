@@ -27,7 +27,7 @@ func TestAfterAWipeANewSubscriberGetsEveryUnfinishedNodeWhole(t *testing.T) {
 	after.Release()
 	h.WaitRollout("roll", v1alpha1.PhaseCompleted)
 
-	stream := h.ExpectPublished(services.NATSAs("noderoll-planner"))
+	stream := h.ExpectPublished(services.NATSAs("auditor"))
 	for node, upgrade := range h.NodeUpgrades() {
 		heard := 0
 		for _, event := range stream.Events {
