@@ -19,6 +19,10 @@ func TestEachDaemonSetModeLeavesWhatItSays(t *testing.T) {
 		sim.Deployment("web", 1, sim.Prefers("all")), sim.DaemonSet("logs"),
 		sim.DaemonSet("csi", sim.HostPath("/var/lib/kubelet/plugins_registry"), sim.TolerateAll()),
 		sim.DaemonSet("cni", sim.HostPath("/etc/cni/net.d"), sim.TolerateAll()))
+	// The pod of "logs" is on "evict" from before this taint, and so cannot come back.
+	h.EditNode("evict", func(node *corev1.Node) {
+		node.Spec.Taints = []corev1.Taint{{Key: "example.com/reserved", Effect: corev1.TaintEffectNoSchedule}}
+	})
 	h.StartServices()
 	for _, test := range []struct {
 		node string

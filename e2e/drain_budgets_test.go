@@ -46,6 +46,22 @@ func TestSurgeMovesASingleReplicaWithNoDowntime(t *testing.T) {
 	}
 }
 
+func TestReplicasThatCannotBeSurgedLeaveInTurn(t *testing.T) {
+	h := NewHarness(t, sim.Nodes("n", 2), sim.LocalStatefulSet("db", []string{"n-0", "n-1"}))
+	both := sim.NewGate()
+	rollout := h.NewRollout(2, h.Upgrade(0))
+	rollout.Spec.Hooks.PreDrain = v1alpha1.Actions{h.HTTP("before", both.Block())}
+	rollout.Spec.Drain.Rules = []v1alpha1.DrainRule{Rule("db", v1alpha1.DrainSurge)}
+	run := h.StartRun(rollout)
+	h.WaitCall("before", "n-0")
+	h.WaitCall("before", "n-1")
+	both.Release()
+	run.Result().Expect(0, "2 completed")
+	if fewest := h.FewestReady("db"); fewest != 1 {
+		t.Errorf("db was down to %d ready pods", fewest)
+	}
+}
+
 func TestSurgeLeavesAnAutoscaledWorkloadAlone(t *testing.T) {
 	h := NewHarness(t, sim.Nodes("n", 2), sim.Deployment("web", 1, sim.Prefers("n-0")), sim.Objects{&autoscalingv2.HorizontalPodAutoscaler{
 		ObjectMeta: sim.Named("web"),

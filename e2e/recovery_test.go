@@ -3,8 +3,10 @@ package e2e
 import (
 	"net/http"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/e2e/sim"
@@ -88,4 +90,30 @@ func TestAnAbsentAPIServerAndIts403sAreRiddenOut(t *testing.T) {
 	if got := h.read(started); got != "n-0\nn-1\n" {
 		t.Errorf("the step started for %q", got)
 	}
+}
+
+func TestRetryDrainsAgainANodeThatWasBackInService(t *testing.T) {
+	h := NewHarness(t, sim.Nodes("n", 2))
+	h.StartServices()
+	rollout := h.NewRollout(1, sim.Fail())
+	rollout.Spec.NodeNames, rollout.Spec.Drain.Timeout = []string{"n-0"}, "20s"
+	h.Run(rollout).Expect(1)
+
+	h.EditNode("n-0", func(node *corev1.Node) { node.Spec.Unschedulable = false })
+	h.Create(sim.Deployment("web", 1, sim.Prefers("n-0")))
+	h.EditNode("n-0", func(node *corev1.Node) { node.Spec.Unschedulable = true })
+	// The first drain was long ago.
+	failed := h.NodeUpgrades()["n-0"]
+	failed.Status.Drain.StartedAt.Time = time.Now().Add(-time.Hour)
+	h.Must(h.Client.Status().Patch(h.Context(), failed, client.MergeFrom(h.NodeUpgrades()["n-0"])))
+	gate := sim.NewGate()
+	h.HTTP("upgrade", sim.Sequence(gate.Block(), h.Upgrade(0)))
+	h.Noderoll("retry", "n-0").Expect(0)
+
+	h.Until("the step runs again", func() bool { return len(h.Actions.Calls("/upgrade")) == 2 })
+	h.ExpectAppsOn("n-0")
+	gate.Release()
+	h.WaitPhase("n-0", v1alpha1.PhaseCompleted)
+	// The cordon still had noderoll's marker, so it is lifted.
+	h.EditNode("n-0", func(node *corev1.Node) { node.Spec.Unschedulable = true })
 }

@@ -47,7 +47,7 @@ func (c *cleanup) run(ctx context.Context) (err error) {
 	if c.cluster, err = c.connect(ctx); err != nil {
 		return err
 	}
-	upgrades, strays, held, err := c.survey(ctx)
+	_, _, held, err := c.survey(ctx)
 	if err != nil {
 		return err
 	}
@@ -60,6 +60,10 @@ func (c *cleanup) run(ctx context.Context) (err error) {
 		return nil
 	}
 
+	if !c.yes && !c.confirm(ctx, fmt.Sprintf("Abort every unfinished rollout in context %s, and hand these nodes back?", c.cluster.context)) {
+		return errors.New("nothing was changed")
+	}
+	// Both come after the question, which may have stood unanswered for a long time.
 	holders, err := service.FindHolders(ctx, c.cluster.Clientset.CoordinationV1().Leases(c.namespace))
 	if err != nil {
 		return err
@@ -67,8 +71,9 @@ func (c *cleanup) run(ctx context.Context) (err error) {
 	if holders.Live != "" {
 		return invalidf("the services are running (%s); use `noderoll abort` and `noderoll release`, or stop them first", holders.Live)
 	}
-	if !c.yes && !c.confirm(ctx, fmt.Sprintf("Abort every unfinished rollout in context %s, and hand these nodes back?", c.cluster.context)) {
-		return errors.New("nothing was changed")
+	upgrades, strays, _, err := c.survey(ctx)
+	if err != nil {
+		return err
 	}
 	return c.undoAll(ctx, upgrades, strays)
 }

@@ -86,6 +86,9 @@ func (r *planReport) take(result forecast.Forecast) {
 			Evictions: passage.Evictions, Reserves: slices.Sorted(maps.Keys(passage.Reserves)),
 		})
 	}
+	if result.Retreats > 0 {
+		r.Notes = append(r.Notes, prose.Count(result.Retreats, "drain")+" would back out of a wait cycle, and start again later.")
+	}
 	for _, node := range slices.Sorted(maps.Keys(result.Stuck)) {
 		r.Blocked = append(r.Blocked, blockedNode{Node: node, Blockers: result.Stuck[node]})
 	}

@@ -49,11 +49,7 @@ func selectorOrAll(selector *metav1.LabelSelector) labels.Selector {
 	if selector == nil {
 		return labels.Everything()
 	}
-	parsed, err := metav1.LabelSelectorAsSelector(selector)
-	if err != nil {
-		return labels.Nothing()
-	}
-	return parsed
+	return kube.Selector(selector)
 }
 
 // Query returns the question about one pod, and the rule that applies to it, which is empty if none does.

@@ -9,7 +9,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -207,11 +206,7 @@ func (s *State) putBudget(object *policyv1.PodDisruptionBudget, gone bool) {
 	if gone {
 		return
 	}
-	// As in the eviction API, a null selector selects nothing, and neither does one that is invalid.
-	selector, err := metav1.LabelSelectorAsSelector(object.Spec.Selector)
-	if err != nil {
-		selector = labels.Nothing()
-	}
+	selector := kube.Selector(object.Spec.Selector)
 	budget := &Budget{Key: kube.Key(object), Object: object, Pods: map[*Pod]struct{}{}, selector: selector}
 	n.budgets[object.Name] = budget
 	s.layout++

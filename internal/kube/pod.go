@@ -3,11 +3,13 @@ package kube
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"slices"
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	schedulinghelpers "k8s.io/component-helpers/scheduling/corev1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -98,8 +100,36 @@ func Tolerates(pod *corev1.Pod, taint *corev1.Taint) bool {
 // The scheduler's binding leaves no entry in managedFields, so any entry for the field is the creator's.
 func SkipsScheduler(pod *corev1.Pod) bool {
 	return slices.ContainsFunc(pod.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool {
-		return entry.FieldsV1 != nil && bytes.Contains(entry.FieldsV1.GetRawBytes(), ownsNodeName)
+		if entry.FieldsV1 == nil || !bytes.Contains(entry.FieldsV1.GetRawBytes(), ownsNodeName) {
+			return false
+		}
+		// A label may have that name too.
+		var owned struct {
+			Spec struct {
+				NodeName *struct{} `json:"f:nodeName"`
+			} `json:"f:spec"`
+		}
+		return json.Unmarshal(entry.FieldsV1.GetRawBytes(), &owned) == nil && owned.Spec.NodeName != nil
 	})
 }
 
 var ownsNodeName = []byte(`"f:nodeName"`)
+
+// Newcomers returns the pods on a drained node that its drain did not leave there.
+func Newcomers(drain *api.DrainStatus, pods []*corev1.Pod) []*corev1.Pod {
+	return slices.DeleteFunc(slices.Clone(pods), func(pod *corev1.Pod) bool {
+		controller := Controller(pod).UID
+		return PodFinished(pod) || StaticPod(pod) || slices.ContainsFunc(drain.Stays, func(stays api.StayingPod) bool {
+			return stays.UID == pod.UID || controller != "" && stays.ControllerUID == controller
+		})
+	})
+}
+
+// Selector selects nothing when the selector is null or invalid, as in the eviction API.
+func Selector(selector *metav1.LabelSelector) labels.Selector {
+	parsed, err := metav1.LabelSelectorAsSelector(selector)
+	if err != nil {
+		return labels.Nothing()
+	}
+	return parsed
+}

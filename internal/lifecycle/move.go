@@ -79,7 +79,7 @@ func Apply(record Record, by Service, move Move, now time.Time) error {
 	}
 	to := row.Exits[i].To
 	if upgrade, isNode := record.(*api.NodeUpgrade); isNode {
-		if err := enter(upgrade, to, move); err != nil {
+		if err := enter(upgrade, to, move, now); err != nil {
 			return err
 		}
 	}
@@ -99,7 +99,7 @@ func Apply(record Record, by Service, move Move, now time.Time) error {
 }
 
 // enter does a node's bookkeeping for its next phase, and guards the line that hostChanged draws.
-func enter(upgrade *api.NodeUpgrade, to api.Phase, move Move) error {
+func enter(upgrade *api.NodeUpgrade, to api.Phase, move Move, now time.Time) error {
 	status := &upgrade.Status
 	switch {
 	case to == api.PhaseReverting && status.HostChanged:
@@ -127,6 +127,10 @@ func enter(upgrade *api.NodeUpgrade, to api.Phase, move Move) error {
 		status.Attempt++
 		status.Drain, status.Backout = nil, nil
 		status.Actions = slices.DeleteFunc(status.Actions, func(action api.ActionStatus) bool { return action.Point != api.PointStage })
+	case api.PhaseDraining:
+		if move.Event == schemas.NodeRetried && status.Drain != nil {
+			status.Drain.StartedAt, status.Drain.NewestPod = metav1.NewMicroTime(now), new(metav1.NewTime(now))
+		}
 	case api.PhaseReverting:
 		status.Backout = move.Backout
 	case api.PhasePending:

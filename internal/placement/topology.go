@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 
@@ -25,18 +24,10 @@ func (g group) has(pod *corev1.Pod) bool {
 	return slices.Contains(g.namespaces, pod.Namespace) && g.selector.Matches(labels.Set(pod.Labels))
 }
 
-func selectorOf(selector *metav1.LabelSelector) labels.Selector {
-	parsed, err := metav1.LabelSelectorAsSelector(selector)
-	if err != nil {
-		return labels.Nothing()
-	}
-	return parsed
-}
-
 func (m *Model) groupOf(pod *corev1.Pod, term *corev1.PodAffinityTerm) group {
-	g := group{namespaces: slices.Clone(term.Namespaces), selector: selectorOf(term.LabelSelector)}
+	g := group{namespaces: slices.Clone(term.Namespaces), selector: kube.Selector(term.LabelSelector)}
 	if term.NamespaceSelector != nil {
-		selector := selectorOf(term.NamespaceSelector)
+		selector := kube.Selector(term.NamespaceSelector)
 		for name := range m.state.Namespaces() {
 			if selector.Matches(m.state.NamespaceLabels(name)) {
 				g.namespaces = append(g.namespaces, name)
@@ -127,7 +118,7 @@ func (f *Filter) spreadChecks() (checks []func(*corev1.Node) bool) {
 		if constraint.WhenUnsatisfiable != corev1.DoNotSchedule {
 			continue
 		}
-		g := group{namespaces: []string{f.pod.Namespace}, selector: selectorOf(constraint.LabelSelector)}
+		g := group{namespaces: []string{f.pod.Namespace}, selector: kube.Selector(constraint.LabelSelector)}
 		for _, key := range constraint.MatchLabelKeys {
 			if value, has := f.pod.Labels[key]; has {
 				same, _ := labels.SelectorFromValidatedSet(labels.Set{key: value}).Requirements()

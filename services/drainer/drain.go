@@ -73,6 +73,7 @@ func (d *drainer) drain(ctx context.Context, task *worker.NodeTask) (lifecycle.M
 	}
 	defer run.stopWatching()
 	defer run.standInLine(nil)
+	defer run.withdrawExcuses()
 	run.watch(task.Record().Spec.NodeName)
 	return run.run(ctx)
 }

@@ -42,7 +42,7 @@ func New(sources []policy.Source) service.Definition {
 			return err
 		}
 		d := &drainer{term: term, rules: rules, fleet: fleet.New(), changes: undo.Changes{Client: term.API, Namespace: term.Settings.Namespace}}
-		d.surges.holders, d.lines.wants = map[types.UID]string{}, map[*drain]want{}
+		d.surges.holders, d.surges.excused, d.lines.wants = map[types.UID]string{}, map[types.UID]*drain{}, map[*drain]want{}
 		if err := d.watchAttachments(ctx); err != nil {
 			return err
 		}

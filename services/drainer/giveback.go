@@ -96,7 +96,7 @@ func (d *drainer) unrestored(ctx context.Context, upgrade *api.NodeUpgrade) ([]a
 	return blockers, nil
 }
 
-// stillWants reports whether a DaemonSet exists and still selects the node.
+// stillWants reports whether a DaemonSet exists and would still put a pod on the node.
 func (d *drainer) stillWants(ctx context.Context, key string, node *corev1.Node) (bool, error) {
 	namespace, name, _ := strings.Cut(key, "/")
 	var daemonSet appsv1.DaemonSet
@@ -107,7 +107,14 @@ func (d *drainer) stillWants(ctx context.Context, key string, node *corev1.Node)
 	if err != nil {
 		return false, err
 	}
-	return nodeaffinity.GetRequiredNodeAffinity(&corev1.Pod{Spec: daemonSet.Spec.Template.Spec}).Match(node)
+	// Its old pod may have been there before a taint that now keeps the new one off. Kubernetes' own taints pass.
+	pod := &corev1.Pod{Spec: daemonSet.Spec.Template.Spec}
+	if slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool {
+		return kube.Repels(&taint) && taint.Key != api.TaintFence && !strings.HasPrefix(taint.Key, "node.kubernetes.io/") && !kube.Tolerates(pod, &taint)
+	}) {
+		return false, nil
+	}
+	return nodeaffinity.GetRequiredNodeAffinity(pod).Match(node)
 }
 
 // uncordon gives an upgraded node back.

@@ -3,6 +3,7 @@ package drainer
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 
@@ -21,6 +22,28 @@ type surges struct {
 	mu sync.Mutex
 	// holders holds, for a workload's UID, the name of the node that has it.
 	holders map[types.UID]string
+	// excused holds the pods that cannot be surged and that a drain is about to evict all the same.
+	excused map[types.UID]*drain
+}
+
+// excuse lets a pod go if another of its controller is ready, and no drain is about to take that one.
+func (d *drain) excuse(pod *pod) bool {
+	d.surges.mu.Lock()
+	defer d.surges.mu.Unlock()
+	controller := kube.Controller(pod.Pod).UID
+	others := d.countReady(pod.Namespace, nil, func(other *corev1.Pod) bool {
+		return kube.Controller(other).UID == controller && other.UID != pod.UID && d.surges.excused[other.UID] == nil
+	})
+	if delete(d.surges.excused, pod.UID); others > 0 {
+		d.surges.excused[pod.UID] = d
+	}
+	return others > 0
+}
+
+func (d *drain) withdrawExcuses() {
+	d.surges.mu.Lock()
+	defer d.surges.mu.Unlock()
+	maps.DeleteFunc(d.surges.excused, func(_ types.UID, by *drain) bool { return by == d })
 }
 
 // takeTurn returns the node that has the workload now.
@@ -98,8 +121,7 @@ func (d *drain) standInFor(ctx context.Context, pod *pod, going map[types.UID]bo
 		return "", err
 	}
 	if found.workload == nil || found.autoscaled {
-		controller := kube.Controller(pod.Pod).UID
-		if !pod.query.Pod.Ready || d.countReady(pod.Namespace, going, func(other *corev1.Pod) bool { return kube.Controller(other).UID == controller }) > 1 {
+		if !pod.query.Pod.Ready || d.excuse(pod) {
 			return "", nil
 		}
 		return "It is the only one that is ready, and only a Deployment or ReplicaSet without a HorizontalPodAutoscaler can be surged. Add a replica, or change the rule.", nil

@@ -6,9 +6,12 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/action"
 	"github.com/noderoll/noderoll/internal/fleet"
+	"github.com/noderoll/noderoll/internal/kube"
 	"github.com/noderoll/noderoll/internal/kubeversion"
 	"github.com/noderoll/noderoll/internal/lifecycle"
 	"github.com/noderoll/noderoll/internal/procedure"
@@ -72,8 +75,7 @@ func answerTo(request *api.Request, rollout *rolloutView, node *fleet.Node, upgr
 		return move, "its Node was deleted; release it instead"
 	case lifecycle.HoldsSlot(upgrade):
 		move.To = lifecycle.FailedIn(upgrade)
-		if move.To == api.PhaseUpgrading && !node.Object.Spec.Unschedulable && procedure.Mode(&upgrade.Spec.Procedure) != api.ModeNone {
-			// Someone put it back in service, so it has pods again.
+		if move.To == api.PhaseUpgrading && refilled(node, upgrade) {
 			move.To = api.PhaseDraining
 		}
 	case rollout == nil || !schedule.Active(rollout.NodeRollout):
@@ -84,6 +86,17 @@ func answerTo(request *api.Request, rollout *rolloutView, node *fleet.Node, upgr
 		move.To = api.PhaseQueued
 	}
 	return move, ""
+}
+
+// refilled reports whether someone has put a failed node back in service, even if only for a while.
+func refilled(node *fleet.Node, upgrade *api.NodeUpgrade) bool {
+	mode := procedure.Mode(&upgrade.Spec.Procedure)
+	if mode != api.ModeDrain || !node.Object.Spec.Unschedulable || upgrade.Status.Drain == nil {
+		return mode == api.ModeDrain || mode == api.ModeCordonOnly && !node.Object.Spec.Unschedulable
+	}
+	return slices.ContainsFunc(node.Pods, func(pod *fleet.Pod) bool {
+		return !kube.ActionPod(pod.Object) && len(kube.Newcomers(upgrade.Status.Drain, []*corev1.Pod{pod.Object})) > 0
+	})
 }
 
 func confirmedSince(node *fleet.Node, upgrade *api.NodeUpgrade) bool {

@@ -2,7 +2,6 @@ package upgrader
 
 import (
 	"context"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -63,14 +62,8 @@ func drainFlaw(upgrade *api.NodeUpgrade, node *corev1.Node, pods []*corev1.Pod) 
 		return ""
 	}
 	var arrived []string
-	for _, pod := range pods {
-		controller := kube.Controller(pod).UID
-		expected := slices.ContainsFunc(upgrade.Status.Drain.Stays, func(stays api.StayingPod) bool {
-			return stays.UID == pod.UID || controller != "" && stays.ControllerUID == controller
-		})
-		if !expected && !kube.PodFinished(pod) && !kube.StaticPod(pod) {
-			arrived = append(arrived, kube.Key(pod))
-		}
+	for _, pod := range kube.Newcomers(upgrade.Status.Drain, pods) {
+		arrived = append(arrived, kube.Key(pod))
 	}
 	if len(arrived) > 0 {
 		return prose.List(arrived) + " came to the node after its drain."

@@ -66,10 +66,12 @@ func (c *cycle) holdsOf(rollout *active) []api.Blocker {
 func haltOf(rollout *active, stuckControlPlane bool) *api.Blocker {
 	const wayOut = "`noderoll retry NODE` tries one again, and `noderoll release NODE` goes on without it"
 	limit := rollout.Rollout.Spec.Strategy.MaxFailed
+	// A failed node keeps its zone open, and so the other zones shut.
+	canGoOn := slices.ContainsFunc(rollout.Waiting, func(candidate *Candidate) bool { return rollout.domain == nil || candidate.inBegunDomain })
 	switch {
 	case len(rollout.failed) > int(limit):
 		return &blocked("TooManyFailures", "%s failed, and maxFailed is %d. %s.", prose.List(rollout.failed), limit, wayOut)[0]
-	case len(rollout.stuck) >= rollout.Window || stuckControlPlane || len(rollout.stuck) > 0 && len(rollout.Waiting)+rollout.inFlight == 0:
+	case len(rollout.stuck) >= rollout.Window || stuckControlPlane || len(rollout.stuck) > 0 && rollout.inFlight == 0 && !canGoOn:
 		return &blocked("FailedNodesHoldSlots", "%s failed in mid-upgrade, and nothing else can go on. %s.", prose.List(rollout.stuck), wayOut)[0]
 	}
 	return nil

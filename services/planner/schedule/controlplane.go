@@ -11,19 +11,25 @@ import (
 // orderBlockers has control planes go first and alone.
 func (c *cycle) orderBlockers(rollout *active, node *fleet.Node) []api.Blocker {
 	if node.ControlPlane {
-		return c.controlPlaneBlockers(rollout, node)
+		return c.controlPlaneBlockers(node)
 	}
 	if rollout.workersHeld == nil {
 		rollout.workersHeld = []api.Blocker{}
 		if rollout.controlPlanesLeft > 0 || slices.ContainsFunc(c.controlPlanes, func(other *fleet.Node) bool { return c.busy[other] != nil }) {
 			rollout.workersHeld = blocked(ReasonControlPlaneFirst, "Control-plane nodes go first, and alone. Workers start when they are done.")
 		}
+		if failed := c.failedControlPlane(); failed != nil {
+			rollout.workersHeld = failed
+		}
 	}
 	return rollout.workersHeld
 }
 
-func (c *cycle) controlPlaneBlockers(rollout *active, node *fleet.Node) []api.Blocker {
-	if rollout.inFlight > 0 {
+func (c *cycle) controlPlaneBlockers(node *fleet.Node) []api.Blocker {
+	if failed := c.failedControlPlane(); failed != nil {
+		return failed
+	}
+	if c.nodesInFlight > 0 {
 		return blocked(ReasonControlPlaneFirst, "A control-plane node goes alone. This one starts when no other node is in flight.")
 	}
 	for _, other := range c.controlPlanes {
@@ -33,6 +39,15 @@ func (c *cycle) controlPlaneBlockers(rollout *active, node *fleet.Node) []api.Bl
 			return blocked(ReasonControlPlaneFirst, "Control-plane node %s holds a slot of rollout %s. This one starts when that is back.", other.Name, c.busy[other].name)
 		case !healthyControlPlane(other):
 			return blocked("ControlPlaneUnhealthy", "Control-plane node %s, or one of its control-plane pods, is not ready. This one starts when all the others are healthy.", other.Name)
+		}
+	}
+	return nil
+}
+
+func (c *cycle) failedControlPlane() []api.Blocker {
+	for _, node := range c.controlPlanes {
+		if holder := node.SlotHolder(); holder != nil && holder.Status.Phase == api.PhaseFailed {
+			return blocked("ControlPlaneUnhealthy", "Control-plane node %[1]s failed in rollout %[2]s. Other nodes start after `noderoll retry %[1]s` or `noderoll release %[1]s`.", node.Name, holder.Spec.Rollout)
 		}
 	}
 	return nil

@@ -23,6 +23,9 @@ const (
 	evaluationsAtMost     = 500
 	// denialLife is also how soon a rule that reads the clock is asked again.
 	denialLife = 3 * time.Second
+	// denialsPerLife is about how many nodes get their turn in that time. With more, each denial
+	// lasts longer, or asking about them again would leave no turn for the nodes behind them.
+	denialsPerLife = 30
 )
 
 // Denials holds what policy last had against each waiting node.
@@ -65,7 +68,7 @@ func (c *cycle) judge(ctx context.Context, rollout *active, candidate *Candidate
 	last, denied := c.standingDenial(key)
 	switch {
 	case c.thorough(candidate):
-	case c.evaluations >= evaluationsForTheBest && denied && c.Now.Sub(last.at) < denialLife:
+	case c.evaluations >= evaluationsForTheBest && denied && c.Now.Sub(last.at) < denialLife*time.Duration(1+len(c.Denials)/denialsPerLife):
 		c.recheckIn(denialLife)
 		return c.lastDenial(rollout, candidate), true
 	case c.evaluations >= evaluationsAtMost:
@@ -117,8 +120,11 @@ func (c *cycle) askAboutBudget(ctx context.Context, node *input.NodeQuery, charg
 		PinnedPods: charge.pinned, Overruled: charge.overruled, NodesInFlight: c.nodesInFlight,
 	}) {
 		blocker := api.Blocker{Reason: lifecycle.ReasonBudget, Budget: budget.Key, Pod: budget.Object.Namespace + "/" + charge.pods[0].Name}
-		if finding.Rule == "reserved" {
+		switch finding.Rule {
+		case "reserved":
 			blocker.Reason, blocker.BudgetRevision = ReasonReserved, holdersOf(facts.Reservations)
+		case "closed":
+			blocker.Reason = lifecycle.ReasonBlocked
 		}
 		blockers = append(blockers, policy.Blockers([]policy.Finding{finding}, blocker)...)
 	}

@@ -3,12 +3,12 @@ package schedule
 import (
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/fleet"
+	"github.com/noderoll/noderoll/internal/kube"
 	"github.com/noderoll/noderoll/internal/kubeversion"
 	"github.com/noderoll/noderoll/internal/lifecycle"
 )
@@ -32,11 +32,8 @@ type Scope struct {
 
 // ScopeOf reads a rollout's scope. A selector that is invalid selects nothing.
 func ScopeOf(rollout *api.NodeRollout) Scope {
-	s := Scope{names: sets.New(rollout.Spec.NodeNames...)}
+	s := Scope{selector: kube.Selector(&rollout.Spec.NodeSelector), names: sets.New(rollout.Spec.NodeNames...)}
 	var err error
-	if s.selector, err = metav1.LabelSelectorAsSelector(&rollout.Spec.NodeSelector); err != nil {
-		s.selector = labels.Nothing()
-	}
 	s.target, err = kubeversion.Parse(rollout.Spec.TargetVersion())
 	s.hasTarget = err == nil
 	if history := rollout.Status.History; len(history) > 0 {

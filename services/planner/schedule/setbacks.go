@@ -40,6 +40,11 @@ func (c *cycle) setbackBlockers(candidate *Candidate) []api.Blocker {
 	}
 	backout := candidate.Upgrade.Status.Backout
 	standing := slices.DeleteFunc(slices.Clone(backout.Blockers), func(blocker api.Blocker) bool { return !c.stillStands(candidate.Node, blocker) })
+	// Only the drainer can tell whether a volume or a fence still holds a drain up.
+	unseen := slices.DeleteFunc(slices.Clone(backout.Blockers), func(blocker api.Blocker) bool { return blocker.Pod != "" })
+	if backout.Reason == lifecycle.ReasonDrainTimedOut && len(unseen) > 0 && candidate.setbacks >= maxAttempts {
+		return append(blocked(lifecycle.ReasonBlocked, "Its drain was given up %d times. It is tried again on `noderoll retry %s`.", candidate.setbacks, candidate.Node.Name), unseen...)
+	}
 	if backout.Reason == lifecycle.ReasonDrainTimedOut && len(standing) > 0 {
 		if candidate.setbacks >= maxAttempts {
 			return append(blocked(lifecycle.ReasonBlocked, "Its drain was given up %d times. It is tried again when what follows has changed, or on `noderoll retry %s`.",
