@@ -3,7 +3,6 @@ package action
 import (
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"slices"
@@ -19,12 +18,8 @@ import (
 	"github.com/noderoll/noderoll/internal/worker"
 )
 
-const (
-	// killGrace is the time between SIGTERM and SIGKILL.
-	killGrace = 10 * time.Second
-	// searchedOutput is more than is recorded, because Ansible's closing summary can bury the cause of a failure.
-	searchedOutput = 256 << 10
-)
+// killGrace is the time between SIGTERM and SIGKILL.
+const killGrace = 10 * time.Second
 
 // Local runs the local actions of one manifest. What runs is always read from that
 // file and never from the cluster, where anyone who may write a rollout could have put it.
@@ -167,14 +162,12 @@ func (l *Local) start(id string, c command) (err error) {
 			_ = os.RemoveAll(c.scratch)
 		}
 	}()
-	// A file, unlike a pipe, lets the command finish even if noderoll is killed.
-	output, err := os.CreateTemp("", "noderoll-output-")
+	output, err := newSpool()
 	if err != nil {
 		return err
 	}
-	_ = os.Remove(output.Name())
 	command := exec.Command(c.argv[0], c.argv[1:]...)
-	command.Dir, command.Stdout, command.Stderr = c.dir, output, output
+	command.Dir, command.Stdout, command.Stderr = c.dir, output.file, output.file
 	command.Env = command.Environ()
 	for name, value := range c.env {
 		command.Env = append(command.Env, name+"="+value)
@@ -182,14 +175,16 @@ func (l *Local) start(id string, c command) (err error) {
 	// Its own session keeps Ctrl-C from it, and lets a timeout end its children too.
 	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := command.Start(); err != nil {
-		_ = output.Close()
+		_ = output.file.Close()
 		return err
 	}
 	started := &process{group: command.Process.Pid, done: make(chan struct{})}
+	exited := make(chan error)
+	go func() { exited <- command.Wait() }()
 	go func() {
-		started.err = command.Wait()
-		started.output = readTail(output)
-		_ = output.Close()
+		started.err = output.trimUntil(exited)
+		started.output = output.tail()
+		_ = output.file.Close()
 		_ = os.RemoveAll(c.scratch)
 		close(started.done)
 	}()
@@ -223,13 +218,4 @@ func (p *process) end() {
 		_ = syscall.Kill(-p.group, syscall.SIGKILL)
 		<-p.done
 	}
-}
-
-func readTail(file *os.File) string {
-	info, err := file.Stat()
-	if err != nil {
-		return ""
-	}
-	tail, _ := io.ReadAll(io.NewSectionReader(file, max(0, info.Size()-searchedOutput), searchedOutput))
-	return string(tail)
 }

@@ -16,12 +16,8 @@ import (
 	"github.com/noderoll/noderoll/internal/prose"
 )
 
-const (
-	// maxOutput is what a record keeps of one action's output.
-	maxOutput = 3 << 10
-	// maxInterruptions ends an action that is cut off every time, such as one that crashes its node.
-	maxInterruptions = 5
-)
+// maxInterruptions ends an action that is cut off every time, such as one that crashes its node.
+const maxInterruptions = 5
 
 // try is one start of one action.
 type try struct {
@@ -99,6 +95,7 @@ func (t *try) rolloutName() string {
 func (t *try) record(ctx context.Context) error {
 	return t.task.Amend(ctx, func(record lifecycle.Record) {
 		lifecycle.SetActionStatus(record, t.status)
+		shedOutput(record.GetProgress().Actions, t.status)
 		switch t.status.State {
 		case api.ActionRunning:
 			lifecycle.Say(record, reasonRunning, t.running(""))

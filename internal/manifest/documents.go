@@ -49,7 +49,7 @@ func (r *reader) documents(content []byte) []*yaml.Node {
 	var size expansion
 	var objects []*yaml.Node
 	for _, root := range roots {
-		if err := size.add(root, 0); err != nil {
+		if err := size.add(root, 0, 0); err != nil {
 			r.report(root.Line, "", err.Error())
 			return nil
 		}
@@ -98,18 +98,24 @@ func (r *reader) reportSyntax(text []byte, err error) {
 // expansion measures a file as if its aliases were written out. Once that passes, no walk of it can run away.
 type expansion struct{ values, bytes int }
 
-func (e *expansion) add(node *yaml.Node, depth int) error {
+func (e *expansion) add(node *yaml.Node, depth, pathBytes int) error {
 	node = resolve(node)
 	e.values++
 	e.bytes += len(node.Value)
 	switch {
 	case depth > maxDepth:
 		return fmt.Errorf("is nested deeper than the limit of %d levels, or an alias contains itself", maxDepth)
+	case pathBytes > maxPathBytes:
+		return fmt.Errorf("has a value on line %d whose keys together are longer than the limit of %d bytes", node.Line, maxPathBytes)
 	case e.values > maxValues || e.bytes > maxExpandedBytes:
 		return fmt.Errorf("is past the limit of %d values or 2 MiB, with its aliases written out", maxValues)
 	}
-	for _, child := range node.Content {
-		if err := e.add(child, depth+1); err != nil {
+	for i, child := range node.Content {
+		below := pathBytes
+		if node.Kind == yaml.MappingNode && i%2 == 1 {
+			below += len(resolve(node.Content[i-1]).Value)
+		}
+		if err := e.add(child, depth+1, below); err != nil {
 			return err
 		}
 	}

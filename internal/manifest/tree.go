@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"fmt"
+	"iter"
 
 	"go.yaml.in/yaml/v3"
 
@@ -65,6 +66,18 @@ func entries(mapping *yaml.Node, complain func(key *yaml.Node, message string)) 
 		}
 	}
 	return all
+}
+
+// Entries yields the keys and values of a mapping from Documents, with its merge keys applied.
+// Unlike the YAML library's own decoding, its work does not grow with the square of the keys.
+func Entries(mapping *yaml.Node, complain func(key *yaml.Node, message string)) iter.Seq2[*yaml.Node, *yaml.Node] {
+	return func(yield func(key, value *yaml.Node) bool) {
+		for _, e := range entries(mapping, complain) {
+			if !yield(e.key, e.value) {
+				return
+			}
+		}
+	}
 }
 
 // child returns the value of a key, or an empty node.

@@ -16,6 +16,9 @@ import (
 // Compile joins the user's files, of which there may be none, with the built-in rules.
 // It refuses rules that could never have effect, and its errors give file and line.
 func Compile(user []Source) (*Set, error) {
+	if err := checkSize(user); err != nil {
+		return nil, err
+	}
 	builtins, err := parseBuiltins()
 	if err != nil {
 		return nil, err
@@ -83,7 +86,12 @@ func parse(sources []Source) ([]*ast.Module, error) {
 			continue
 		}
 		// OPA ends a comment only at \n, so after a lone \r it would swallow every rule.
-		module, err := ast.ParseModuleWithOpts(source.Name, strings.ReplaceAll(string(text), "\r", "\n"), ast.ParserOptions{RegoVersion: ast.RegoV1})
+		rego := strings.ReplaceAll(string(text), "\r", "\n")
+		if err := checkDepth(source.Name, rego); err != nil {
+			failures = append(failures, err)
+			continue
+		}
+		module, err := ast.ParseModuleWithOpts(source.Name, rego, ast.ParserOptions{RegoVersion: ast.RegoV1})
 		if err != nil {
 			failures = append(failures, explain(err))
 			continue

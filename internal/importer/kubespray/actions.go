@@ -136,7 +136,7 @@ func (im *importer) taskFiles(n node) []string {
 	}
 	var files []string
 	for _, item := range n.vars.list(set.Node) {
-		file, err := n.vars.text(item, 0)
+		file, err := n.vars.text(item)
 		if err != nil {
 			im.complain(set, name, err, "That hook is NOT in the rollout; add it to hooks.preDrain")
 		}

@@ -9,6 +9,12 @@ import (
 	"strconv"
 )
 
+// A range makes much from little, so these bound what the lines of an inventory add up to.
+const (
+	maxPattern = 512
+	maxEntries = 250_000
+)
+
 // inventory holds hosts, groups and their variables, as Ansible sees them.
 type inventory struct {
 	groups map[string]*group
@@ -16,6 +22,8 @@ type inventory struct {
 	hosts map[string]vars
 	// groupFiles and hostFiles hold group_vars and host_vars.
 	groupFiles, hostFiles map[string]vars
+	// entries counts each mention of a host, and each variable set with it.
+	entries int
 }
 
 type group struct {
@@ -46,7 +54,13 @@ var (
 
 // addHosts adds one host, or a range such as node[01:20].
 func (inv *inventory) addHosts(groupName, pattern string, own vars) error {
+	if len(pattern) > maxPattern {
+		return fmt.Errorf("a host's name is longer than the limit of %d bytes", maxPattern)
+	}
 	names, err := expand(hostPort.ReplaceAllString(pattern, "$1"))
+	if inv.entries += len(names) * (1 + len(own)); inv.entries > maxEntries {
+		return fmt.Errorf("takes the inventory past the limit of %d hosts and host variables", maxEntries)
+	}
 	for _, name := range names {
 		inv.group(groupName).hosts = append(inv.group(groupName).hosts, name)
 		inv.hosts[name] = merged(inv.hosts[name], own)
@@ -73,9 +87,10 @@ func expand(pattern string) ([]string, error) {
 		return nil, fmt.Errorf("must count upwards, as node[01:20] does, to at most %d hosts", most)
 	}
 	var names []string
-	for i := first; i <= last; i += step {
+	// Counting from 0 cannot overflow.
+	for i := 0; i <= last-first; i += step {
 		for _, tail := range tails {
-			names = append(names, parts[1]+fmt.Sprintf(format, i)+tail)
+			names = append(names, parts[1]+fmt.Sprintf(format, first+i)+tail)
 		}
 	}
 	return names, nil
@@ -101,15 +116,18 @@ func (inv *inventory) members(names ...string) []string {
 	return hosts
 }
 
-// depth is the longest way down from the group all. path ends a circle.
-func (inv *inventory) depth(name string, path ...string) int {
-	if name == "all" || slices.Contains(path, name) {
-		return 0
+// depth is the longest way down from the group all. known spares it from walking every way.
+func (inv *inventory) depth(name string, known map[string]int) int {
+	if depth, found := known[name]; found || name == "all" {
+		return depth
 	}
+	// This ends a circle.
+	known[name] = 0
 	depth := 1
 	for _, parent := range inv.groups[name].parents {
-		depth = max(depth, 1+inv.depth(parent, append(path, name)...))
+		depth = max(depth, 1+inv.depth(parent, known))
 	}
+	known[name] = depth
 	return depth
 }
 
@@ -123,8 +141,12 @@ func (inv *inventory) resolve() map[string]vars {
 		return 1
 	}
 	inv.group("all").hosts = slices.Collect(maps.Keys(inv.hosts))
-	order := slices.SortedFunc(maps.Keys(inv.groups), func(a, b string) int {
-		return cmp.Or(cmp.Compare(inv.depth(a), inv.depth(b)), cmp.Compare(priority(a), priority(b)), cmp.Compare(a, b))
+	order, depths := slices.Sorted(maps.Keys(inv.groups)), map[string]int{}
+	for _, name := range order {
+		inv.depth(name, depths)
+	}
+	slices.SortFunc(order, func(a, b string) int {
+		return cmp.Or(cmp.Compare(depths[a], depths[b]), cmp.Compare(priority(a), priority(b)), cmp.Compare(a, b))
 	})
 	inline, files := map[string][]vars{}, map[string][]vars{}
 	for _, name := range order {

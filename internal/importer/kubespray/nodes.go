@@ -68,7 +68,7 @@ func (im *importer) findNodes() {
 func (im *importer) nodeName(n node) string {
 	const name = "kube_override_hostname"
 	if set, isSet := n.vars.get(name); isSet {
-		text, err := n.vars.text(set.Node, 0)
+		text, err := n.vars.text(set.Node)
 		if text = strings.ToLower(text); err == nil && text != "" && len(validation.IsDNS1123Subdomain(text)) > 0 {
 			err = fmt.Errorf("is %q, which no Node can be named; write the name that `kubectl get nodes` shows", text)
 		}

@@ -47,7 +47,7 @@ func (s setting[T]) of(im *importer, n node) T {
 	if !isSet {
 		return s.fallback
 	}
-	text, err := n.vars.text(set.Node, 0)
+	text, err := n.vars.text(set.Node)
 	var parsed T
 	if err == nil {
 		parsed, err = s.parse(text)

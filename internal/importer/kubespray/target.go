@@ -41,7 +41,7 @@ func (im *importer) target() *api.Target {
 }
 
 func kubeVersion(all vars, set value) (string, error) {
-	text, err := all.text(set.Node, 0)
+	text, err := all.text(set.Node)
 	if err != nil {
 		return "", err
 	}

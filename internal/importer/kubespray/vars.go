@@ -52,8 +52,11 @@ var (
 )
 
 // text returns a single value, with each plain {{ name }} filled in.
-func (v vars) text(node *yaml.Node, depth int) (string, error) {
-	const deepest, longest = 8, 4096
+func (v vars) text(node *yaml.Node) (string, error) { return v.fill(node, 0, new(0)) }
+
+// fill counts the names that it has filled in, because each can stand for many more.
+func (v vars) fill(node *yaml.Node, depth int, filled *int) (string, error) {
+	const deepest, longest, most = 8, 4096, 1000
 	switch node = unalias(node); {
 	case node.Tag == "!vault":
 		return "", opaque{errors.New("is encrypted")}
@@ -63,10 +66,11 @@ func (v vars) text(node *yaml.Node, depth int) (string, error) {
 	var err error
 	text := reference.ReplaceAllStringFunc(node.Value, func(match string) string {
 		other, isSet := v.get(reference.FindStringSubmatch(match)[1])
-		if !isSet || err != nil || depth == deepest || other.Kind != yaml.ScalarNode {
+		if !isSet || err != nil || depth == deepest || *filled == most || other.Kind != yaml.ScalarNode {
 			return match
 		}
-		match, err = v.text(other.Node, depth+1)
+		*filled++
+		match, err = v.fill(other.Node, depth+1, filled)
 		return match
 	})
 	if err == nil && (jinja.MatchString(text) || len(text) > longest) {

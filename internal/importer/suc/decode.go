@@ -10,6 +10,8 @@ import (
 
 	"github.com/agnivade/levenshtein"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/noderoll/noderoll/internal/manifest"
 )
 
 func (p *plan) decode(document *yaml.Node) { p.set(reflect.ValueOf(p).Elem(), document, "") }
@@ -126,13 +128,12 @@ func (s *source) entries(node *yaml.Node, path string) map[string]yaml.Node {
 		s.refuse(path, "must be a map of `key: value` lines")
 		return nil
 	}
-	var entries map[string]yaml.Node
-	if err := node.Decode(&entries); err != nil {
-		s.refuse(path, "%s", strings.TrimPrefix(err.Error(), "yaml: unmarshal errors:"))
-		return nil
-	}
-	for i := 0; i < len(node.Content); i += 2 {
-		s.lines[join(path, node.Content[i].Value)] = node.Content[i].Line
+	entries := map[string]yaml.Node{}
+	for key, value := range manifest.Entries(node, func(key *yaml.Node, message string) {
+		s.lines[join(path, key.Value)] = key.Line
+		s.refuse(join(path, key.Value), "%s", message)
+	}) {
+		s.lines[join(path, key.Value)], entries[key.Value] = key.Line, *value
 	}
 	return entries
 }

@@ -197,7 +197,7 @@ func TestRefusals(t *testing.T) {
 		{edit(patch, "v1.34.3+rke2r1", ""), "spec.version: is missing"},
 		{edit(patch, "v1.34.3+rke2r1", "${VERSION}"), "cannot be an image tag"},
 		{edit(patch, "v1.34.3+rke2r1", "1.30", "/patch", "/k3s-upgrade"), "has no tag 1.30; write the whole release"},
-		{patch + "  concurrency: 3", "already defined"},
+		{patch + "  concurrency: 3", "is set twice"},
 		{patch + "  cordon: maybe", "must be true or false"},
 		{patch + "  secrets: scripts", "must be a list"},
 		{patch + "  drain: true", "must be a map"},
