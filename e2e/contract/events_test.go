@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"io/fs"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -19,12 +20,18 @@ import (
 	"github.com/noderoll/noderoll/schemas"
 )
 
+var requiredFields = regexp.MustCompile(`"required": \[[^]]*]`)
+
 // eachOfSchemas checks the samples in a folder against the JSON Schemas in its namesake, both ways.
 // A sample of NAME.json is called NAME.json, or NAME-ANYTHING.json.
 func eachOfSchemas(t *testing.T, folder string, test func(t *testing.T, name string, s sample)) {
 	load := func(t *testing.T, path string) schemaNode {
 		text, err := schemas.Files.ReadFile(path)
 		must(t, err)
+		// Every field of a policy input is required, yet a new one breaks no policy.
+		if folder == "policy" {
+			text = requiredFields.ReplaceAll(text, []byte(`"required": []`))
+		}
 		return rootOf(path, parse(t, text))
 	}
 	covered, sampled := coverage{}, map[string]bool{}
