@@ -30,8 +30,6 @@ const (
 	maxExpandedBytes = 2 * maxBytes
 	// maxPathBytes bounds the keys that lead to a value, which are kept once for each value.
 	maxPathBytes = 1024
-	// maxProcedureBytes leaves room for the status in each NodeUpgrade, which holds a copy. etcd takes 1.5 MiB.
-	maxProcedureBytes = 512 << 10
 )
 
 // File is a valid manifest.
@@ -116,10 +114,6 @@ func Parse(name string, content []byte, jobNamespaces []string) (*File, error) {
 	}
 	r.reportAll(apivalidation.ValidateObjectMeta(&rollout.ObjectMeta, false, apivalidation.NameIsDNSSubdomain, field.NewPath("metadata")))
 	r.reportAll(procedure.Validate(&rollout.Spec, jobNamespaces))
-	if stored, _ := json.Marshal(rollout.Spec.Procedure); len(stored) > maxProcedureBytes {
-		r.report(r.lines.find("spec"), "spec", fmt.Sprintf(
-			"its actions and settings take %d bytes as JSON, past the limit of %d KiB; keep long scripts in an image", len(stored), maxProcedureBytes>>10))
-	}
 	if len(r.problems) > 0 {
 		return nil, r.sorted()
 	}

@@ -1,7 +1,9 @@
 package procedure
 
 import (
+	"encoding/json"
 	"errors"
+	"fmt"
 	"net/url"
 	"slices"
 	"strings"
@@ -17,6 +19,9 @@ import (
 	"github.com/noderoll/noderoll/internal/kubeversion"
 )
 
+// maxBytes leaves room for the status in each NodeUpgrade, which holds a copy of the procedure. etcd takes 1.5 MiB.
+const maxBytes = 512 << 10
+
 // Validate finds what the CRD's schema cannot. jobNamespaces are those in which an action may run.
 func Validate(spec *api.NodeRolloutSpec, jobNamespaces []string) field.ErrorList {
 	problems := metavalidation.ValidateLabelSelector(&spec.NodeSelector, metavalidation.LabelSelectorValidationOptions{}, field.NewPath("spec", "nodeSelector"))
@@ -24,6 +29,10 @@ func Validate(spec *api.NodeRolloutSpec, jobNamespaces []string) field.ErrorList
 		problems = append(problems, field.Required(field.NewPath("spec", "upgrade"), "nothing would bring a node to the target; add kubeadm or steps"))
 	}
 	problems = append(problems, validateWhen(spec.When, spec.Target, field.NewPath("spec", "when"))...)
+	if stored, _ := json.Marshal(spec.Procedure); len(stored) > maxBytes {
+		problems = append(problems, field.Forbidden(field.NewPath("spec"), fmt.Sprintf(
+			"its actions and settings take %d bytes as JSON, past the limit of %d KiB; keep long scripts in an image", len(stored), maxBytes>>10)))
+	}
 	problems = append(problems, validateKubeadm(&spec.Procedure)...)
 	problems = append(problems, validateDrain(&spec.Procedure)...)
 	problems = append(problems, validateStrategy(&spec.Strategy)...)

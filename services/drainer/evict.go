@@ -210,7 +210,7 @@ func (d *drain) evict(ctx context.Context, pod *corev1.Pod) error {
 		ObjectMeta:    metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name},
 		DeleteOptions: d.deleteOptions(pod),
 	}
-	// Left alone, the client repeats a refusal ten times and blocks for up to 100 s.
+	// Left alone, the client repeats a reply with Retry-After ten times, and blocks for up to 100 s.
 	// A 404 or 409 may be about the budget, so it is a refusal too; the next read settles it.
 	return d.term.API.Clientset.PolicyV1().RESTClient().Post().
 		AbsPath("/api/v1").Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("eviction").

@@ -61,7 +61,7 @@ run_kubeadm() {
 		"$work/bin/kubeadm" upgrade node "$@" 9>&-
 		return
 	fi
-	# Before it changes anything, kubeadm gives a test Job 15 s, which a cluster that is busy with this very drain can miss.
+	# Before it changes anything, kubeadm gives a test Job as little as 15 s, which a cluster that is busy with this very drain can miss.
 	for _ in 1 2 3; do
 		"$work/bin/kubeadm" upgrade apply --yes "$version" "$@" 9>&- 2>"$work/complaints" && code=0 || code=$?
 		cat "$work/complaints" >&2
@@ -70,9 +70,21 @@ run_kubeadm() {
 	return $code
 }
 
+as_node() { "$work/bin/kubectl" --kubeconfig /etc/kubernetes/kubelet.conf --request-timeout 10s "$@"; }
+
 node_is_ready() {
-	"$work/bin/kubectl" --kubeconfig /etc/kubernetes/kubelet.conf --request-timeout 10s get node "$NODEROLL_NODE" \
-		-o 'jsonpath={.status.conditions[?(@.type=="Ready")].status}' | grep -qx True
+	as_node get node "$NODEROLL_NODE" -o 'jsonpath={.status.conditions[?(@.type=="Ready")].status}' | grep -qx True
+}
+
+# `upgrade apply` drops this annotation some time before it writes the file that replaces it. Cut off in between, it could never run again.
+keep_cri_socket() {
+	[ ! -f /var/lib/kubelet/instance-config.yaml ] || return 0
+	if [ ! -s "$work/cri-socket" ]; then
+		as_node get node "$NODEROLL_NODE" -o 'jsonpath={.metadata.annotations.kubeadm\.alpha\.kubernetes\.io/cri-socket}' >"$work/cri-socket" || return 1
+		sync "$work/cri-socket" "$work"
+	fi
+	[ ! -s "$work/cri-socket" ] ||
+		as_node annotate --overwrite node "$NODEROLL_NODE" "kubeadm.alpha.kubernetes.io/cri-socket=$(cat "$work/cri-socket")" >/dev/null
 }
 
 if [ ! -f "$work/configured" ]; then
@@ -82,6 +94,7 @@ if [ ! -f "$work/configured" ]; then
 		save_configuration
 	fi
 	persist 600 node_is_ready || die "the node was not Ready, or the API server did not answer, for 10 minutes"
+	persist 60 keep_cri_socket || die "could not keep the Node's CRI socket annotation"
 	choose_verb
 	if ! run_kubeadm; then
 		restore_configuration >/dev/null
