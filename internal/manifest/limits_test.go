@@ -34,7 +34,7 @@ func TestEachLimitAtAndPastItsBound(t *testing.T) {
 		{maxPathBytes, func(n int) string { return holder("{? " + strings.Repeat("k", n-1) + " : 1}") }, "limit of 1024 bytes"},
 		{32, func(n int) string { return withSteps(strings.Fields(strings.Repeat("true ", n))...) }, "at most 32"},
 		{len(full), func(n int) string { return withSteps(strings.Repeat("x", n)) }, "65536"},
-		{maxProcedureBytes, func(n int) string { return sevenScripts(n - used) }, "limit of 512 KiB"},
+		{512 << 10, func(n int) string { return sevenScripts(n - used) }, "limit of 512 KiB"},
 	} {
 		if _, err := Parse("f", []byte(limit.build(limit.bound)), nil); err != nil {
 			t.Errorf("at the bound (%s): %v", limit.want, err)
