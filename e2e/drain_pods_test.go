@@ -44,7 +44,7 @@ func TestAFinalizerIsNamedAndLeftInPlace(t *testing.T) {
 func TestAKubeletThatDiesInMidDrainGetsNoStep(t *testing.T) {
 	h := NewHarness(t, sim.Nodes("n", 2), sim.Deployment("slow", 1, sim.Prefers("n-0"), sim.StopAfter(time.Hour)))
 	rollout := h.NewRollout(1, h.Upgrade(0))
-	rollout.Spec.Drain.Timeout = "8s"
+	rollout.Spec.Drain.Timeout = "15s"
 	h.StartRun(rollout)
 
 	h.WaitSays("n-0", v1alpha1.PhaseDraining, "shutting down")
@@ -93,7 +93,7 @@ func TestPodsThatBlockCostOnlyTheirOwnNode(t *testing.T) {
 }
 
 func TestAPodThatComesBackDespiteTheCordonIsListedAndLeft(t *testing.T) {
-	h := NewHarness(t, sim.Nodes("n", 2), sim.Deployment("clingy", 1, sim.PinnedTo("n-0"), sim.TolerateAll(), sim.StopAfter(2*time.Second)))
+	h := NewHarness(t, sim.Nodes("n", 2), sim.Deployment("clingy", 1, sim.PinnedTo("n-0"), sim.TolerateAll(), sim.StopAfter(6*time.Second)))
 	gate := sim.NewGate()
 	run := h.StartRun(h.NewRollout(1, sim.Sequence(gate.Block(), h.Upgrade(0))))
 

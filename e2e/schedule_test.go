@@ -73,8 +73,8 @@ func TestNodesThatShareLocalVolumesNeverOverlap(t *testing.T) {
 func TestDrainsThatWaitOnEachOtherBackTheYoungestOut(t *testing.T) {
 	// Each node evicts its "first" pod before its other, so each takes one budget and then wants the other's.
 	nodes := []string{"a", "b"}
-	h := NewHarness(t, sim.Node("a"), sim.Node("b"), sim.LocalStatefulSet("x", nodes, sim.StopAfter(3*time.Second)), sim.MaxUnavailable("x", 1),
-		sim.LocalStatefulSet("y", nodes, sim.StopAfter(3*time.Second)), sim.MaxUnavailable("y", 1))
+	h := NewHarness(t, sim.Node("a"), sim.Node("b"), sim.LocalStatefulSet("x", nodes, sim.StopAfter(6*time.Second)), sim.MaxUnavailable("x", 1),
+		sim.LocalStatefulSet("y", nodes, sim.StopAfter(6*time.Second)), sim.MaxUnavailable("y", 1))
 	policy := h.PolicyDir(`package noderoll.config
 
 disabled contains "reserved"`)
