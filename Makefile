@@ -14,7 +14,7 @@ VERSION ?= 0.0.0-dev
 IMAGE_PLATFORMS ?= linux/$(shell go env GOARCH)
 DIST_PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
-.PHONY: help build image dist generate lint tools test test-programs test-hosts test-hosts-extra chaos demo fleet bench bench-scale
+.PHONY: help build image dist generate lint tools test test-race test-programs test-hosts test-hosts-extra chaos demo fleet bench bench-scale
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-17s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -53,6 +53,10 @@ test: tools ## Run every test that needs only Go and make, the end-to-end ones i
 	go test ./...
 	@# -count=1, because Go's test cache cannot see the binaries these tests run.
 	go test -count=1 -p 1 -parallel $(PARALLEL) -timeout 45m ./e2e/...
+
+test-race: tools ## The same under the race detector, noderoll's own processes included; needs a C compiler
+	CGO_ENABLED=1 go test -race ./...
+	CGO_ENABLED=1 go test -race -count=1 -p 1 -parallel $(PARALLEL) -timeout 90m ./e2e/...
 
 test-programs: ## Test against the real prometheus, ansible-playbook and chromium, which it needs on PATH
 	go test -tags programs -count=1 -p 1 -parallel $(PARALLEL) -run '^TestPrograms' ./e2e/

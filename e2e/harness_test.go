@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -75,6 +76,13 @@ func (h *Harness) judge() {
 	}
 	for _, violation := range violations {
 		h.t.Error(violation)
+	}
+	// A process that is killed never gets to exit with the race detector's code.
+	logs, _ := filepath.Glob(filepath.Join(h.logs, "*"))
+	for _, log := range logs {
+		if _, report, raced := strings.Cut(h.read(log), "WARNING: DATA RACE"); raced {
+			h.t.Errorf("%s has a data race:%.4000s", filepath.Base(log), report)
+		}
 	}
 	if h.t.Failed() {
 		h.t.Log(h.describe(ctx))
