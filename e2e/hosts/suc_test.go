@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/noderoll/noderoll/api/v1alpha1"
 )
@@ -23,7 +25,9 @@ func importedPlan(h *harness) {
 	const kubeletPID = "systemctl show kubelet -p MainPID --value"
 	needs := planManifest[:strings.LastIndex(planManifest, "---")]
 	h.kubectl(needs, "apply", "-f", "-")
-	h.kubectl("", "label", "--overwrite", "node", "w2", "plan.upgrade.cattle.io/restart=disabled")
+	optedOut := h.node("w2")
+	h.must(cluster.Client.Patch(h.ctx, optedOut, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"labels":{"plan.upgrade.cattle.io/restart":"disabled"}}}`))))
+	h.guarantees.Declare(optedOut)
 	h.on("w1", "rm -f /root/plan-saw")
 	kubeletBefore := h.on("w1", kubeletPID)
 
