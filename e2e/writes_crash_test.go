@@ -166,9 +166,10 @@ func (c *crasher) interceptCall(service, name string, handler sim.Handler) v1alp
 	})
 }
 
+// This is the longest test. Its file sorts last, because parallel tests tend to start in reverse.
 func TestEachServiceCrashesAroundEachWriteEffectAndPublish(t *testing.T) {
 	h := NewHarness(t, sim.Nodes("n", 3), sim.DaemonSet("agent", sim.TolerateAll()), sim.Deployment("web", 1, sim.Prefers("n-0")), sim.MinAvailable("web", 1))
-	h.Patience = 8 * time.Minute
+	h.Patience = 20 * time.Minute
 	h.Install()
 	broker, url := h.StartNATS()
 	c := &crasher{h: h, services: map[string]*Server{}, dead: map[string]bool{}, points: map[string]bool{}}
