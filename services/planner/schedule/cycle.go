@@ -19,7 +19,7 @@ type cycle struct {
 	Snapshot
 	rules    *policy.Set
 	decision Decision
-	// rollouts holds the active ones, oldest first.
+	// rollouts holds those under way, oldest first. One that was aborted starts nothing, but its limits hold until it has ended.
 	rollouts []*active
 	// busy holds the nodes with a slot, and those given one in this cycle.
 	busy map[*fleet.Node]*tenant
@@ -84,7 +84,7 @@ func newCycle(snapshot Snapshot, rules *policy.Set) *cycle {
 		c.Memo = &Memo{}
 	}
 	for _, rollout := range c.Fleet.Rollouts() {
-		if Active(rollout) {
+		if underWay(rollout) {
 			c.rollouts = append(c.rollouts, &active{
 				Outcome: Outcome{Rollout: rollout}, Scope: ScopeOf(rollout), stagingTakesTime: procedure.StagingTakesTime(&rollout.Spec.Procedure),
 			})
@@ -135,7 +135,7 @@ func (c *cycle) holderOf(node *fleet.Node) *tenant {
 
 // survey counts a rollout's nodes and lists those that wait.
 func (c *cycle) survey(rollout *active) {
-	selected := 0
+	selected, aborting := 0, lifecycle.Aborting(rollout.Rollout)
 	for _, node := range c.Fleet.Nodes() {
 		selects := rollout.Selects(node) && !node.Skipped
 		if selects {
@@ -153,7 +153,7 @@ func (c *cycle) survey(rollout *active) {
 			}
 		}
 		upgrade := node.UpgradeIn(rollout.Rollout.UID)
-		if !selects || upgrade == nil && !rollout.Includes(node) || upgrade != nil && (!lifecycle.Waiting(upgrade) || upgrade.DeletionTimestamp != nil || upgrade.Annotations[api.AnnotationRejected] != "") {
+		if !selects || aborting || upgrade == nil && !rollout.Includes(node) || upgrade != nil && (!lifecycle.Waiting(upgrade) || upgrade.DeletionTimestamp != nil || upgrade.Annotations[api.AnnotationRejected] != "") {
 			continue
 		}
 		if reason, _ := rollout.SkipReason(node); reason != "" {

@@ -100,6 +100,9 @@ func (c *Candidate) Phase() api.Phase {
 func Next(ctx context.Context, snapshot Snapshot, rules *policy.Set) Decision {
 	c := newCycle(snapshot, rules)
 	for _, rollout := range c.rollouts {
+		if !Active(rollout.Rollout) {
+			continue
+		}
 		c.rank(rollout)
 		for i := range rollout.Waiting {
 			c.weigh(rollout, rollout.Waiting[i:])

@@ -14,9 +14,11 @@ import (
 )
 
 // Active reports whether a rollout has started and still has nodes to see to.
-func Active(rollout *api.NodeRollout) bool {
+func Active(rollout *api.NodeRollout) bool { return underWay(rollout) && !lifecycle.Aborting(rollout) }
+
+func underWay(rollout *api.NodeRollout) bool {
 	phase := rollout.Status.Phase
-	return (phase == api.PhaseStarting || phase == api.PhaseRolling || phase == api.PhaseHalted) && !lifecycle.Aborting(rollout)
+	return phase == api.PhaseStarting || phase == api.PhaseRolling || phase == api.PhaseHalted
 }
 
 // Scope tells which nodes a rollout is about.
