@@ -12,6 +12,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 
 	"github.com/noderoll/noderoll/internal/kube"
+	"github.com/noderoll/noderoll/internal/prose"
 	"github.com/noderoll/noderoll/internal/wake"
 )
 
@@ -123,7 +124,7 @@ func (k rebootKind) run(ctx context.Context, t *try) (result, error) {
 			return ended, nil
 		}
 		if t.timeLeft() <= 0 {
-			ended.outcome, ended.message = failed, fmt.Sprintf("the Node was not Ready with a new boot ID within %s", t.timeout())
+			ended.outcome, ended.message = failed, fmt.Sprintf("the Node was not Ready with a new boot ID within %s", prose.Duration(t.timeout()))
 			return ended, nil
 		}
 		if err := t.waitsFor(ctx, "The host is back, and its Node has yet to be Ready"); err != nil {

@@ -75,7 +75,7 @@ func (t *try) timeLeft() time.Duration {
 }
 
 func (t *try) timedOut() result {
-	return result{outcome: failed, message: fmt.Sprintf("it was not done within its timeout of %s", t.timeout())}
+	return result{outcome: failed, message: fmt.Sprintf("it was not done within its timeout of %s", prose.Duration(t.timeout()))}
 }
 
 // node returns the NodeUpgrade, or nil in a rollout's own hooks.
@@ -121,7 +121,7 @@ func (t *try) running(detail string) string {
 		message += fmt.Sprintf(" (try %d)", t.status.Try)
 	}
 	if t.timeout() > 0 {
-		message += fmt.Sprintf(", for at most %s", t.timeout())
+		message += fmt.Sprintf(", for at most %s", prose.Duration(t.timeout()))
 	}
 	if detail != "" {
 		message += ". " + detail

@@ -16,6 +16,7 @@ import (
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/kube"
 	"github.com/noderoll/noderoll/internal/kubeversion"
+	"github.com/noderoll/noderoll/internal/prose"
 	"github.com/noderoll/noderoll/internal/wake"
 	"github.com/noderoll/noderoll/internal/worker"
 )
@@ -125,7 +126,7 @@ func (r *Runner) probe(ctx context.Context, task Task, path string) (exists bool
 	case report.State == stateNoSystemd:
 		return false, refusal{errors.New(noSystemd)}
 	case jobVerdict(ended) == nil:
-		return false, refusal{fmt.Errorf("no pod ran on it within %s. %s", t.timeout(), pod.waiting)}
+		return false, refusal{fmt.Errorf("no pod ran on it within %s. %s", prose.Duration(t.timeout()), pod.waiting)}
 	default:
 		return false, refusal{errors.New(withLastLine(fmt.Sprintf("a pod of image %s, which needs sh and chroot, could not run the host's /bin/sh (%s)",
 			r.term.Settings.HostImage, cmp.Or(pod.failure, "no result")), output))}

@@ -18,6 +18,7 @@ import (
 	"github.com/noderoll/noderoll/internal/lifecycle"
 	"github.com/noderoll/noderoll/internal/manifest"
 	"github.com/noderoll/noderoll/internal/policy"
+	"github.com/noderoll/noderoll/internal/prose"
 	"github.com/noderoll/noderoll/internal/service"
 )
 
@@ -100,7 +101,7 @@ func (r *run) run(ctx context.Context) error {
 
 	if r.timeout > 0 {
 		var cancel context.CancelFunc
-		stop, cancel = context.WithTimeoutCause(stop, r.timeout, fmt.Errorf("the --timeout of %s has passed", r.timeout))
+		stop, cancel = context.WithTimeoutCause(stop, r.timeout, fmt.Errorf("the --timeout of %s has passed", prose.Duration(r.timeout)))
 		defer cancel()
 	}
 	return r.carryOut(stop, quit, log)

@@ -127,7 +127,8 @@ func (r statusReport) lines(contextName string, now time.Time) []string {
 			phase += " (paused)"
 		}
 		lines = append(lines, "", prose.Line(fmt.Sprintf("Rollout %s is %s: %s.", title, phase, progress.Tally(rollout.Counts))))
-		if rollout.Message != "" {
+		// A completed rollout's message only repeats the counts.
+		if rollout.Message != "" && rollout.Phase != string(api.PhaseCompleted) {
 			lines = append(lines, rollout.Message)
 		}
 		rows := [][]string{{"NODE", "PHASE", "FOR", "FROM", "WHY"}}

@@ -10,6 +10,7 @@ import (
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/kubeversion"
+	"github.com/noderoll/noderoll/internal/prose"
 )
 
 // DefaultDeleteAfter is how long eviction must be refused before a DeleteIgnoringBudget rule deletes.
@@ -50,7 +51,7 @@ func validateDrain(p *api.Procedure) field.ErrorList {
 			continue
 		}
 		if after := rule.After.Or(DefaultDeleteAfter); timeout > 0 && after >= timeout {
-			problems = append(problems, field.Invalid(path.Child("after"), after.String(), fmt.Sprintf("the drain times out first, after %s; make it shorter", timeout)))
+			problems = append(problems, field.Invalid(path.Child("after"), after.String(), fmt.Sprintf("the drain times out first, after %s; make it shorter", prose.Duration(timeout))))
 		}
 		if rule.NamespaceSelector == nil && rule.PodSelector == nil {
 			problems = append(problems, field.Required(path.Child("podSelector"), "say which pods may be deleted past their budget; {} is every pod"))

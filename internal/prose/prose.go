@@ -4,6 +4,7 @@ package prose
 import (
 	"fmt"
 	"strings"
+	"time"
 	"unicode"
 )
 
@@ -26,6 +27,11 @@ func List(names []string) string {
 	default:
 		return strings.Join(names[:last], ", ") + " and " + names[last]
 	}
+}
+
+// Duration returns "15m" where Go would write "15m0s". Go reads it back as the same.
+func Duration(d time.Duration) string {
+	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(d.String())
 }
 
 // Head returns valid UTF-8 of at most limit bytes, cut at the end.

@@ -3,6 +3,7 @@ package prose_test
 import (
 	"strings"
 	"testing"
+	"time"
 	"unicode/utf8"
 
 	"github.com/noderoll/noderoll/internal/prose"
@@ -17,6 +18,11 @@ func TestWording(t *testing.T) {
 		{prose.List(strings.Fields("a b")), "a and b"},
 		{prose.List(strings.Fields("a b c d")), "a, b, c and d"},
 		{prose.List(strings.Fields("a b c d e")), "a, b, c and 2 more"},
+		{prose.Duration(0), "0s"},
+		{prose.Duration(10 * time.Minute), "10m"},
+		{prose.Duration(2 * time.Hour), "2h"},
+		{prose.Duration(70 * time.Minute), "1h10m"},
+		{prose.Duration(time.Minute + 500*time.Millisecond), "1m0.5s"},
 		{prose.Head("abcdef", 6), "abcdef"},
 		{prose.Head("abcdefg", 6), "abc..."},
 		{prose.Tail("abcdef", 6), "abcdef"},

@@ -12,6 +12,7 @@ import (
 	"github.com/noderoll/noderoll/internal/kube"
 	"github.com/noderoll/noderoll/internal/lifecycle"
 	"github.com/noderoll/noderoll/internal/procedure"
+	"github.com/noderoll/noderoll/internal/prose"
 	"github.com/noderoll/noderoll/internal/wake"
 	"github.com/noderoll/noderoll/internal/worker"
 	"github.com/noderoll/noderoll/schemas"
@@ -106,7 +107,7 @@ func (d *drain) run(ctx context.Context) (lifecycle.Move, error) {
 			return lifecycle.Move{Event: schemas.NodeDrained}, d.recordStays(ctx, node)
 		}
 		if timeout := d.timeout(); len(blockers) > 0 && timeout > 0 && time.Since(d.clock) >= timeout {
-			return d.giveUp(lifecycle.ReasonDrainTimedOut, fmt.Sprintf("The drain was not done within %s. ", timeout), blockers), nil
+			return d.giveUp(lifecycle.ReasonDrainTimedOut, fmt.Sprintf("The drain was not done within %s. ", prose.Duration(timeout)), blockers), nil
 		}
 		if live = len(blockers) == 0; live {
 			continue

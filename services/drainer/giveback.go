@@ -18,6 +18,7 @@ import (
 	"github.com/noderoll/noderoll/internal/kube"
 	"github.com/noderoll/noderoll/internal/lifecycle"
 	"github.com/noderoll/noderoll/internal/procedure"
+	"github.com/noderoll/noderoll/internal/prose"
 	"github.com/noderoll/noderoll/internal/wake"
 	"github.com/noderoll/noderoll/internal/worker"
 	"github.com/noderoll/noderoll/schemas"
@@ -48,7 +49,7 @@ func (d *drainer) restore(ctx context.Context, task *worker.NodeTask) (lifecycle
 		}
 		if timeout > 0 && time.Since(started) >= timeout {
 			reason, summary := lifecycle.Summarize(blockers)
-			return lifecycle.Fail(task.Record(), reason, fmt.Sprintf("It had not recovered %s after its upgrade. %s", timeout, summary)), nil
+			return lifecycle.Fail(task.Record(), reason, fmt.Sprintf("It had not recovered %s after its upgrade. %s", prose.Duration(timeout), summary)), nil
 		}
 		err = task.Update(ctx, func(upgrade *api.NodeUpgrade) error {
 			lifecycle.Block(upgrade, blockers)

@@ -12,6 +12,7 @@ import (
 	"github.com/noderoll/noderoll/internal/kubeversion"
 	"github.com/noderoll/noderoll/internal/lifecycle"
 	"github.com/noderoll/noderoll/internal/procedure"
+	"github.com/noderoll/noderoll/internal/prose"
 	"github.com/noderoll/noderoll/internal/wake"
 	"github.com/noderoll/noderoll/internal/worker"
 	"github.com/noderoll/noderoll/schemas"
@@ -40,7 +41,7 @@ func (u *upgrader) confirm(ctx context.Context, task *worker.NodeTask) (lifecycl
 			return lifecycle.Move{Event: schemas.NodeUpgraded}, nil
 		}
 		if timeout > 0 && time.Since(started) >= timeout {
-			return lifecycle.Fail(task.Record(), lifecycle.ReasonNotConfirmed, fmt.Sprintf("Every step succeeded, but after %s %s.", timeout, doubt)), nil
+			return lifecycle.Fail(task.Record(), lifecycle.ReasonNotConfirmed, fmt.Sprintf("Every step succeeded, but after %s %s.", prose.Duration(timeout), doubt)), nil
 		}
 		if err := task.Say(ctx, "Confirming", fmt.Sprintf("Every step succeeded, but %s. It goes on when the Node shows the upgrade.", doubt)); err != nil {
 			return lifecycle.Move{}, err

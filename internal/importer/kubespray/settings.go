@@ -11,6 +11,7 @@ import (
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/manifest"
+	"github.com/noderoll/noderoll/internal/prose"
 )
 
 // setting says how to read one of kubespray's variables.
@@ -101,10 +102,7 @@ func parseDuration(text string) (time.Duration, error) {
 	return d, nil
 }
 
-// written spells a duration as a person would: 5m, not 5m0s.
-func written(d time.Duration) api.Duration {
-	return api.Duration(strings.Replace(strings.Replace(d.String(), "m0s", "m", 1), "h0m", "h", 1))
-}
+func written(d time.Duration) api.Duration { return api.Duration(prose.Duration(d)) }
 
 // complain reports why a value was not read. instead says what happens if that is no error.
 func (im *importer) complain(set value, name string, err error, instead string) {

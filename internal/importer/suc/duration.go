@@ -1,10 +1,10 @@
 package suc
 
 import (
-	"regexp"
 	"time"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/prose"
 )
 
 func (s *source) parseDuration(field, text string) time.Duration {
@@ -15,9 +15,4 @@ func (s *source) parseDuration(field, text string) time.Duration {
 	return parsed
 }
 
-var trailingZeros = regexp.MustCompile(`(h)0m0s$|(m)0s$`)
-
-// duration writes 15m, where Go would write 15m0s.
-func duration(d time.Duration) api.Duration {
-	return api.Duration(trailingZeros.ReplaceAllString(d.String(), "$1$2"))
-}
+func duration(d time.Duration) api.Duration { return api.Duration(prose.Duration(d)) }

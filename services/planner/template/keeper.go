@@ -17,6 +17,7 @@ import (
 	"github.com/noderoll/noderoll/internal/kube"
 	"github.com/noderoll/noderoll/internal/lifecycle"
 	"github.com/noderoll/noderoll/internal/outbox"
+	"github.com/noderoll/noderoll/internal/prose"
 	"github.com/noderoll/noderoll/internal/service"
 	"github.com/noderoll/noderoll/internal/steer"
 	"github.com/noderoll/noderoll/internal/wake"
@@ -82,7 +83,7 @@ func (k *keeper) tend(ctx context.Context, template *api.NodeRolloutTemplate, no
 		}
 		if at, late := table.due(status.LastScheduleTime.Time, now); late {
 			status.LastScheduleTime = new(metav1.NewTime(now.Truncate(time.Second)))
-			status.LastScheduleResult = fmt.Sprintf("The run of %s was missed by more than %s, and left out.", at.Format(time.RFC3339), lateLimit)
+			status.LastScheduleResult = fmt.Sprintf("The run of %s was missed by more than %s, and left out.", at.Format(time.RFC3339), prose.Duration(lateLimit))
 		} else if !at.IsZero() {
 			result, err := k.start(ctx, template, at)
 			if err != nil {
