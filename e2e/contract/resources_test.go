@@ -6,20 +6,14 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
-	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	structural "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
-	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/cel"
-	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/listtype"
-	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	celconfig "k8s.io/apiserver/pkg/apis/cel"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/yaml"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/crdcheck"
 	"github.com/noderoll/noderoll/internal/fence"
 	"github.com/noderoll/noderoll/internal/kube"
 	"github.com/noderoll/noderoll/internal/ledger"
@@ -38,13 +32,14 @@ func TestResources(t *testing.T) {
 	crds, err := kube.CRDs()
 	must(t, err)
 	covered, roots := coverage{}, map[string]schemaNode{}
-	validators := map[string]func(*testing.T, object){}
+	validators := map[string]*crdcheck.Validator{}
 	for _, crd := range crds {
 		version, err := apihelpers.GetSchemaForVersion(crd, "v1alpha1")
 		must(t, err)
 		kind := crd.Spec.Names.Kind
 		roots[kind] = rootOf(kind, parse(t, encode(t, version.OpenAPIV3Schema)))
-		validators[kind] = apiServerChecks(t, version.OpenAPIV3Schema)
+		validators[kind], err = crdcheck.New(crd, "v1alpha1")
+		must(t, err)
 	}
 
 	each(t, "resources/*.yaml", func(t *testing.T, s sample) {
@@ -52,7 +47,7 @@ func TestResources(t *testing.T) {
 		must(t, yaml.Unmarshal(s.text, &frozen))
 		typed, err := scheme.New(frozen.GroupVersionKind())
 		must(t, err)
-		validators[frozen.GetKind()](t, frozen.Object)
+		must(t, validators[frozen.GetKind()].Validate(frozen.Object).ToAggregate())
 		covered.add(t, roots[frozen.GetKind()], frozen.Object)
 		must(t, yaml.Unmarshal(s.text, typed))
 		kept(t, frozen.Object, typed)
@@ -68,21 +63,6 @@ func TestResources(t *testing.T) {
 	})
 	for _, root := range roots {
 		covered.complete(t, root)
-	}
-}
-
-func apiServerChecks(t *testing.T, schema *apiextensionsv1.JSONSchemaProps) func(*testing.T, object) {
-	var properties apiextensions.JSONSchemaProps
-	must(t, apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(schema, &properties, nil))
-	structure, err := structural.NewStructural(&properties)
-	must(t, err)
-	openAPI, _, err := validation.NewSchemaValidator(&properties)
-	must(t, err)
-	rules := cel.NewValidator(structure, true, celconfig.PerCallLimit)
-	return func(t *testing.T, resource object) {
-		problems, _ := rules.Validate(t.Context(), nil, structure, resource, nil, celconfig.RuntimeCELCostBudget)
-		problems = append(problems, validation.ValidateCustomResource(nil, resource, openAPI)...)
-		must(t, append(problems, listtype.ValidateListSetsAndMaps(nil, structure, resource)...).ToAggregate())
 	}
 }
 
