@@ -115,13 +115,11 @@ func SkipsScheduler(pod *corev1.Pod) bool {
 
 var ownsNodeName = []byte(`"f:nodeName"`)
 
-// Newcomers returns the pods on a drained node that its drain did not leave there.
-func Newcomers(drain *api.DrainStatus, pods []*corev1.Pod) []*corev1.Pod {
-	return slices.DeleteFunc(slices.Clone(pods), func(pod *corev1.Pod) bool {
-		controller := Controller(pod).UID
-		return PodFinished(pod) || StaticPod(pod) || slices.ContainsFunc(drain.Stays, func(stays api.StayingPod) bool {
-			return stays.UID == pod.UID || controller != "" && stays.ControllerUID == controller
-		})
+// Newcomer reports whether a pod on a drained node is one that its drain did not leave there.
+func Newcomer(drain *api.DrainStatus, pod *corev1.Pod) bool {
+	controller := Controller(pod).UID
+	return !PodFinished(pod) && !StaticPod(pod) && !slices.ContainsFunc(drain.Stays, func(stays api.StayingPod) bool {
+		return stays.UID == pod.UID || controller != "" && stays.ControllerUID == controller
 	})
 }
 

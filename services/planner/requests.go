@@ -6,8 +6,6 @@ import (
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/action"
 	"github.com/noderoll/noderoll/internal/fleet"
@@ -90,13 +88,17 @@ func answerTo(request *api.Request, rollout *rolloutView, node *fleet.Node, upgr
 
 // refilled reports whether someone has put a failed node back in service, even if only for a while.
 func refilled(node *fleet.Node, upgrade *api.NodeUpgrade) bool {
-	mode := procedure.Mode(&upgrade.Spec.Procedure)
-	if mode != api.ModeDrain || !node.Object.Spec.Unschedulable || upgrade.Status.Drain == nil {
-		return mode == api.ModeDrain || mode == api.ModeCordonOnly && !node.Object.Spec.Unschedulable
+	uncordoned, drain := !node.Object.Spec.Unschedulable, upgrade.Status.Drain
+	switch procedure.Mode(&upgrade.Spec.Procedure) {
+	case api.ModeCordonOnly:
+		return uncordoned
+	case api.ModeDrain:
+		return uncordoned || drain == nil || slices.ContainsFunc(node.Pods, func(pod *fleet.Pod) bool {
+			return !kube.ActionPod(pod.Object) && kube.Newcomer(drain, pod.Object)
+		})
+	default:
+		return false
 	}
-	return slices.ContainsFunc(node.Pods, func(pod *fleet.Pod) bool {
-		return !kube.ActionPod(pod.Object) && len(kube.Newcomers(upgrade.Status.Drain, []*corev1.Pod{pod.Object})) > 0
-	})
 }
 
 func confirmedSince(node *fleet.Node, upgrade *api.NodeUpgrade) bool {

@@ -62,8 +62,10 @@ func drainFlaw(upgrade *api.NodeUpgrade, node *corev1.Node, pods []*corev1.Pod) 
 		return ""
 	}
 	var arrived []string
-	for _, pod := range kube.Newcomers(upgrade.Status.Drain, pods) {
-		arrived = append(arrived, kube.Key(pod))
+	for _, pod := range pods {
+		if kube.Newcomer(upgrade.Status.Drain, pod) {
+			arrived = append(arrived, kube.Key(pod))
+		}
 	}
 	if len(arrived) > 0 {
 		return prose.List(arrived) + " came to the node after its drain."
