@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -39,6 +40,8 @@ func TestRolloutsFromOneTemplateShareItsLimit(t *testing.T) {
 		t.Errorf("the repeat names rollout %s, want %s", again, first)
 	}
 	h.WaitCall("upgrade", "n-0")
+	// The oldest rollout's limit is the one that is named, and Kubernetes tells age only in whole seconds.
+	time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(time.Second)))
 	second := outside.Send(start(h.Version, "n-1")).Accepted()
 	h.WaitBlocked("n-1", "NoSlot", first)
 	gate.Release()
