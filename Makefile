@@ -59,7 +59,7 @@ test-race: tools ## The same under the race detector, noderoll's own processes i
 	CGO_ENABLED=1 go test -race -count=1 -p 1 -parallel $(PARALLEL) -timeout 90m ./e2e/...
 
 test-programs: ## Test against the real prometheus, ansible-playbook and chromium, which it needs on PATH
-	go test -tags programs -count=1 -p 1 -parallel $(PARALLEL) -run '^TestPrograms' ./e2e/
+	go test -tags programs -count=1 -p 1 -parallel $(PARALLEL) -run '^TestPrograms' ./e2e/ ./cli/internal/timeline
 
 test-hosts: ## Upgrade and reboot a real kubeadm cluster in namespaces; needs root
 	@# Fetched first, because the tests have no way out to the network.
@@ -83,5 +83,5 @@ bench: ## Time noderoll beside kubectl drain on the benchmark fleets; about 25 m
 	@go run ./e2e/cmd/bench $(BENCH_FLAGS)
 
 bench-scale: ## Measure a decision over 5,000 nodes, and a rollout of 1,000
-	go test -run '^$$' -bench . ./services/planner/schedule ./internal/ledger
+	go test -run '^$$' -bench . ./services/planner/schedule ./internal/cluster/ledger
 	@go run ./e2e/cmd/bench -scale

@@ -45,7 +45,7 @@ func TestDocsLinkOnlyToWhatExists(t *testing.T) {
 	}
 }
 
-// Rollouts are checked in internal/manifest, and templates in templates_test.go. This takes every other YAML block.
+// Rollouts are checked in internal/cluster/manifest, and templates in templates_test.go. This takes every other YAML block.
 func TestDocsShowOnlyValidValuesAndObjects(t *testing.T) {
 	h := NewHarness(t)
 	h.Install()

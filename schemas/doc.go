@@ -4,7 +4,7 @@ package schemas
 
 import "embed"
 
-//go:generate go run ../internal/generate ..
+//go:generate go run ../tools/generate ..
 
 // Files holds asyncapi.yaml and the JSON Schemas: events/NAME.json, commands/NAME.json, and policy/PACKAGE.json for each Rego input.
 //

@@ -2,8 +2,8 @@
 package main
 
 import (
-	"github.com/noderoll/noderoll/internal/lifecycle"
-	"github.com/noderoll/noderoll/internal/service"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
+	"github.com/noderoll/noderoll/internal/runtime/service"
 	"github.com/noderoll/noderoll/services/hookrunner"
 )
 

@@ -12,7 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/noderoll/noderoll/internal/kube"
+	"github.com/noderoll/noderoll/internal/cluster/kube"
 )
 
 func main() {

@@ -4,9 +4,9 @@ package main
 import (
 	"github.com/spf13/pflag"
 
-	"github.com/noderoll/noderoll/internal/lifecycle"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
 	"github.com/noderoll/noderoll/internal/policy"
-	"github.com/noderoll/noderoll/internal/service"
+	"github.com/noderoll/noderoll/internal/runtime/service"
 	"github.com/noderoll/noderoll/services/planner"
 )
 

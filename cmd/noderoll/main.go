@@ -5,7 +5,7 @@ import (
 	"context"
 	"os"
 
-	"github.com/noderoll/noderoll/internal/cli"
+	"github.com/noderoll/noderoll/cli"
 )
 
 func main() {

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/noderoll/noderoll/cli"
 	"github.com/noderoll/noderoll/e2e/toolchain"
-	"github.com/noderoll/noderoll/internal/cli"
-	"github.com/noderoll/noderoll/internal/lifecycle"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
 )
 
 var flagsInHelp = regexp.MustCompile(`(?m)^ +(?:(-\w), )?(--[\w-]+)`)

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/noderoll/noderoll/internal/cluster/input"
 	"github.com/noderoll/noderoll/internal/policy"
-	"github.com/noderoll/noderoll/internal/policy/input"
 )
 
 // Each input gets a rule that fires only if it finds every frozen value in its place.

@@ -13,12 +13,12 @@ import (
 	"sigs.k8s.io/yaml"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
-	"github.com/noderoll/noderoll/internal/crdcheck"
-	"github.com/noderoll/noderoll/internal/fence"
-	"github.com/noderoll/noderoll/internal/kube"
-	"github.com/noderoll/noderoll/internal/ledger"
-	"github.com/noderoll/noderoll/internal/manifest"
-	"github.com/noderoll/noderoll/internal/procedure"
+	"github.com/noderoll/noderoll/internal/cluster/crdcheck"
+	"github.com/noderoll/noderoll/internal/cluster/fence"
+	"github.com/noderoll/noderoll/internal/cluster/kube"
+	"github.com/noderoll/noderoll/internal/cluster/ledger"
+	"github.com/noderoll/noderoll/internal/cluster/manifest"
+	"github.com/noderoll/noderoll/internal/model/procedure"
 )
 
 const namespace = "noderoll-system"

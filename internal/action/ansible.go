@@ -13,7 +13,7 @@ import (
 	"slices"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
-	"github.com/noderoll/noderoll/internal/worker"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
 )
 
 type ansibleKind struct {
@@ -35,7 +35,7 @@ func (k ansibleKind) prepare(ctx context.Context, t *try) error {
 		return err
 	}
 	if listing.outcome == stopped {
-		return worker.ErrStopped
+		return lifecycle.ErrStopped
 	}
 	if err := checkHosts(listing, k.host(t)); err != nil {
 		return refusal{err}

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/noderoll/noderoll/internal/prose"
+	"github.com/noderoll/noderoll/internal/text/prose"
 )
 
 var (

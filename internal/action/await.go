@@ -7,8 +7,8 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/noderoll/noderoll/internal/lifecycle"
-	"github.com/noderoll/noderoll/internal/steer"
+	"github.com/noderoll/noderoll/internal/cluster/steer"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
 	"github.com/noderoll/noderoll/internal/wake"
 )
 
@@ -27,10 +27,10 @@ func (k awaitKind) run(ctx context.Context, t *try) (result, error) {
 	}
 	for {
 		// An answer that came in time counts, even if the cache has yet to show it.
-		var reader client.Reader = k.term.Cache
+		var reader client.Reader = k.Cache
 		late := t.timeLeft() <= 0
 		if late {
-			reader = k.term.API
+			reader = k.API
 		}
 		record := lifecycle.Blank(t.task.Current())
 		if err := reader.Get(ctx, client.ObjectKeyFromObject(t.task.Current()), record); client.IgnoreNotFound(err) != nil {

@@ -11,8 +11,8 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 
-	"github.com/noderoll/noderoll/internal/kube"
-	"github.com/noderoll/noderoll/internal/prose"
+	"github.com/noderoll/noderoll/internal/cluster/kube"
+	"github.com/noderoll/noderoll/internal/text/prose"
 	"github.com/noderoll/noderoll/internal/wake"
 )
 
@@ -85,7 +85,7 @@ func (r *Runner) followHost(ctx context.Context, t *try) (result, error) {
 
 // lostSight ends a try whose unit may run on, unless the node itself is gone.
 func (r *Runner) lostSight(ctx context.Context, t *try, ended result) (result, error) {
-	_, err := kube.NodeOf(ctx, r.term.API, t.node())
+	_, err := kube.NodeOf(ctx, r.API, t.node())
 	if errors.Is(err, kube.ErrNodeGone) {
 		return result{outcome: failed, message: "its Node was deleted", output: ended.output}, nil
 	}
@@ -97,7 +97,7 @@ func (r *Runner) lostSight(ctx context.Context, t *try, ended result) (result, e
 type rebootKind struct{ *Runner }
 
 func (k rebootKind) prepare(ctx context.Context, t *try) error {
-	node, err := kube.NodeOf(ctx, k.term.API, t.node())
+	node, err := kube.NodeOf(ctx, k.API, t.node())
 	if err != nil {
 		return err
 	}
@@ -115,7 +115,7 @@ func (k rebootKind) run(ctx context.Context, t *try) (result, error) {
 		return ended, err
 	}
 	for {
-		node, err := kube.NodeOf(ctx, k.term.API, t.node())
+		node, err := kube.NodeOf(ctx, k.API, t.node())
 		if err != nil {
 			return result{}, err
 		}

@@ -36,14 +36,14 @@ func (r *Runner) hostJob(t *try, id, scriptName string, env map[string]string) *
 		HostPID: true, HostNetwork: true, DNSPolicy: corev1.DNSDefault,
 		AutomountServiceAccountToken: new(false), EnableServiceLinks: new(false), TerminationGracePeriodSeconds: new(int64(1)),
 		Containers: []corev1.Container{{
-			Name: "host", Image: r.term.Settings.HostImage, ImagePullPolicy: corev1.PullIfNotPresent, Env: literalEnv(env),
+			Name: "host", Image: r.HostImage, ImagePullPolicy: corev1.PullIfNotPresent, Env: literalEnv(env),
 			Command:                  []string{"/bin/sh", "-c", `PATH="$PATH:/usr/sbin:/sbin"; exec chroot /proc/1/root /bin/sh -c "$NODEROLL_ENTRY" 3>/dev/termination-log`},
 			SecurityContext:          &corev1.SecurityContext{Privileged: new(true), RunAsUser: new(int64(0))},
 			TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
 		}},
 	}
 	pinTo(&pod, t.node().Spec.NodeName)
-	job := newJob(t, r.term.Settings.JobsNamespace, id, corev1.PodTemplateSpec{Spec: pod})
+	job := newJob(t, r.JobsNamespace, id, corev1.PodTemplateSpec{Spec: pod})
 	// The kubelet restarts the container by itself, even while the API server is away.
 	job.Spec.Template.Spec.RestartPolicy = corev1.RestartPolicyOnFailure
 	job.Spec.BackoffLimit = new(int32(20))

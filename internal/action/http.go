@@ -13,8 +13,8 @@ import (
 
 	"github.com/cloudevents/sdk-go/v2/event"
 
-	"github.com/noderoll/noderoll/internal/kube"
-	"github.com/noderoll/noderoll/internal/telemetry"
+	"github.com/noderoll/noderoll/internal/cluster/kube"
+	"github.com/noderoll/noderoll/internal/events/outbox"
 	"github.com/noderoll/noderoll/internal/wake"
 	"github.com/noderoll/noderoll/schemas"
 )
@@ -83,11 +83,11 @@ func (k httpKind) request(ctx context.Context, t *try) (*http.Request, error) {
 	}
 	e := event.New()
 	e.SetID(t.id())
-	e.SetSource("/noderoll/" + string(k.term.Service))
+	e.SetSource("/noderoll/" + string(k.Service))
 	e.SetType(schemas.ActionRequested.Type())
 	e.SetSubject(data.Node)
 	e.SetTime(t.status.StartedAt.UTC())
-	traceParent := telemetry.TraceParent(ctx)
+	traceParent := outbox.TraceParent(ctx)
 	if traceParent != "" {
 		e.SetExtension("traceparent", traceParent)
 	}
@@ -105,7 +105,7 @@ func (k httpKind) request(ctx context.Context, t *try) (*http.Request, error) {
 	request.Header.Set("Content-Type", event.ApplicationCloudEventsJSON)
 	request.Header.Set("Traceparent", traceParent)
 	if ref := t.action.HTTP.SecretRef; ref != nil {
-		token, err := kube.BearerToken(ctx, k.term.API, k.term.Settings.JobsNamespace, ref)
+		token, err := kube.BearerToken(ctx, k.API, k.JobsNamespace, ref)
 		if errors.Is(err, kube.ErrNoToken) {
 			return nil, refusal{err}
 		}

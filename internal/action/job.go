@@ -13,7 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
-	"github.com/noderoll/noderoll/internal/procedure"
+	"github.com/noderoll/noderoll/internal/model/procedure"
 	"github.com/noderoll/noderoll/internal/wake"
 )
 
@@ -22,8 +22,8 @@ type jobKind struct{ *Runner }
 
 func (k jobKind) prepare(ctx context.Context, t *try) error {
 	spec := t.action.Job
-	namespace := cmp.Or(spec.Namespace, k.term.Settings.JobsNamespace)
-	if !slices.Contains(k.term.Settings.JobNamespaces(), namespace) {
+	namespace := cmp.Or(spec.Namespace, k.JobsNamespace)
+	if !slices.Contains(k.JobNamespaces, namespace) {
 		return refusal{fmt.Errorf("actions may not run in namespace %s; allow it with --allow-job-namespace", namespace)}
 	}
 	env, err := k.environment(ctx, t, spec.Env)

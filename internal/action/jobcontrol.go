@@ -16,7 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
-	"github.com/noderoll/noderoll/internal/kube"
+	"github.com/noderoll/noderoll/internal/cluster/kube"
 	"github.com/noderoll/noderoll/internal/wake"
 )
 
@@ -55,15 +55,15 @@ func newJob(t *try, namespace, id string, template corev1.PodTemplateSpec) *batc
 
 // createJob is safe to repeat.
 func (r *Runner) createJob(ctx context.Context, job *batchv1.Job) (*api.JobReference, error) {
-	err := r.term.API.Create(ctx, job)
+	err := r.API.Create(ctx, job)
 	for since := time.Now(); apierrors.IsForbidden(err) && time.Since(since) < forbiddenLimit && wake.Sleep(ctx, nil, time.Second) == nil; {
-		err = r.term.API.Create(ctx, job)
+		err = r.API.Create(ctx, job)
 	}
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
 	if apierrors.IsAlreadyExists(err) {
-		err = r.term.API.Get(ctx, client.ObjectKeyFromObject(job), job)
+		err = r.API.Get(ctx, client.ObjectKeyFromObject(job), job)
 	}
 	if apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
 		return nil, refusal{err}
@@ -105,16 +105,16 @@ func (r *Runner) awaitJob(ctx context.Context, t *try, ref *api.JobReference, st
 	for inspected := time.Now(); ; {
 		// Only the API server itself may say that a Job is gone, not begun, or out of time.
 		over := t.timeLeft() <= 0 || wake.Closed(stop)
-		job, err := ReadJob(ctx, r.term.Cache, ref)
+		job, err := ReadJob(ctx, r.Cache, ref)
 		if err != nil || job == nil || over || ptr.Deref(job.Spec.Suspend, false) {
-			job, err = ReadJob(ctx, r.term.API, ref)
+			job, err = ReadJob(ctx, r.API, ref)
 		}
 		if err != nil || job == nil || jobVerdict(job) != nil || over {
 			return job, err
 		}
 		if ptr.Deref(job.Spec.Suspend, false) {
 			resume := fmt.Appendf(nil, `{"metadata":{"uid":%q},"spec":{"suspend":false}}`, job.UID)
-			if err := r.term.API.Patch(ctx, job, client.RawPatch(types.MergePatchType, resume)); err != nil {
+			if err := r.API.Patch(ctx, job, client.RawPatch(types.MergePatchType, resume)); err != nil {
 				return nil, err
 			}
 		}
@@ -122,7 +122,7 @@ func (r *Runner) awaitJob(ctx context.Context, t *try, ref *api.JobReference, st
 			inspected = time.Now()
 			// A host's Job is as good as gone with its Node: no pod of it will ever run again.
 			if t.action.Host != nil || t.action.Reboot != nil {
-				if _, err := kube.NodeOf(ctx, r.term.API, t.node()); errors.Is(err, kube.ErrNodeGone) {
+				if _, err := kube.NodeOf(ctx, r.API, t.node()); errors.Is(err, kube.ErrNodeGone) {
 					return nil, nil
 				}
 			}
@@ -154,17 +154,17 @@ func (r *Runner) removeJob(ctx context.Context, t *try, job *batchv1.Job) error 
 			return err
 		}
 	}
-	r.term.Log.Warn("the pod of a stopped action has not gone", "record", t.task.Current().GetName(), "job", job.Name)
+	r.Log.Warn("the pod of a stopped action has not gone", "record", t.task.Current().GetName(), "job", job.Name)
 	return nil
 }
 
 // discardJob removes a Job that has ended. If that fails, the Job goes with its record.
 func (r *Runner) discardJob(ctx context.Context, job *batchv1.Job) {
 	if err := r.deleteJob(ctx, job, metav1.DeletePropagationBackground); err != nil {
-		r.term.Log.Warn("could not delete a finished Job", "job", job.Name, "error", err)
+		r.Log.Warn("could not delete a finished Job", "job", job.Name, "error", err)
 	}
 }
 
 func (r *Runner) deleteJob(ctx context.Context, job *batchv1.Job, propagation metav1.DeletionPropagation) error {
-	return client.IgnoreNotFound(r.term.API.Delete(ctx, job, client.Preconditions{UID: &job.UID}, client.PropagationPolicy(propagation)))
+	return client.IgnoreNotFound(r.API.Delete(ctx, job, client.Preconditions{UID: &job.UID}, client.PropagationPolicy(propagation)))
 }

@@ -11,7 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/noderoll/noderoll/internal/kube"
+	"github.com/noderoll/noderoll/internal/cluster/kube"
 )
 
 // podReport is what a Job's latest pod tells.
@@ -28,7 +28,7 @@ type podReport struct {
 
 func (r *Runner) podsOf(ctx context.Context, job *batchv1.Job) ([]corev1.Pod, error) {
 	var pods corev1.PodList
-	err := r.term.API.List(ctx, &pods, client.InNamespace(job.Namespace), client.MatchingLabels{batchv1.ControllerUidLabel: string(job.UID)})
+	err := r.API.List(ctx, &pods, client.InNamespace(job.Namespace), client.MatchingLabels{batchv1.ControllerUidLabel: string(job.UID)})
 	return pods.Items, err
 }
 
@@ -84,9 +84,9 @@ func (r *Runner) logs(ctx context.Context, pod *corev1.Pod) string {
 	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
 	defer cancel()
 	options := &corev1.PodLogOptions{Container: pod.Spec.Containers[0].Name, TailLines: new(int64(100)), LimitBytes: new(int64(1 << 20))}
-	text, err := r.term.API.Clientset.CoreV1().Pods(pod.Namespace).GetLogs(pod.Name, options).MaxRetries(0).DoRaw(ctx)
+	text, err := r.API.Clientset.CoreV1().Pods(pod.Namespace).GetLogs(pod.Name, options).MaxRetries(0).DoRaw(ctx)
 	if err != nil {
-		r.term.Log.Debug("no log from an action's pod", "pod", kube.Key(pod), "error", err)
+		r.Log.Debug("no log from an action's pod", "pod", kube.Key(pod), "error", err)
 		return ""
 	}
 	return string(text)

@@ -11,11 +11,10 @@ import (
 	"time"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
-	"github.com/noderoll/noderoll/internal/lifecycle"
-	"github.com/noderoll/noderoll/internal/procedure"
-	"github.com/noderoll/noderoll/internal/prose"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
+	"github.com/noderoll/noderoll/internal/model/procedure"
+	"github.com/noderoll/noderoll/internal/text/prose"
 	"github.com/noderoll/noderoll/internal/wake"
-	"github.com/noderoll/noderoll/internal/worker"
 )
 
 // killGrace is the time between SIGTERM and SIGKILL.
@@ -76,7 +75,7 @@ func (r *Runner) localKind(ctx context.Context, t *try) (kind, error) {
 	}
 	select {
 	case <-t.task.Stop():
-		return nil, worker.ErrStopped
+		return nil, lifecycle.ErrStopped
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}

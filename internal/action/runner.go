@@ -6,21 +6,21 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"go.opentelemetry.io/otel/codes"
+	"go.opentelemetry.io/otel/trace"
 	batchv1 "k8s.io/api/batch/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
-	"github.com/noderoll/noderoll/internal/kube"
-	"github.com/noderoll/noderoll/internal/lifecycle"
-	"github.com/noderoll/noderoll/internal/procedure"
-	"github.com/noderoll/noderoll/internal/service"
+	"github.com/noderoll/noderoll/internal/cluster/kube"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
+	"github.com/noderoll/noderoll/internal/model/procedure"
 	"github.com/noderoll/noderoll/internal/wake"
-	"github.com/noderoll/noderoll/internal/worker"
 )
 
 var triesEnded = promauto.NewCounterVec(prometheus.CounterOpts{
@@ -47,9 +47,22 @@ type kind interface {
 // refusal is an error that no repetition cures. It fails the try.
 type refusal struct{ error }
 
-// Runner runs actions for one term of one service.
+// Config is what a Runner needs of the service that it runs in.
+type Config struct {
+	Service lifecycle.Service
+	API     kube.Client
+	Cache   *kube.Cache
+	Log     *slog.Logger
+	Tracer  trace.Tracer
+	// JobsNamespace is where actions run, and JobNamespaces all those that a job action may name.
+	JobsNamespace string
+	JobNamespaces []string
+	HostImage     string
+}
+
+// Runner runs actions for as long as its service holds the Lease.
 type Runner struct {
-	term  *service.Term
+	Config
 	local *Local
 	// jobChanged is keyed by a Job's UID.
 	jobChanged wake.Hub
@@ -58,9 +71,9 @@ type Runner struct {
 const rolloutIndex = "spec.rolloutUID"
 
 // NewRunner returns a Runner. Without local, it runs no local action.
-func NewRunner(ctx context.Context, term *service.Term, local *Local) (*Runner, error) {
-	r := &Runner{term: term, local: local}
-	err := service.Index(ctx, term, &api.NodeUpgrade{}, rolloutIndex, func(u *api.NodeUpgrade) []string {
+func NewRunner(ctx context.Context, config Config, local *Local) (*Runner, error) {
+	r := &Runner{Config: config, local: local}
+	err := kube.IndexField(ctx, r.Cache, &api.NodeUpgrade{}, rolloutIndex, func(u *api.NodeUpgrade) []string {
 		if lifecycle.Waiting(u) {
 			return nil
 		}
@@ -69,11 +82,11 @@ func NewRunner(ctx context.Context, term *service.Term, local *Local) (*Runner, 
 	if err != nil {
 		return nil, err
 	}
-	return r, kube.Watch(ctx, term.Cache, &batchv1.Job{}, func(job *batchv1.Job, _ bool) { r.jobChanged.Raise(string(job.UID)) })
+	return r, kube.Watch(ctx, r.Cache, &batchv1.Job{}, func(job *batchv1.Job, _ bool) { r.jobChanged.Raise(string(job.UID)) })
 }
 
 // Run runs the actions in order, skipping those that are done. If one fails, and
-// may not, it returns a sentence that says so. Asked to stop, it returns worker.ErrStopped.
+// may not, it returns a sentence that says so. Asked to stop, it returns lifecycle.ErrStopped.
 func (r *Runner) Run(ctx context.Context, task Task, point api.Point, actions api.Actions) (failure string, err error) {
 	for i := range actions {
 		action := &actions[i]
@@ -86,7 +99,7 @@ func (r *Runner) Run(ctx context.Context, task Task, point api.Point, actions ap
 		}
 	}
 	if wake.Closed(task.Stop()) {
-		return "", worker.ErrStopped
+		return "", lifecycle.ErrStopped
 	}
 	return "", nil
 }
@@ -105,7 +118,7 @@ func (r *Runner) runToEnd(ctx context.Context, task Task, point api.Point, actio
 
 // runTry takes one try from wherever it stands to its recorded end.
 func (r *Runner) runTry(ctx context.Context, t *try) error {
-	ctx, span := r.term.Tracer.Start(ctx, string(t.point)+"/"+t.action.Name)
+	ctx, span := r.Tracer.Start(ctx, string(t.point)+"/"+t.action.Name)
 	defer span.End()
 	ended, err := r.try(ctx, t)
 	if refused := (refusal{}); errors.As(err, &refused) {
@@ -154,7 +167,7 @@ func (r *Runner) begin(ctx context.Context, t *try, how kind) error {
 		}
 	}
 	if wake.Closed(t.task.Stop()) {
-		return worker.ErrStopped
+		return lifecycle.ErrStopped
 	}
 	t.status = api.ActionStatus{
 		Point: t.point, Name: t.action.Name, State: api.ActionRunning, StartedAt: new(metav1.NowMicro()),

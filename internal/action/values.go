@@ -10,9 +10,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
-	"github.com/noderoll/noderoll/internal/kubeversion"
-	"github.com/noderoll/noderoll/internal/lifecycle"
-	"github.com/noderoll/noderoll/internal/telemetry"
+	"github.com/noderoll/noderoll/internal/events/outbox"
+	"github.com/noderoll/noderoll/internal/model/kubeversion"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
 	"github.com/noderoll/noderoll/schemas"
 )
 
@@ -33,7 +33,7 @@ func (r *Runner) data(ctx context.Context, t *try) (schemas.ActionData, error) {
 	}
 
 	var upgrades api.NodeUpgradeList
-	if err := r.term.Cache.List(ctx, &upgrades, client.MatchingFields{rolloutIndex: string(rolloutUID)}); err != nil {
+	if err := r.Cache.List(ctx, &upgrades, client.MatchingFields{rolloutIndex: string(rolloutUID)}); err != nil {
 		return data, err
 	}
 	inFlight, done := []string{}, []string{}
@@ -83,7 +83,7 @@ func (r *Runner) environment(ctx context.Context, t *try, own map[string]string)
 		"NODEROLL_TRY":             strconv.Itoa(int(data.Try)),
 		"NODEROLL_NODES_IN_FLIGHT": strings.Join(data.NodesInFlight, ","),
 		"NODEROLL_NODES_DONE":      strings.Join(data.NodesDone, ","),
-		"TRACEPARENT":              telemetry.TraceParent(ctx),
+		"TRACEPARENT":              outbox.TraceParent(ctx),
 	}
 	maps.Copy(env, own)
 	return env, nil

@@ -14,11 +14,11 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
-	"github.com/noderoll/noderoll/internal/kube"
-	"github.com/noderoll/noderoll/internal/kubeversion"
-	"github.com/noderoll/noderoll/internal/prose"
+	"github.com/noderoll/noderoll/internal/cluster/kube"
+	"github.com/noderoll/noderoll/internal/model/kubeversion"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
+	"github.com/noderoll/noderoll/internal/text/prose"
 	"github.com/noderoll/noderoll/internal/wake"
-	"github.com/noderoll/noderoll/internal/worker"
 )
 
 // Applies judges a condition for the task's node. It returns why the condition does not hold, or
@@ -56,7 +56,7 @@ func (r *Runner) judge(ctx context.Context, task Task, when *api.When) (whyNot s
 		if err != nil {
 			return "", refusal{err}
 		}
-		node, err := kube.NodeOf(ctx, r.term.API, upgrade)
+		node, err := kube.NodeOf(ctx, r.API, upgrade)
 		if err != nil {
 			return "", err
 		}
@@ -92,7 +92,7 @@ func outsideRanges(when *api.When, from, to string) (whyNot string, err error) {
 // probe makes sure that the host can run actions, and looks for a path on it. It changes nothing, so it needs no record.
 func (r *Runner) probe(ctx context.Context, task Task, path string) (exists bool, err error) {
 	t := &try{task: task, action: &api.Action{Name: "probe"}, status: api.ActionStatus{StartedAt: new(metav1.NowMicro())}, label: "A look at the host"}
-	node, err := kube.NodeOf(ctx, r.term.API, t.node())
+	node, err := kube.NodeOf(ctx, r.API, t.node())
 	if err != nil {
 		return false, err
 	}
@@ -112,7 +112,7 @@ func (r *Runner) probe(ctx context.Context, task Task, path string) (exists bool
 	case err != nil:
 		return false, err
 	case wake.Closed(task.Stop()):
-		return false, worker.ErrStopped
+		return false, lifecycle.ErrStopped
 	case ended == nil:
 		return false, errors.New("the Job that looks at the host was deleted")
 	}
@@ -129,6 +129,6 @@ func (r *Runner) probe(ctx context.Context, task Task, path string) (exists bool
 		return false, refusal{fmt.Errorf("no pod ran on it within %s. %s", prose.Duration(t.timeout()), pod.waiting)}
 	default:
 		return false, refusal{errors.New(withLastLine(fmt.Sprintf("a pod of image %s, which needs sh and chroot, could not run the host's /bin/sh (%s)",
-			r.term.Settings.HostImage, cmp.Or(pod.failure, "no result")), output))}
+			r.HostImage, cmp.Or(pod.failure, "no result")), output))}
 	}
 }

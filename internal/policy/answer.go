@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/noderoll/noderoll/internal/prose"
+	"github.com/noderoll/noderoll/internal/text/prose"
 )
 
 // answer is the value of a rule in noderoll.builtin.decision: sets, by the name that users know them by.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/noderoll/noderoll/internal/policy/input"
+	"github.com/noderoll/noderoll/internal/cluster/input"
 )
 
 func labels() map[string]string {

@@ -2,7 +2,7 @@ package policy
 
 import (
 	api "github.com/noderoll/noderoll/api/v1alpha1"
-	"github.com/noderoll/noderoll/internal/prose"
+	"github.com/noderoll/noderoll/internal/text/prose"
 )
 
 // Blockers turns findings into copies of the given blocker, each with its finding's message.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/open-policy-agent/opa/v1/ast"
 
-	"github.com/noderoll/noderoll/internal/savedtext"
+	"github.com/noderoll/noderoll/internal/text/savedtext"
 	"github.com/noderoll/noderoll/policies"
 )
 

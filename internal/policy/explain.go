@@ -9,7 +9,7 @@ import (
 	"github.com/open-policy-agent/opa/v1/ast"
 	"github.com/open-policy-agent/opa/v1/topdown"
 
-	"github.com/noderoll/noderoll/internal/policy/input"
+	"github.com/noderoll/noderoll/internal/cluster/input"
 )
 
 // Explanation is the answer to one question, with the rules behind it.

@@ -10,8 +10,8 @@ import (
 	"github.com/open-policy-agent/opa/v1/ast"
 	"sigs.k8s.io/yaml"
 
-	"github.com/noderoll/noderoll/internal/policy/input"
-	"github.com/noderoll/noderoll/internal/savedtext"
+	"github.com/noderoll/noderoll/internal/cluster/input"
+	"github.com/noderoll/noderoll/internal/text/savedtext"
 )
 
 // Fixture is the input of one question.

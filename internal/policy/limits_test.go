@@ -10,8 +10,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/noderoll/noderoll/internal/captest"
 	"github.com/noderoll/noderoll/internal/policy"
+	"github.com/noderoll/noderoll/internal/testing/captest"
 )
 
 func nested(open, shut string, depth int) string {

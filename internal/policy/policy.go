@@ -5,7 +5,7 @@ package policy
 import (
 	"context"
 
-	"github.com/noderoll/noderoll/internal/policy/input"
+	"github.com/noderoll/noderoll/internal/cluster/input"
 )
 
 // RuleError is the Rule of a Finding that stands for a policy that failed.

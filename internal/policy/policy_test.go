@@ -10,8 +10,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/noderoll/noderoll/internal/cluster/input"
 	"github.com/noderoll/noderoll/internal/policy"
-	"github.com/noderoll/noderoll/internal/policy/input"
 )
 
 // sources names the texts 1.rego, 2.rego and so on.

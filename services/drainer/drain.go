@@ -9,12 +9,12 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
-	"github.com/noderoll/noderoll/internal/kube"
-	"github.com/noderoll/noderoll/internal/lifecycle"
-	"github.com/noderoll/noderoll/internal/procedure"
-	"github.com/noderoll/noderoll/internal/prose"
+	"github.com/noderoll/noderoll/internal/cluster/kube"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
+	"github.com/noderoll/noderoll/internal/model/procedure"
+	"github.com/noderoll/noderoll/internal/runtime/worker"
+	"github.com/noderoll/noderoll/internal/text/prose"
 	"github.com/noderoll/noderoll/internal/wake"
-	"github.com/noderoll/noderoll/internal/worker"
 	"github.com/noderoll/noderoll/schemas"
 )
 
@@ -83,7 +83,7 @@ func (d *drain) run(ctx context.Context) (lifecycle.Move, error) {
 	// The first look and the last are at the API server itself; the cache serves those between.
 	for live := true; ; {
 		if wake.Closed(d.task.Stop()) {
-			return lifecycle.Move{}, worker.ErrStopped
+			return lifecycle.Move{}, lifecycle.ErrStopped
 		}
 		node, err := d.survey(ctx, live)
 		if err != nil {

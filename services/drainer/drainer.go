@@ -11,21 +11,21 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
-	"github.com/noderoll/noderoll/internal/fleet"
-	"github.com/noderoll/noderoll/internal/kube"
-	"github.com/noderoll/noderoll/internal/lifecycle"
+	"github.com/noderoll/noderoll/internal/cluster/index"
+	"github.com/noderoll/noderoll/internal/cluster/kube"
+	"github.com/noderoll/noderoll/internal/cluster/undo"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
 	"github.com/noderoll/noderoll/internal/policy"
 	"github.com/noderoll/noderoll/internal/policy/live"
-	"github.com/noderoll/noderoll/internal/service"
-	"github.com/noderoll/noderoll/internal/undo"
+	"github.com/noderoll/noderoll/internal/runtime/service"
+	"github.com/noderoll/noderoll/internal/runtime/worker"
 	"github.com/noderoll/noderoll/internal/wake"
-	"github.com/noderoll/noderoll/internal/worker"
 )
 
 type drainer struct {
 	term  *service.Term
 	rules *live.Rules
-	fleet *fleet.State
+	index *index.State
 	// changed is keyed by a node's name, by a budget's namespace/name, or by namespaceKey.
 	changed wake.Hub
 	changes undo.Changes
@@ -37,16 +37,16 @@ type drainer struct {
 func New(sources []policy.Source) service.Definition {
 	return service.Definition{Service: lifecycle.Drainer, Setup: func(ctx context.Context, term *service.Term) error {
 		// A drain asks again every few seconds, so it needs no signal.
-		rules, err := live.Follow(ctx, term, sources, func() {})
+		rules, err := live.Follow(ctx, live.ConfigMaps{API: term.API, Cache: term.Cache, Namespace: term.Settings.Namespace}, term.Log, sources, func() {})
 		if err != nil {
 			return err
 		}
-		d := &drainer{term: term, rules: rules, fleet: fleet.New(), changes: undo.Changes{Client: term.API, Namespace: term.Settings.Namespace}}
+		d := &drainer{term: term, rules: rules, index: index.New(), changes: undo.Changes{Client: term.API, Namespace: term.Settings.Namespace}}
 		d.surges.holders, d.surges.excused, d.lines.wants = map[types.UID]string{}, map[types.UID]*drain{}, map[*drain]want{}
 		if err := d.watchAttachments(ctx); err != nil {
 			return err
 		}
-		if err := d.fleet.Follow(ctx, term.Cache, d.notice); err != nil {
+		if err := d.index.Follow(ctx, term.Cache, d.notice); err != nil {
 			return err
 		}
 		return worker.Register(ctx, term, worker.Phases{Node: map[api.Phase]worker.Handler[*api.NodeUpgrade]{
@@ -60,7 +60,7 @@ func New(sources []policy.Source) service.Definition {
 }
 
 func (d *drainer) watchAttachments(ctx context.Context) error {
-	err := service.Index(ctx, d.term, &storagev1.VolumeAttachment{}, attachmentIndex, func(a *storagev1.VolumeAttachment) []string { return []string{a.Spec.NodeName} })
+	err := kube.IndexField(ctx, d.term.Cache, &storagev1.VolumeAttachment{}, attachmentIndex, func(a *storagev1.VolumeAttachment) []string { return []string{a.Spec.NodeName} })
 	if err != nil {
 		return err
 	}

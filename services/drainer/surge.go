@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
-	"github.com/noderoll/noderoll/internal/kube"
-	"github.com/noderoll/noderoll/internal/surge"
+	"github.com/noderoll/noderoll/internal/cluster/kube"
+	"github.com/noderoll/noderoll/internal/cluster/surge"
 )
 
 // surges lets one drain at a time surge a workload. The records hold the same
@@ -50,8 +50,8 @@ func (d *drain) withdrawExcuses() {
 func (d *drainer) takeTurn(workload types.UID, nodeName string) (holder string) {
 	d.surges.mu.Lock()
 	defer d.surges.mu.Unlock()
-	d.fleet.View(func() {
-		for _, node := range d.fleet.Nodes() {
+	d.index.View(func() {
+		for _, node := range d.index.Nodes() {
 			upgrade := node.SlotHolder()
 			if upgrade == nil {
 				continue
@@ -159,8 +159,8 @@ func (d *drain) standInFor(ctx context.Context, pod *pod, going map[types.UID]bo
 
 // countReady leaves out the pods that this drain has evicted or is about to, which the cache may still show as ready.
 func (d *drain) countReady(namespace string, going map[types.UID]bool, matches func(*corev1.Pod) bool) (ready int32) {
-	d.fleet.View(func() {
-		for pod := range d.fleet.PodsIn(namespace) {
+	d.index.View(func() {
+		for pod := range d.index.PodsIn(namespace) {
 			if object := pod.Object; matches(object) && kube.PodReady(object) && !going[object.UID] && !d.evictions[object.UID].accepted() {
 				ready++
 			}

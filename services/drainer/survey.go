@@ -8,12 +8,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
-	"github.com/noderoll/noderoll/internal/fleet"
-	"github.com/noderoll/noderoll/internal/kube"
-	"github.com/noderoll/noderoll/internal/lifecycle"
-	"github.com/noderoll/noderoll/internal/placement"
+	"github.com/noderoll/noderoll/internal/cluster/index"
+	"github.com/noderoll/noderoll/internal/cluster/input"
+	"github.com/noderoll/noderoll/internal/cluster/kube"
+	"github.com/noderoll/noderoll/internal/cluster/placement"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
 	"github.com/noderoll/noderoll/internal/policy"
-	"github.com/noderoll/noderoll/internal/policy/input"
 )
 
 // verdictLife bounds how long a verdict is reused, because policy may read the time.
@@ -75,13 +75,13 @@ func (d *drain) survey(ctx context.Context, live bool) (*survey, error) {
 		if objects, err = kube.PodsOn(ctx, d.term.API, node.Name); err != nil {
 			return nil, err
 		}
-		slices.SortFunc(objects, fleet.ComparePods)
+		slices.SortFunc(objects, index.ComparePods)
 	}
 
 	s := &survey{Node: node}
 	// An edit that does not compile leaves nodes in flight with the last good set.
 	s.rules, _ = d.rules.Current()
-	d.fleet.View(func() { d.describe(s, objects) })
+	d.index.View(func() { d.describe(s, objects) })
 	for _, pod := range s.pods {
 		known := d.verdicts[pod.UID]
 		if known.resourceVersion != pod.ResourceVersion || known.lastNode != s.lastNode || time.Since(known.at) > verdictLife {
@@ -95,8 +95,8 @@ func (d *drain) survey(ctx context.Context, live bool) (*survey, error) {
 
 // cached returns the node and its pods as the cache has them. The node is nil if the cache lacks it.
 func (d *drainer) cached(upgrade *api.NodeUpgrade) (object *corev1.Node, pods []*corev1.Pod) {
-	d.fleet.View(func() {
-		node := d.fleet.Node(upgrade.Spec.NodeName)
+	d.index.View(func() {
+		node := d.index.Node(upgrade.Spec.NodeName)
 		if node.Is(upgrade) {
 			object = node.Object
 		}
@@ -108,7 +108,7 @@ func (d *drainer) cached(upgrade *api.NodeUpgrade) (object *corev1.Node, pods []
 }
 
 func (d *drain) rolloutFacts(upgrade *api.NodeUpgrade) input.Rollout {
-	rollout := d.fleet.RolloutOf(upgrade)
+	rollout := d.index.RolloutOf(upgrade)
 	if rollout == nil {
 		rollout = &api.NodeRollout{Spec: api.NodeRolloutSpec{Procedure: upgrade.Spec.Procedure}}
 		rollout.Name = upgrade.Spec.Rollout
@@ -119,18 +119,18 @@ func (d *drain) rolloutFacts(upgrade *api.NodeUpgrade) input.Rollout {
 func (d *drain) describe(s *survey, objects []*corev1.Pod) {
 	upgrade := d.task.Record()
 	s.rollout = d.rolloutFacts(upgrade)
-	facts := d.fleet.DrainOf(s.rollout, &upgrade.Spec.Procedure, s.Node, upgrade.Spec.FromVersion, upgrade.Status.Drain, time.Now())
+	facts := d.index.DrainOf(s.rollout, &upgrade.Spec.Procedure, s.Node, upgrade.Spec.FromVersion, upgrade.Status.Drain, time.Now())
 	s.lastNode = facts.LastNode()
-	budgets := map[*fleet.Budget]*budget{}
+	budgets := map[*index.Budget]*budget{}
 	for _, object := range objects {
-		indexed := &fleet.Pod{Object: object, Budgets: d.fleet.BudgetsOf(object)}
-		described := &pod{Pod: object, volumes: d.fleet.VolumesOf(object), tie: placement.Tie(d.fleet, object)}
+		indexed := &index.Pod{Object: object, Budgets: d.index.BudgetsOf(object)}
+		described := &pod{Pod: object, volumes: d.index.VolumesOf(object), tie: placement.Tie(d.index, object)}
 		described.query, described.rule = facts.Query(indexed)
 		charged := indexed.Charged()
 		if charged != nil && budgets[charged] == nil {
 			d.watch(charged.Key)
 			budgets[charged] = &budget{
-				facts: d.fleet.BudgetFacts(charged, time.Now()), key: charged.Key,
+				facts: d.index.BudgetFacts(charged, time.Now()), key: charged.Key,
 				revision: charged.Revision(), resourceVersion: charged.Object.ResourceVersion,
 			}
 		}
@@ -153,6 +153,6 @@ func (d *drain) denials(ctx context.Context, node *survey) []api.Blocker {
 	for _, pod := range node.pods {
 		query.Pods = append(query.Pods, pod.query.Pod)
 	}
-	d.fleet.View(func() { query.Fleet = fleet.Without(d.fleet.FleetFacts(upgrade.Spec.RolloutUID), node.Name) })
+	d.index.View(func() { query.Fleet = index.Without(d.index.FleetFacts(upgrade.Spec.RolloutUID), node.Name) })
 	return append(blockers, policy.Blockers(node.rules.Node(ctx, query), api.Blocker{Reason: lifecycle.ReasonPolicyDenied})...)
 }

@@ -8,11 +8,11 @@ import (
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/action"
-	"github.com/noderoll/noderoll/internal/lifecycle"
-	"github.com/noderoll/noderoll/internal/procedure"
-	"github.com/noderoll/noderoll/internal/service"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
+	"github.com/noderoll/noderoll/internal/model/procedure"
+	"github.com/noderoll/noderoll/internal/runtime/service"
+	"github.com/noderoll/noderoll/internal/runtime/worker"
 	"github.com/noderoll/noderoll/internal/wake"
-	"github.com/noderoll/noderoll/internal/worker"
 	"github.com/noderoll/noderoll/schemas"
 )
 
@@ -21,7 +21,7 @@ type hookrunner struct{ actions *action.Runner }
 // New defines the service. Without local, it runs no local action.
 func New(local *action.Local) service.Definition {
 	return service.Definition{Service: lifecycle.Hookrunner, Setup: func(ctx context.Context, term *service.Term) error {
-		actions, err := action.NewRunner(ctx, term, local)
+		actions, err := action.NewRunner(ctx, term.Actions(), local)
 		if err != nil {
 			return err
 		}

@@ -5,8 +5,8 @@ import (
 	"fmt"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
-	"github.com/noderoll/noderoll/internal/lifecycle"
-	"github.com/noderoll/noderoll/internal/worker"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
+	"github.com/noderoll/noderoll/internal/runtime/worker"
 	"github.com/noderoll/noderoll/schemas"
 )
 

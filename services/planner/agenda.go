@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
-	"github.com/noderoll/noderoll/internal/ledger"
-	"github.com/noderoll/noderoll/internal/lifecycle"
+	"github.com/noderoll/noderoll/internal/cluster/ledger"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
 	"github.com/noderoll/noderoll/internal/wake"
 	"github.com/noderoll/noderoll/services/planner/schedule"
 )
@@ -43,9 +43,9 @@ func (a *agenda) recheckIn(wait time.Duration) { a.recheck = min(a.recheck, wait
 // decide turns the present state into an agenda, and writes nothing.
 func (p *planner) decide(ctx context.Context, slots ledger.Slots, now time.Time) agenda {
 	rules, brokenPolicy := p.rules.Current()
-	rollouts := p.fleet.Rollouts()
+	rollouts := p.index.Rollouts()
 	decision := schedule.Next(ctx, schedule.Snapshot{
-		Fleet: p.fleet, Slots: slots, Now: now, Server: p.server, Holds: p.holds(rollouts, brokenPolicy), Denials: p.denials, Memo: &p.memo,
+		Fleet: p.index, Slots: slots, Now: now, Server: p.server, Holds: p.holds(rollouts, brokenPolicy), Denials: p.denials, Memo: &p.memo,
 	}, rules)
 	p.denials = decision.Denials
 
@@ -73,7 +73,7 @@ func (p *planner) decide(ctx context.Context, slots ledger.Slots, now time.Time)
 			}
 		}
 	}
-	for _, node := range p.fleet.Nodes() {
+	for _, node := range p.index.Nodes() {
 		for _, upgrade := range node.Upgrades {
 			view := views[upgrade.Spec.RolloutUID]
 			if view != nil {

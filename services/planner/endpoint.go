@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/noderoll/noderoll/internal/service"
+	"github.com/noderoll/noderoll/internal/runtime/service"
 	"github.com/noderoll/noderoll/services/planner/command"
 )
 

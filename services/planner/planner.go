@@ -12,15 +12,15 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
-	"github.com/noderoll/noderoll/internal/bus"
-	"github.com/noderoll/noderoll/internal/fleet"
-	"github.com/noderoll/noderoll/internal/kubeversion"
-	"github.com/noderoll/noderoll/internal/ledger"
-	"github.com/noderoll/noderoll/internal/lifecycle"
-	"github.com/noderoll/noderoll/internal/outbox"
+	"github.com/noderoll/noderoll/internal/cluster/index"
+	"github.com/noderoll/noderoll/internal/cluster/ledger"
+	"github.com/noderoll/noderoll/internal/events/bus"
+	"github.com/noderoll/noderoll/internal/events/outbox"
+	"github.com/noderoll/noderoll/internal/model/kubeversion"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
 	"github.com/noderoll/noderoll/internal/policy"
 	"github.com/noderoll/noderoll/internal/policy/live"
-	"github.com/noderoll/noderoll/internal/service"
+	"github.com/noderoll/noderoll/internal/runtime/service"
 	"github.com/noderoll/noderoll/internal/wake"
 	"github.com/noderoll/noderoll/services/planner/command"
 	"github.com/noderoll/noderoll/services/planner/gate"
@@ -49,7 +49,7 @@ type Config struct {
 type planner struct {
 	Config
 	term    *service.Term
-	fleet   *fleet.State
+	index   *index.State
 	changed wake.Signal
 	sender  *sender
 	rules   *live.Rules
@@ -72,11 +72,11 @@ type planner struct {
 // New defines the service.
 func New(config Config) service.Definition {
 	return service.Definition{Service: lifecycle.Planner, Always: config.serveCommands, Setup: func(ctx context.Context, term *service.Term) (err error) {
-		p := &planner{Config: config, term: term, fleet: fleet.New(), changed: wake.NewSignal()}
+		p := &planner{Config: config, term: term, index: index.New(), changed: wake.NewSignal()}
 		p.sender, p.events = newSender(term, p.changed), newNodeEvents(ctx, term)
 		p.gates = gate.New(term.API, term.Settings.JobsNamespace, p.changed.Raise)
 		term.AddLoop(p.gates.Run)
-		if p.rules, err = live.Follow(ctx, term, config.Policy, p.changed.Raise); err != nil {
+		if p.rules, err = live.Follow(ctx, live.ConfigMaps{API: term.API, Cache: term.Cache, Namespace: term.Settings.Namespace}, term.Log, config.Policy, p.changed.Raise); err != nil {
 			return err
 		}
 		if config.Only == "" {
@@ -85,7 +85,7 @@ func New(config Config) service.Definition {
 				return err
 			}
 		}
-		if err := p.fleet.Follow(ctx, term.Cache, p.notice); err != nil {
+		if err := p.index.Follow(ctx, term.Cache, p.notice); err != nil {
 			return err
 		}
 		term.AddLoop(p.loop)
@@ -145,7 +145,7 @@ func (p *planner) pass(ctx context.Context) (recheck time.Duration, err error) {
 		return 0, err
 	}
 	var work agenda
-	p.fleet.View(func() {
+	p.index.View(func() {
 		started := time.Now()
 		work = p.decide(ctx, slots, started)
 		decisionSeconds.Observe(time.Since(started).Seconds())

@@ -13,11 +13,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
-	"github.com/noderoll/noderoll/internal/fleet"
-	"github.com/noderoll/noderoll/internal/ledger"
-	"github.com/noderoll/noderoll/internal/lifecycle"
-	"github.com/noderoll/noderoll/internal/outbox"
-	"github.com/noderoll/noderoll/internal/procedure"
+	"github.com/noderoll/noderoll/internal/cluster/index"
+	"github.com/noderoll/noderoll/internal/cluster/ledger"
+	"github.com/noderoll/noderoll/internal/events/outbox"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
+	"github.com/noderoll/noderoll/internal/model/procedure"
 	"github.com/noderoll/noderoll/schemas"
 	"github.com/noderoll/noderoll/services/planner/schedule"
 )
@@ -64,7 +64,7 @@ func (p *planner) planCandidate(work *agenda, rollout *rolloutView, candidate *s
 }
 
 // planSkipped gives a record to a selected node that needs no upgrade, so that the rollout accounts for it.
-func (p *planner) planSkipped(work *agenda, rollout *rolloutView, node *fleet.Node) {
+func (p *planner) planSkipped(work *agenda, rollout *rolloutView, node *index.Node) {
 	if node.UpgradeIn(rollout.UID) != nil || !p.mine(rollout.NodeRollout) || !rollout.Selects(node) || !rollout.Includes(node) {
 		return
 	}
@@ -85,7 +85,7 @@ func (p *planner) planSkipped(work *agenda, rollout *rolloutView, node *fleet.No
 }
 
 // planRecord finds the one write, if any, that a record needs apart from the schedule. rollout is nil when that is gone.
-func (p *planner) planRecord(work *agenda, rollout *rolloutView, node *fleet.Node, upgrade *api.NodeUpgrade, slots ledger.Slots) {
+func (p *planner) planRecord(work *agenda, rollout *rolloutView, node *index.Node, upgrade *api.NodeUpgrade, slots ledger.Slots) {
 	urgently := func(write func(context.Context) error) { work.urgent = append(work.urgent, asChore(write)) }
 	if p.sender.chase(upgrade, work.now) {
 		work.recheckIn(ownersTurn)
@@ -122,7 +122,7 @@ func (p *planner) planRecord(work *agenda, rollout *rolloutView, node *fleet.Nod
 }
 
 // dismissal says why a node should leave its rollout, or at least hand its slot back.
-func (p *planner) dismissal(rollout *rolloutView, node *fleet.Node, upgrade *api.NodeUpgrade) (reason, message string) {
+func (p *planner) dismissal(rollout *rolloutView, node *index.Node, upgrade *api.NodeUpgrade) (reason, message string) {
 	switch {
 	case rollout == nil || rollout.DeletionTimestamp != nil || upgrade.DeletionTimestamp != nil:
 		return lifecycle.ReasonDeleted, "Its NodeUpgrade or its rollout was deleted."

@@ -8,17 +8,17 @@ import (
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/action"
-	"github.com/noderoll/noderoll/internal/fleet"
-	"github.com/noderoll/noderoll/internal/kube"
-	"github.com/noderoll/noderoll/internal/kubeversion"
-	"github.com/noderoll/noderoll/internal/lifecycle"
-	"github.com/noderoll/noderoll/internal/procedure"
+	"github.com/noderoll/noderoll/internal/cluster/index"
+	"github.com/noderoll/noderoll/internal/cluster/kube"
+	"github.com/noderoll/noderoll/internal/model/kubeversion"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
+	"github.com/noderoll/noderoll/internal/model/procedure"
 	"github.com/noderoll/noderoll/schemas"
 	"github.com/noderoll/noderoll/services/planner/schedule"
 )
 
 // planRequest answers an operator's retry or release. It reports whether there is one.
-func (p *planner) planRequest(work *agenda, rollout *rolloutView, node *fleet.Node, upgrade *api.NodeUpgrade) bool {
+func (p *planner) planRequest(work *agenda, rollout *rolloutView, node *index.Node, upgrade *api.NodeUpgrade) bool {
 	request := lifecycle.OpenRequest(upgrade)
 	if request == nil || request.Type == api.RequestBackOut {
 		return false
@@ -60,7 +60,7 @@ func (p *planner) planRequest(work *agenda, rollout *rolloutView, node *fleet.No
 }
 
 // answerTo returns the move that grants a request, or why it cannot be granted.
-func answerTo(request *api.Request, rollout *rolloutView, node *fleet.Node, upgrade *api.NodeUpgrade) (move lifecycle.Move, refusal string) {
+func answerTo(request *api.Request, rollout *rolloutView, node *index.Node, upgrade *api.NodeUpgrade) (move lifecycle.Move, refusal string) {
 	if refusal := lifecycle.Unfit(upgrade, request.Type); refusal != "" {
 		return move, refusal
 	}
@@ -87,13 +87,13 @@ func answerTo(request *api.Request, rollout *rolloutView, node *fleet.Node, upgr
 }
 
 // refilled reports whether someone has put a failed node back in service, even if only for a while.
-func refilled(node *fleet.Node, upgrade *api.NodeUpgrade) bool {
+func refilled(node *index.Node, upgrade *api.NodeUpgrade) bool {
 	uncordoned, drain := !node.Object.Spec.Unschedulable, upgrade.Status.Drain
 	switch procedure.Mode(&upgrade.Spec.Procedure) {
 	case api.ModeCordonOnly:
 		return uncordoned
 	case api.ModeDrain:
-		return uncordoned || drain == nil || slices.ContainsFunc(node.Pods, func(pod *fleet.Pod) bool {
+		return uncordoned || drain == nil || slices.ContainsFunc(node.Pods, func(pod *index.Pod) bool {
 			return !kube.ActionPod(pod.Object) && kube.Newcomer(drain, pod.Object)
 		})
 	default:
@@ -101,7 +101,7 @@ func refilled(node *fleet.Node, upgrade *api.NodeUpgrade) bool {
 	}
 }
 
-func confirmedSince(node *fleet.Node, upgrade *api.NodeUpgrade) bool {
+func confirmedSince(node *index.Node, upgrade *api.NodeUpgrade) bool {
 	target, err := kubeversion.Parse(upgrade.Spec.Procedure.TargetVersion())
 	return err == nil && schedule.AtTarget(node, target)
 }

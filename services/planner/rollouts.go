@@ -9,8 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
-	"github.com/noderoll/noderoll/internal/lifecycle"
-	"github.com/noderoll/noderoll/internal/outbox"
+	"github.com/noderoll/noderoll/internal/events/outbox"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
 	"github.com/noderoll/noderoll/schemas"
 	"github.com/noderoll/noderoll/services/planner/schedule"
 )
@@ -125,7 +125,7 @@ func (p *planner) accept(rollout *api.NodeRollout) (move lifecycle.Move, says ap
 	if flaw := p.flawOf(rollout); flaw != nil {
 		return move, *flaw
 	}
-	if refusals := schedule.Refusals(p.fleet, rollout, p.server); len(refusals) > 0 {
+	if refusals := schedule.Refusals(p.index, rollout, p.server); len(refusals) > 0 {
 		return move, api.Blocker{Reason: lifecycle.ReasonRefused, Message: strings.Join(refusals, ". ")}
 	}
 	switch {

@@ -9,10 +9,10 @@ import (
 	"k8s.io/client-go/util/workqueue"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
-	"github.com/noderoll/noderoll/internal/bus"
-	"github.com/noderoll/noderoll/internal/lifecycle"
-	"github.com/noderoll/noderoll/internal/outbox"
-	"github.com/noderoll/noderoll/internal/service"
+	"github.com/noderoll/noderoll/internal/events/bus"
+	"github.com/noderoll/noderoll/internal/events/outbox"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
+	"github.com/noderoll/noderoll/internal/runtime/service"
 	"github.com/noderoll/noderoll/internal/wake"
 )
 
@@ -135,11 +135,11 @@ func (p *planner) receive(ctx context.Context, delivery bus.Delivery) {
 }
 
 func (p *planner) known(notice outbox.Notice) (record lifecycle.Record) {
-	p.fleet.View(func() {
-		if rollout := p.fleet.Rollout(notice.Record.GetName()); rollout != nil && rollout.UID == notice.UID {
+	p.index.View(func() {
+		if rollout := p.index.Rollout(notice.Record.GetName()); rollout != nil && rollout.UID == notice.UID {
 			record = rollout
 		}
-		for _, upgrade := range p.fleet.Node(notice.Node).Upgrades {
+		for _, upgrade := range p.index.Node(notice.Node).Upgrades {
 			if upgrade.UID == notice.UID {
 				record = upgrade
 			}

@@ -11,8 +11,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
-	"github.com/noderoll/noderoll/internal/ledger"
-	"github.com/noderoll/noderoll/internal/lifecycle"
+	"github.com/noderoll/noderoll/internal/cluster/ledger"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
 	"github.com/noderoll/noderoll/schemas"
 )
 
@@ -54,8 +54,8 @@ func (p *planner) settledSlots(ctx context.Context) (ledger.Slots, error) {
 			delete(slots, name)
 		}
 	}
-	p.fleet.View(func() {
-		for _, node := range p.fleet.Nodes() {
+	p.index.View(func() {
+		for _, node := range p.index.Nodes() {
 			if holder := node.SlotHolder(); holder != nil && slots[node.Name].Upgrade != holder.UID {
 				slots[node.Name] = ledger.Slot{Upgrade: holder.UID}
 			}
@@ -92,8 +92,8 @@ func (p *planner) slotIsFree(ctx context.Context, nodeName string, slot ledger.S
 }
 
 func (p *planner) holderOf(nodeName string, slot ledger.Slot) (holder *api.NodeUpgrade) {
-	p.fleet.View(func() {
-		for _, upgrade := range p.fleet.Node(nodeName).Upgrades {
+	p.index.View(func() {
+		for _, upgrade := range p.index.Node(nodeName).Upgrades {
 			if upgrade.UID == slot.Upgrade {
 				holder = upgrade
 			}

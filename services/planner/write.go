@@ -9,9 +9,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/noderoll/noderoll/internal/kube"
-	"github.com/noderoll/noderoll/internal/lifecycle"
-	"github.com/noderoll/noderoll/internal/telemetry"
+	"github.com/noderoll/noderoll/internal/cluster/kube"
+	"github.com/noderoll/noderoll/internal/events/outbox"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
+	"github.com/noderoll/noderoll/internal/runtime/telemetry"
 )
 
 // errOvertaken says that a record changed after the decision. The state has it by then, and another decision follows.
@@ -63,7 +64,7 @@ func (p *planner) wrote(ctx context.Context, before, after lifecycle.Record, err
 
 func (p *planner) take(record lifecycle.Record) {
 	_, _ = kube.Trim(record) // it cannot fail
-	p.fleet.Put(record, false)
+	p.index.Put(record, false)
 	p.changed.Raise()
 }
 
@@ -75,7 +76,7 @@ func (p *planner) reread(ctx context.Context, known lifecycle.Record) error {
 		return err
 	}
 	if known.GetUID() != "" && live.GetUID() != known.GetUID() {
-		p.fleet.Put(known, true)
+		p.index.Put(known, true)
 		p.changed.Raise()
 	}
 	if err == nil {
@@ -94,7 +95,7 @@ func advance[T lifecycle.Record](ctx context.Context, p *planner, record T, move
 	defer span.End()
 	moved, err := writeStatus(ctx, p, record, func(next T) error {
 		if progress := next.GetProgress(); progress.TraceParent == "" {
-			progress.TraceParent = telemetry.TraceParent(ctx)
+			progress.TraceParent = outbox.TraceParent(ctx)
 		}
 		if also != nil {
 			also(next)

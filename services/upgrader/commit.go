@@ -6,13 +6,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
-	"github.com/noderoll/noderoll/internal/fence"
-	"github.com/noderoll/noderoll/internal/kube"
-	"github.com/noderoll/noderoll/internal/lifecycle"
-	"github.com/noderoll/noderoll/internal/procedure"
-	"github.com/noderoll/noderoll/internal/prose"
+	"github.com/noderoll/noderoll/internal/cluster/fence"
+	"github.com/noderoll/noderoll/internal/cluster/kube"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
+	"github.com/noderoll/noderoll/internal/model/procedure"
+	"github.com/noderoll/noderoll/internal/runtime/worker"
+	"github.com/noderoll/noderoll/internal/text/prose"
 	"github.com/noderoll/noderoll/internal/wake"
-	"github.com/noderoll/noderoll/internal/worker"
 	"github.com/noderoll/noderoll/schemas"
 )
 
@@ -24,7 +24,7 @@ func (u *upgrader) commit(ctx context.Context, task *worker.NodeTask) (lifecycle
 		return lifecycle.Move{}, nil
 	}
 	if wake.Closed(task.Stop()) {
-		return lifecycle.Move{}, worker.ErrStopped
+		return lifecycle.Move{}, lifecycle.ErrStopped
 	}
 	node, err := kube.NodeOf(ctx, u.term.API, upgrade)
 	if err != nil {
@@ -40,7 +40,7 @@ func (u *upgrader) commit(ctx context.Context, task *worker.NodeTask) (lifecycle
 	// The resourceVersion check settles the race with a request: one of the two writes comes first.
 	return lifecycle.Move{}, task.Update(ctx, func(upgrade *api.NodeUpgrade) error {
 		if lifecycle.BackoutAsked(upgrade) != nil {
-			return worker.ErrStopped
+			return lifecycle.ErrStopped
 		}
 		upgrade.Status.HostChanged = true
 		return nil

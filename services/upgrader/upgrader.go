@@ -8,12 +8,12 @@ import (
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/action"
-	"github.com/noderoll/noderoll/internal/kube"
-	"github.com/noderoll/noderoll/internal/lifecycle"
-	"github.com/noderoll/noderoll/internal/procedure"
-	"github.com/noderoll/noderoll/internal/service"
+	"github.com/noderoll/noderoll/internal/cluster/kube"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
+	"github.com/noderoll/noderoll/internal/model/procedure"
+	"github.com/noderoll/noderoll/internal/runtime/service"
+	"github.com/noderoll/noderoll/internal/runtime/worker"
 	"github.com/noderoll/noderoll/internal/wake"
-	"github.com/noderoll/noderoll/internal/worker"
 	"github.com/noderoll/noderoll/schemas"
 	"github.com/noderoll/noderoll/services/upgrader/kubeadm"
 )
@@ -29,7 +29,7 @@ type upgrader struct {
 func New(local *action.Local) service.Definition {
 	return service.Definition{Service: lifecycle.Upgrader, Setup: func(ctx context.Context, term *service.Term) (err error) {
 		u := &upgrader{term: term}
-		if u.actions, err = action.NewRunner(ctx, term, local); err != nil {
+		if u.actions, err = action.NewRunner(ctx, term.Actions(), local); err != nil {
 			return err
 		}
 		if err := kube.Watch(ctx, term.Cache, &corev1.Node{}, func(node *corev1.Node, _ bool) { u.nodeChanged.Raise(node.Name) }); err != nil {

@@ -10,6 +10,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"log/slog"
 	"maps"
 	"slices"
 	"sync"
@@ -19,13 +20,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
-	"github.com/noderoll/noderoll/internal/kube"
+	"github.com/noderoll/noderoll/internal/cluster/kube"
 	"github.com/noderoll/noderoll/internal/policy"
-	"github.com/noderoll/noderoll/internal/savedtext"
-	"github.com/noderoll/noderoll/internal/service"
+	"github.com/noderoll/noderoll/internal/text/savedtext"
 )
 
 var invalid = promauto.NewGauge(prometheus.GaugeOpts{
@@ -37,9 +38,17 @@ const (
 	lastGoodKey  = "sources.json.gz"
 )
 
+// ConfigMaps says where the policy is kept.
+type ConfigMaps struct {
+	API       client.Client
+	Cache     cache.Informers
+	Namespace string
+}
+
 // Rules is the policy in force.
 type Rules struct {
-	term *service.Term
+	from ConfigMaps
+	log  *slog.Logger
 	// base holds the files given with --policy.
 	base []policy.Source
 
@@ -53,10 +62,10 @@ type Rules struct {
 }
 
 // Follow compiles the policy, and calls changed whenever a ConfigMap with policy does.
-func Follow(ctx context.Context, term *service.Term, base []policy.Source, changed func()) (*Rules, error) {
-	r := &Rules{term: term, base: base, configMaps: map[string][]policy.Source{}, edited: true}
+func Follow(ctx context.Context, from ConfigMaps, log *slog.Logger, base []policy.Source, changed func()) (*Rules, error) {
+	r := &Rules{from: from, log: log, base: base, configMaps: map[string][]policy.Source{}, edited: true}
 	var err error
-	if r.stored, err = readLastGood(ctx, term.API, term.Settings.Namespace); err != nil {
+	if r.stored, err = readLastGood(ctx, from.API, from.Namespace); err != nil {
 		return nil, err
 	}
 	if r.set, err = policy.Compile(slices.Concat(base, r.stored)); err == nil {
@@ -64,7 +73,7 @@ func Follow(ctx context.Context, term *service.Term, base []policy.Source, chang
 	} else if r.set, err = policy.Compile(base); err != nil {
 		return nil, err
 	}
-	return r, kube.Watch(ctx, term.Cache, &corev1.ConfigMap{}, func(configMap *corev1.ConfigMap, gone bool) {
+	return r, kube.Watch(ctx, from.Cache, &corev1.ConfigMap{}, func(configMap *corev1.ConfigMap, gone bool) {
 		if r.put(configMap, gone) {
 			changed()
 		}
@@ -127,11 +136,11 @@ func (r *Rules) Current() (*policy.Set, error) {
 	if err != nil {
 		r.broken = err
 		invalid.Set(1)
-		r.term.Log.Error("the policy does not compile; no new node starts", "error", err)
+		r.log.Error("the policy does not compile; no new node starts", "error", err)
 		return r.set, err
 	}
 	r.set, r.good = set, sources
-	r.term.Log.Info("loaded policy", "files", len(sources))
+	r.log.Info("loaded policy", "files", len(sources))
 	return set, nil
 }
 
@@ -149,12 +158,12 @@ func (r *Rules) Store(ctx context.Context) error {
 		return err
 	}
 	saved := &corev1.ConfigMap{
-		ObjectMeta: metav1.ObjectMeta{Namespace: r.term.Settings.Namespace, Name: lastGoodName},
+		ObjectMeta: metav1.ObjectMeta{Namespace: r.from.Namespace, Name: lastGoodName},
 		BinaryData: map[string][]byte{lastGoodKey: packed.Bytes()},
 	}
-	err := r.term.API.Update(ctx, saved)
+	err := r.from.API.Update(ctx, saved)
 	if apierrors.IsNotFound(err) {
-		err = r.term.API.Create(ctx, saved)
+		err = r.from.API.Create(ctx, saved)
 	}
 	if err != nil {
 		return fmt.Errorf("store the last good policy: %w", err)

@@ -13,7 +13,7 @@ import (
 	"github.com/cloudevents/sdk-go/v2/event"
 	strictjson "sigs.k8s.io/json"
 
-	"github.com/noderoll/noderoll/internal/prose"
+	"github.com/noderoll/noderoll/internal/text/prose"
 	"github.com/noderoll/noderoll/schemas"
 )
 

@@ -7,10 +7,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/noderoll/noderoll/internal/bus"
-	"github.com/noderoll/noderoll/internal/lifecycle"
-	"github.com/noderoll/noderoll/internal/prose"
-	"github.com/noderoll/noderoll/internal/service"
+	"github.com/noderoll/noderoll/internal/events/bus"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
+	"github.com/noderoll/noderoll/internal/runtime/service"
+	"github.com/noderoll/noderoll/internal/text/prose"
 	"github.com/noderoll/noderoll/internal/wake"
 )
 

@@ -8,9 +8,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
-	"github.com/noderoll/noderoll/internal/kubeversion"
-	"github.com/noderoll/noderoll/internal/prose"
-	"github.com/noderoll/noderoll/internal/steer"
+	"github.com/noderoll/noderoll/internal/cluster/steer"
+	"github.com/noderoll/noderoll/internal/model/kubeversion"
+	"github.com/noderoll/noderoll/internal/text/prose"
 	"github.com/noderoll/noderoll/schemas"
 	"github.com/noderoll/noderoll/services/planner/preflight"
 	"github.com/noderoll/noderoll/services/planner/template"

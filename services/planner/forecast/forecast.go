@@ -10,7 +10,7 @@ import (
 	"time"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
-	"github.com/noderoll/noderoll/internal/ledger"
+	"github.com/noderoll/noderoll/internal/cluster/ledger"
 	"github.com/noderoll/noderoll/internal/policy"
 	"github.com/noderoll/noderoll/services/planner/schedule"
 )

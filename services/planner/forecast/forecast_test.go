@@ -13,8 +13,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
-	"github.com/noderoll/noderoll/internal/fleet"
-	"github.com/noderoll/noderoll/internal/fleet/fleettest"
+	"github.com/noderoll/noderoll/internal/cluster/index"
+	"github.com/noderoll/noderoll/internal/cluster/index/indextest"
 	"github.com/noderoll/noderoll/internal/policy"
 	"github.com/noderoll/noderoll/services/planner/forecast"
 	"github.com/noderoll/noderoll/services/planner/schedule"
@@ -22,7 +22,7 @@ import (
 
 type cluster struct {
 	nodes     []*corev1.Node
-	workloads []fleettest.Workload
+	workloads []indextest.Workload
 	takes     map[string]time.Duration
 	// spare is the room that each node has left.
 	spare int64
@@ -30,7 +30,7 @@ type cluster struct {
 
 func nodes(count int, room int64) (c cluster) {
 	for i := range count {
-		c.nodes = append(c.nodes, fleettest.Node(fmt.Sprint("n", i), room, "zone", fmt.Sprint("z", i%3)))
+		c.nodes = append(c.nodes, indextest.Node(fmt.Sprint("n", i), room, "zone", fmt.Sprint("z", i%3)))
 	}
 	return c
 }
@@ -57,7 +57,7 @@ func (c cluster) forecast(t *testing.T, rules *policy.Set, rollout *api.NodeRoll
 	for _, workload := range c.workloads {
 		objects = append(objects, workload.Objects()...)
 	}
-	result, err := forecast.Run(t.Context(), schedule.Snapshot{Fleet: fleet.New(objects...), Now: time.Unix(1e9, 0)}, rules, rollout, forecast.Times{
+	result, err := forecast.Run(t.Context(), schedule.Snapshot{Fleet: index.New(objects...), Now: time.Unix(1e9, 0)}, rules, rollout, forecast.Times{
 		PodStop: 2 * time.Second, PodStart: 5 * time.Second, Node: func(name string) time.Duration { return 20*time.Second + c.takes[name] },
 	})
 	if err != nil {
@@ -72,7 +72,7 @@ func randomCluster(random *rand.Rand) cluster {
 	c.takes = map[string]time.Duration{}
 	load := map[string]int64{}
 	for i := range 1 + random.IntN(8) {
-		workload := fleettest.Workload{Name: fmt.Sprint("w", i), MaxUnavailable: new(1 + random.Int32N(5)/4)}
+		workload := indextest.Workload{Name: fmt.Sprint("w", i), MaxUnavailable: new(1 + random.Int32N(5)/4)}
 		for _, n := range random.Perm(len(c.nodes))[:2+random.IntN(len(c.nodes)-1)] {
 			workload.Nodes = append(workload.Nodes, c.nodes[n].Name)
 		}
@@ -80,7 +80,7 @@ func randomCluster(random *rand.Rand) cluster {
 		case kind < 7:
 			workload.Local = true
 		case kind < 12:
-			workload.Edit = fleettest.Apart(corev1.LabelHostname)
+			workload.Edit = indextest.Apart(corev1.LabelHostname)
 		case kind < 17:
 			workload.Nodes = append(workload.Nodes, workload.Nodes[0])
 		case kind == 19:
@@ -93,7 +93,7 @@ func randomCluster(random *rand.Rand) cluster {
 	}
 	c.spare = []int64{1, 2, 30}[random.IntN(3)]
 	for i, node := range c.nodes {
-		c.nodes[i] = fleettest.Node(node.Name, load[node.Name]+c.spare)
+		c.nodes[i] = indextest.Node(node.Name, load[node.Name]+c.spare)
 		c.takes[node.Name] = time.Duration(random.IntN(40)) * time.Second
 	}
 	return c
@@ -124,11 +124,11 @@ func TestRandomFleetsFinishWheneverOneAtATimeWould(t *testing.T) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		c := randomCluster(random)
 		window := 2 + random.Int32N(4)
-		result := c.forecast(t, careful, fleettest.Rollout("roll", window))
+		result := c.forecast(t, careful, indextest.Rollout("roll", window))
 		if budget := c.overcommitted(result); budget != "" || result.Peak > int(window) {
 			t.Errorf("seed %d: %d nodes in a window of %d, and over-committed: %q", seed, result.Peak, window, budget)
 		}
-		if len(c.forecast(t, careful, fleettest.Rollout("roll", 1)).Stuck) > 0 {
+		if len(c.forecast(t, careful, indextest.Rollout("roll", 1)).Stuck) > 0 {
 			unfinished++
 			continue
 		}
@@ -136,7 +136,7 @@ func TestRandomFleetsFinishWheneverOneAtATimeWould(t *testing.T) {
 			t.Errorf("seed %d: one at a time finishes, and %d at a time leaves %v", seed, window, result.Stuck)
 		}
 		// Without reservations, breaking wait cycles has to do it alone. It cannot make room.
-		result = c.forecast(t, careless, fleettest.Rollout("roll", window))
+		result = c.forecast(t, careless, indextest.Rollout("roll", window))
 		if retreats += result.Retreats; c.spare == 30 && len(result.Passages) != len(c.nodes) {
 			t.Errorf("seed %d: without reservations, %d at a time leaves %v", seed, window, result.Stuck)
 		}
@@ -163,16 +163,16 @@ func waves(result forecast.Forecast) string {
 }
 
 func TestOrder(t *testing.T) {
-	local := func(name string, nodes ...string) fleettest.Workload {
-		return fleettest.Workload{Name: name, Nodes: nodes, Local: true, MaxUnavailable: new(int32(1))}
+	local := func(name string, nodes ...string) indextest.Workload {
+		return indextest.Workload{Name: name, Nodes: nodes, Local: true, MaxUnavailable: new(int32(1))}
 	}
-	web := func(name string, nodes ...string) fleettest.Workload {
-		return fleettest.Workload{Name: name, Nodes: nodes, MaxUnavailable: new(int32(1))}
+	web := func(name string, nodes ...string) indextest.Workload {
+		return indextest.Workload{Name: name, Nodes: nodes, MaxUnavailable: new(int32(1))}
 	}
 	for name, test := range map[string]struct {
 		window    int32
 		strategy  func(*api.Strategy)
-		workloads []fleettest.Workload
+		workloads []indextest.Workload
 		want      string
 	}{
 		"by name":                {window: 4, want: "n0+n1+n2+n3 n4+n5"},
@@ -181,10 +181,10 @@ func TestOrder(t *testing.T) {
 		"a chosen canary":        {window: 6, strategy: func(s *api.Strategy) { s.FirstNodes, s.Canary = []string{"n4"}, 1 }, want: "n4 n0+n1+n2+n3+n5"},
 		"one zone at a time":     {window: 5, strategy: func(s *api.Strategy) { s.TopologyKey = "zone" }, want: "n0+n3 n1+n4 n2+n5"},
 		"a begun zone is ended":  {window: 1, strategy: func(s *api.Strategy) { s.TopologyKey = "zone" }, want: "n0 n3 n1 n4 n2 n5"},
-		"the long chain first":   {window: 2, workloads: []fleettest.Workload{local("db", "n3", "n4", "n5"), web("x", "n0"), web("y", "n1")}, want: "n3+n0 n4+n1 n5+n2"},
-		"no queue on one budget": {window: 2, workloads: []fleettest.Workload{web("a", "n0", "n1", "n2"), web("b", "n3", "n4", "n5")}, want: "n0+n3 n1+n4 n2+n5"},
+		"the long chain first":   {window: 2, workloads: []indextest.Workload{local("db", "n3", "n4", "n5"), web("x", "n0"), web("y", "n1")}, want: "n3+n0 n4+n1 n5+n2"},
+		"no queue on one budget": {window: 2, workloads: []indextest.Workload{web("a", "n0", "n1", "n2"), web("b", "n3", "n4", "n5")}, want: "n0+n3 n1+n4 n2+n5"},
 	} {
-		c, rollout := nodes(6, 10), fleettest.Rollout("roll", test.window)
+		c, rollout := nodes(6, 10), indextest.Rollout("roll", test.window)
 		if c.workloads = test.workloads; test.strategy != nil {
 			test.strategy(&rollout.Spec.Strategy)
 		}

@@ -8,11 +8,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
-	"github.com/noderoll/noderoll/internal/fleet"
-	"github.com/noderoll/noderoll/internal/kube"
-	"github.com/noderoll/noderoll/internal/lifecycle"
-	"github.com/noderoll/noderoll/internal/placement"
-	"github.com/noderoll/noderoll/internal/procedure"
+	"github.com/noderoll/noderoll/internal/cluster/index"
+	"github.com/noderoll/noderoll/internal/cluster/kube"
+	"github.com/noderoll/noderoll/internal/cluster/placement"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
+	"github.com/noderoll/noderoll/internal/model/procedure"
 	"github.com/noderoll/noderoll/schemas"
 	"github.com/noderoll/noderoll/services/planner/schedule"
 )
@@ -20,14 +20,14 @@ import (
 // drain is a node that still has pods to lose.
 type drain struct {
 	*Passage
-	node *fleet.Node
+	node *index.Node
 	// left holds the pods that have yet to be evicted, and stopping counts those on their way out.
 	left     []schedule.Departure
 	stopping int
 }
 
 // adopt gives a selected node a record that is ready to start, and lets one that is in flight finish.
-func (w *world) adopt(node *fleet.Node, scope schedule.Scope) {
+func (w *world) adopt(node *index.Node, scope schedule.Scope) {
 	own := node.UpgradeIn(w.rollout.UID)
 	if holder := node.SlotHolder(); holder != nil && lifecycle.InFlight(holder) && node.Is(holder) {
 		w.inFlight++
@@ -62,7 +62,7 @@ func (w *world) move(upgrade *api.NodeUpgrade, to api.Phase, entry api.Transitio
 	})
 }
 
-func (w *world) editNode(node *fleet.Node, change func(*corev1.Node)) {
+func (w *world) editNode(node *index.Node, change func(*corev1.Node)) {
 	next := node.Object.DeepCopy()
 	change(next)
 	w.Fleet.Put(next, false)
@@ -130,14 +130,14 @@ func (d *drain) blockers() (blockers []api.Blocker) {
 	return blockers
 }
 
-func wayPast(budget *fleet.Budget) string {
+func wayPast(budget *index.Budget) string {
 	if budget.Capacity() == 0 {
 		return "Add a replica, relax the budget, or give the pod a drain rule with the action Surge."
 	}
 	return "Its other pods would have nowhere to run. Make room for them, or relax the budget."
 }
 
-func (w *world) upgrade(node *fleet.Node, passage *Passage) {
+func (w *world) upgrade(node *index.Node, passage *Passage) {
 	passage.Drained = w.elapsed()
 	w.move(node.SlotHolder(), api.PhaseUpgrading, api.Transition{})
 	w.after(w.times.Node(node.Name), func() {
@@ -158,7 +158,7 @@ func (w *world) upgrade(node *fleet.Node, passage *Passage) {
 	})
 }
 
-func (w *world) uncordon(node *fleet.Node) {
+func (w *world) uncordon(node *index.Node) {
 	w.editNode(node, func(next *corev1.Node) {
 		if next.Annotations[api.AnnotationCordonedBy] != "" {
 			next.Spec.Unschedulable = false
@@ -166,7 +166,7 @@ func (w *world) uncordon(node *fleet.Node) {
 	})
 }
 
-func (w *world) giveBack(node *fleet.Node, to api.Phase, entry api.Transition) {
+func (w *world) giveBack(node *index.Node, to api.Phase, entry api.Transition) {
 	w.move(node.SlotHolder(), to, entry)
 	delete(w.Slots, node.Name)
 	w.inFlight--

@@ -9,9 +9,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/noderoll/noderoll/internal/fleet"
-	"github.com/noderoll/noderoll/internal/kube"
-	"github.com/noderoll/noderoll/internal/placement"
+	"github.com/noderoll/noderoll/internal/cluster/index"
+	"github.com/noderoll/noderoll/internal/cluster/kube"
+	"github.com/noderoll/noderoll/internal/cluster/placement"
 )
 
 // choices is how many nodes a pod is offered. The real scheduler does not score them all either.
@@ -21,7 +21,7 @@ const choices = 32
 type replacement struct {
 	pod *corev1.Pod
 	// home is the only node that it can run on, if there is one.
-	home *fleet.Node
+	home *index.Node
 }
 
 func (w *world) newUID() types.UID {
@@ -30,7 +30,7 @@ func (w *world) newUID() types.UID {
 }
 
 // replace evicts a pod, and has its controller make another.
-func (w *world) replace(pod *fleet.Pod, gone func()) {
+func (w *world) replace(pod *index.Pod, gone func()) {
 	evicted, next := *pod.Object, replacement{pod: new(*pod.Object)}
 	if kube.PodReady(&evicted) {
 		w.countHealthy(&evicted, -1)
@@ -66,22 +66,22 @@ func (w *world) place() {
 	if len(w.unplaced) == 0 {
 		return
 	}
-	open := slices.DeleteFunc(slices.Clone(w.Fleet.Nodes()), func(node *fleet.Node) bool { return !node.Available() })
-	slices.SortStableFunc(open, func(a, b *fleet.Node) int { return cmp.Compare(len(a.Pods), len(b.Pods)) })
+	open := slices.DeleteFunc(slices.Clone(w.Fleet.Nodes()), func(node *index.Node) bool { return !node.Available() })
+	slices.SortStableFunc(open, func(a, b *index.Node) int { return cmp.Compare(len(a.Pods), len(b.Pods)) })
 	w.unplaced = slices.DeleteFunc(w.unplaced, func(waiting replacement) bool {
 		offered := open
 		if waiting.home != nil {
-			offered = []*fleet.Node{waiting.home}
+			offered = []*index.Node{waiting.home}
 		}
 		filter := placement.New(w.Fleet).Filter(waiting.pod)
-		var admitting []*fleet.Node
+		var admitting []*index.Node
 		for i := 0; i < len(offered) && len(admitting) < choices; i++ {
 			if offered[i].Available() && filter.Admits(offered[i]) {
 				admitting = append(admitting, offered[i])
 			}
 		}
 		if len(admitting) > 0 {
-			w.bind(*waiting.pod, slices.MinFunc(admitting, func(a, b *fleet.Node) int {
+			w.bind(*waiting.pod, slices.MinFunc(admitting, func(a, b *index.Node) int {
 				return cmp.Or(cmp.Compare(siblings(a, waiting.pod), siblings(b, waiting.pod)), cmp.Compare(len(a.Pods), len(b.Pods)))
 			}))
 		}
@@ -89,7 +89,7 @@ func (w *world) place() {
 	})
 }
 
-func siblings(node *fleet.Node, pod *corev1.Pod) (count int) {
+func siblings(node *index.Node, pod *corev1.Pod) (count int) {
 	owner := kube.Controller(pod).UID
 	for _, other := range node.Pods {
 		if kube.Controller(other.Object).UID == owner {
@@ -99,13 +99,13 @@ func siblings(node *fleet.Node, pod *corev1.Pod) (count int) {
 	return count
 }
 
-func (w *world) bind(pod corev1.Pod, node *fleet.Node) {
+func (w *world) bind(pod corev1.Pod, node *index.Node) {
 	pod.Spec.NodeName, pod.CreationTimestamp = node.Name, metav1.NewTime(w.Now)
 	w.Fleet.Put(new(pod), false)
 	w.podsMoving++
 	w.after(w.times.PodStart, func() {
 		w.podsMoving--
-		if !slices.ContainsFunc(node.Pods, func(known *fleet.Pod) bool {
+		if !slices.ContainsFunc(node.Pods, func(known *index.Pod) bool {
 			return known.Object.UID == pod.UID && known.Object.DeletionTimestamp == nil
 		}) {
 			return

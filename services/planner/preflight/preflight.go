@@ -10,8 +10,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
-	"github.com/noderoll/noderoll/internal/fleet"
-	"github.com/noderoll/noderoll/internal/kube"
+	"github.com/noderoll/noderoll/internal/cluster/index"
+	"github.com/noderoll/noderoll/internal/cluster/kube"
 	"github.com/noderoll/noderoll/services/planner/schedule"
 )
 
@@ -34,7 +34,7 @@ func Check(ctx context.Context, c kube.Client, rollout *api.NodeRollout) error {
 	if err != nil {
 		return err
 	}
-	state := fleet.New()
+	state := index.New()
 	for i := range nodes.Items {
 		state.Put(&nodes.Items[i], false)
 	}

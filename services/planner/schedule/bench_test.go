@@ -14,10 +14,10 @@ import (
 	"sigs.k8s.io/yaml"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
-	"github.com/noderoll/noderoll/internal/fleet"
-	"github.com/noderoll/noderoll/internal/fleet/fleettest"
-	"github.com/noderoll/noderoll/internal/kube"
-	"github.com/noderoll/noderoll/internal/ledger"
+	"github.com/noderoll/noderoll/internal/cluster/index"
+	"github.com/noderoll/noderoll/internal/cluster/index/indextest"
+	"github.com/noderoll/noderoll/internal/cluster/kube"
+	"github.com/noderoll/noderoll/internal/cluster/ledger"
 	"github.com/noderoll/noderoll/internal/policy"
 	"github.com/noderoll/noderoll/services/planner/schedule"
 )
@@ -27,7 +27,7 @@ var typicalPod []byte
 
 // largeCluster has 5,000 nodes, and 5,000 budgets over 30 pods each. A tenth of the workloads
 // have local volumes, and a fifth keep their pods apart. The store stands for the informers'.
-func largeCluster(b *testing.B) (*fleet.State, cache.Indexer) {
+func largeCluster(b *testing.B) (*index.State, cache.Indexer) {
 	var typical corev1.Pod
 	if err := yaml.UnmarshalStrict(typicalPod, &typical); err != nil {
 		b.Fatal(err)
@@ -36,13 +36,13 @@ func largeCluster(b *testing.B) (*fleet.State, cache.Indexer) {
 	if err != nil {
 		b.Fatal(err)
 	}
-	state, store := fleet.New(), cache.NewIndexer(cache.MetaNamespaceKeyFunc, cache.Indexers{cache.NamespaceIndex: cache.MetaNamespaceIndexFunc})
+	state, store := index.New(), cache.NewIndexer(cache.MetaNamespaceKeyFunc, cache.Indexers{cache.NamespaceIndex: cache.MetaNamespaceIndexFunc})
 	for i := range 5000 {
-		state.Put(fleettest.Node(fmt.Sprintf("node-%04d", i), 60), false)
+		state.Put(indextest.Node(fmt.Sprintf("node-%04d", i), 60), false)
 	}
 	random := rand.New(rand.NewPCG(1, 1))
 	for i := range 5000 {
-		workload := fleettest.Workload{Namespace: fmt.Sprint("team-", i%250), Name: fmt.Sprint("app-", i), MaxUnavailable: new(int32(3)), Local: i%10 == 0}
+		workload := indextest.Workload{Namespace: fmt.Sprint("team-", i%250), Name: fmt.Sprint("app-", i), MaxUnavailable: new(int32(3)), Local: i%10 == 0}
 		for _, n := range random.Perm(5000)[:30] {
 			workload.Nodes = append(workload.Nodes, fmt.Sprintf("node-%04d", n))
 		}
@@ -55,7 +55,7 @@ func largeCluster(b *testing.B) (*fleet.State, cache.Indexer) {
 			full.Namespace, full.Name, full.UID, full.OwnerReferences = pod.Namespace, pod.Name, pod.UID, pod.OwnerReferences
 			full.Labels["app"], full.Spec.NodeName, full.Spec.Volumes = workload.Name, pod.Spec.NodeName, append(full.Spec.Volumes, pod.Spec.Volumes...)
 			if *pod = full; i%5 == 1 {
-				fleettest.Apart(corev1.LabelHostname)(pod)
+				indextest.Apart(corev1.LabelHostname)(pod)
 			}
 		}
 		for _, object := range workload.Objects() {
@@ -76,9 +76,9 @@ func BenchmarkDecision(b *testing.B) {
 	if err != nil {
 		b.Fatal(err)
 	}
-	rollout := fleettest.Rollout("roll", 100)
+	rollout := indextest.Rollout("roll", 100)
 	state.Put(rollout, false)
-	enter := func(node *fleet.Node, phase api.Phase) {
+	enter := func(node *index.Node, phase api.Phase) {
 		upgrade := &api.NodeUpgrade{Spec: api.NodeUpgradeSpec{RolloutUID: rollout.UID, NodeName: node.Name, NodeUID: node.Object.UID}}
 		upgrade.UID, upgrade.Status.Phase = types.UID(node.Name), phase
 		state.Put(upgrade, false)
@@ -88,7 +88,7 @@ func BenchmarkDecision(b *testing.B) {
 	}
 
 	snapshot := schedule.Snapshot{Fleet: state, Slots: ledger.Slots{}, Now: time.Now(), Memo: &schedule.Memo{}}
-	var inFlight []*fleet.Node
+	var inFlight []*index.Node
 	decide := func() (started int) {
 		decision := schedule.Next(b.Context(), snapshot, rules)
 		snapshot.Denials = decision.Denials

@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
-	"github.com/noderoll/noderoll/internal/fleet"
-	"github.com/noderoll/noderoll/internal/lifecycle"
-	"github.com/noderoll/noderoll/internal/prose"
+	"github.com/noderoll/noderoll/internal/cluster/index"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
+	"github.com/noderoll/noderoll/internal/text/prose"
 )
 
 // Reasons for which a node waits although nothing is wrong. Their messages name no
@@ -91,7 +91,7 @@ func (c *cycle) ownBlockers(rollout *active, candidate *Candidate) []api.Blocker
 	return slices.Concat(holdBlockers(candidate.Node), approvalBlockers(rollout, candidate), c.skewBlockers(rollout, candidate.Node), c.setbackBlockers(candidate), c.retreatBlockers(candidate))
 }
 
-func holdBlockers(node *fleet.Node) []api.Blocker {
+func holdBlockers(node *index.Node) []api.Blocker {
 	var blockers []api.Blocker
 	for _, key := range node.Holds {
 		blockers = append(blockers, blocked("Held", "The node is held: %s It starts after node.unhold from the same source, or `kubectl annotate node %s %s-`.",

@@ -3,27 +3,27 @@ package schedule
 import (
 	"slices"
 
-	"github.com/noderoll/noderoll/internal/fleet"
-	"github.com/noderoll/noderoll/internal/kube"
-	"github.com/noderoll/noderoll/internal/placement"
+	"github.com/noderoll/noderoll/internal/cluster/index"
+	"github.com/noderoll/noderoll/internal/cluster/kube"
+	"github.com/noderoll/noderoll/internal/cluster/placement"
 )
 
 // claim is what a node's drain would ask of one budget. It is a rough count, made without
 // policy, and so good only for ranking.
 type claim struct {
-	budget     *fleet.Budget
+	budget     *index.Budget
 	pods, tied int32
 }
 
 // Memo spares a decision a look at every pod. Its zero value is ready.
-type Memo struct{ nodes map[*fleet.Node]nodeClaims }
+type Memo struct{ nodes map[*index.Node]nodeClaims }
 
 type nodeClaims struct {
 	revision [2]int
 	claims   []claim
 }
 
-func (m *Memo) claimsOf(state *fleet.State, node *fleet.Node) []claim {
+func (m *Memo) claimsOf(state *index.State, node *index.Node) []claim {
 	known, found := m.nodes[node]
 	if found && known.revision == state.Revision(node) {
 		return known.claims
@@ -43,7 +43,7 @@ func (m *Memo) claimsOf(state *fleet.State, node *fleet.Node) []claim {
 	}
 	// Starting over is how nodes that are gone are forgotten.
 	if m.nodes == nil || len(m.nodes) > 2*len(state.Nodes()) {
-		m.nodes = map[*fleet.Node]nodeClaims{}
+		m.nodes = map[*index.Node]nodeClaims{}
 	}
 	m.nodes[node] = nodeClaims{revision: state.Revision(node), claims: claims}
 	return claims

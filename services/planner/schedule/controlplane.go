@@ -4,18 +4,18 @@ import (
 	"slices"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
-	"github.com/noderoll/noderoll/internal/fleet"
-	"github.com/noderoll/noderoll/internal/kube"
+	"github.com/noderoll/noderoll/internal/cluster/index"
+	"github.com/noderoll/noderoll/internal/cluster/kube"
 )
 
 // orderBlockers has control planes go first and alone.
-func (c *cycle) orderBlockers(rollout *active, node *fleet.Node) []api.Blocker {
+func (c *cycle) orderBlockers(rollout *active, node *index.Node) []api.Blocker {
 	if node.ControlPlane {
 		return c.controlPlaneBlockers(node)
 	}
 	if rollout.workersHeld == nil {
 		rollout.workersHeld = []api.Blocker{}
-		if rollout.controlPlanesLeft > 0 || slices.ContainsFunc(c.controlPlanes, func(other *fleet.Node) bool { return c.busy[other] != nil }) {
+		if rollout.controlPlanesLeft > 0 || slices.ContainsFunc(c.controlPlanes, func(other *index.Node) bool { return c.busy[other] != nil }) {
 			rollout.workersHeld = blocked(ReasonControlPlaneFirst, "Control-plane nodes go first, and alone. Workers start when they are done.")
 		}
 		if failed := c.failedControlPlane(); failed != nil {
@@ -25,7 +25,7 @@ func (c *cycle) orderBlockers(rollout *active, node *fleet.Node) []api.Blocker {
 	return rollout.workersHeld
 }
 
-func (c *cycle) controlPlaneBlockers(node *fleet.Node) []api.Blocker {
+func (c *cycle) controlPlaneBlockers(node *index.Node) []api.Blocker {
 	if failed := c.failedControlPlane(); failed != nil {
 		return failed
 	}
@@ -53,8 +53,8 @@ func (c *cycle) failedControlPlane() []api.Blocker {
 	return nil
 }
 
-func healthyControlPlane(node *fleet.Node) bool {
-	return node.Ready && !slices.ContainsFunc(node.Pods, func(pod *fleet.Pod) bool {
+func healthyControlPlane(node *index.Node) bool {
+	return node.Ready && !slices.ContainsFunc(node.Pods, func(pod *index.Pod) bool {
 		return pod.Object.Labels["tier"] == "control-plane" && kube.StaticPod(pod.Object) && !kube.PodReady(pod.Object)
 	})
 }

@@ -5,13 +5,13 @@ import (
 	"time"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
-	"github.com/noderoll/noderoll/internal/fleet"
-	"github.com/noderoll/noderoll/internal/kubeversion"
-	"github.com/noderoll/noderoll/internal/lifecycle"
-	"github.com/noderoll/noderoll/internal/placement"
+	"github.com/noderoll/noderoll/internal/cluster/index"
+	"github.com/noderoll/noderoll/internal/cluster/input"
+	"github.com/noderoll/noderoll/internal/cluster/placement"
+	"github.com/noderoll/noderoll/internal/model/kubeversion"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
+	"github.com/noderoll/noderoll/internal/model/procedure"
 	"github.com/noderoll/noderoll/internal/policy"
-	"github.com/noderoll/noderoll/internal/policy/input"
-	"github.com/noderoll/noderoll/internal/procedure"
 )
 
 // cycle is one decision in the making. Each start counts at once against the nodes that come after it.
@@ -22,21 +22,21 @@ type cycle struct {
 	// rollouts holds those under way, oldest first. One that was aborted starts nothing, but its limits hold until it has ended.
 	rollouts []*active
 	// busy holds the nodes with a slot, and those given one in this cycle.
-	busy map[*fleet.Node]*tenant
+	busy map[*index.Node]*tenant
 	// owners holds, for each waiting node, the oldest rollout that waits for it.
-	owners        map[*fleet.Node]*active
-	controlPlanes []*fleet.Node
+	owners        map[*index.Node]*active
+	controlPlanes []*index.Node
 	// oldestServer is worked out on first use.
 	oldestServer   kubeversion.Version
 	oldestServerAt string
 	// closed holds the node whose drain timed out on a budget, for as long as the budget is unchanged.
-	closed map[*fleet.Budget]string
+	closed map[*index.Budget]string
 	// trialBy is a node in flight that has yet to get past a budget that allows nothing.
 	trialBy string
 	// reserved is keyed by a budget's namespace/name.
 	reserved map[string][]input.Reservation
 	// evictionsDue counts the pods that the nodes in flight have yet to evict.
-	evictionsDue  map[*fleet.Budget]int32
+	evictionsDue  map[*index.Budget]int32
 	nodesInFlight int32
 	// model is made on first use.
 	model       *placement.Model
@@ -77,8 +77,8 @@ type active struct {
 func newCycle(snapshot Snapshot, rules *policy.Set) *cycle {
 	c := &cycle{
 		Snapshot: snapshot, rules: rules, decision: Decision{Denials: make(Denials, len(snapshot.Denials))},
-		busy: map[*fleet.Node]*tenant{}, owners: map[*fleet.Node]*active{}, closed: map[*fleet.Budget]string{},
-		reserved: map[string][]input.Reservation{}, evictionsDue: map[*fleet.Budget]int32{},
+		busy: map[*index.Node]*tenant{}, owners: map[*index.Node]*active{}, closed: map[*index.Budget]string{},
+		reserved: map[string][]input.Reservation{}, evictionsDue: map[*index.Budget]int32{},
 	}
 	if c.Memo == nil {
 		c.Memo = &Memo{}
@@ -112,7 +112,7 @@ func newCycle(snapshot Snapshot, rules *policy.Set) *cycle {
 }
 
 // holderOf trusts either source: a slot is in the ledger a moment before its record shows it, and in the record after a ledger was lost.
-func (c *cycle) holderOf(node *fleet.Node) *tenant {
+func (c *cycle) holderOf(node *index.Node) *tenant {
 	upgrade := node.SlotHolder()
 	if slot, written := c.Slots[node.Name]; written && upgrade == nil {
 		i := slices.IndexFunc(node.Upgrades, func(known *api.NodeUpgrade) bool { return known.UID == slot.Upgrade })
@@ -171,7 +171,7 @@ func (c *cycle) survey(rollout *active) {
 }
 
 // counts reports whether a node takes up room in a rollout's window.
-func (c *cycle) counts(rollout *active, node *fleet.Node, selects bool) bool {
+func (c *cycle) counts(rollout *active, node *index.Node, selects bool) bool {
 	holder := c.busy[node]
 	if holder == nil {
 		return selects && !node.Available()
@@ -180,7 +180,7 @@ func (c *cycle) counts(rollout *active, node *fleet.Node, selects bool) bool {
 	return selects || holder.rollout == rollout || node.Object == nil && holder.rollout == nil
 }
 
-func (c *cycle) note(rollout *active, node *fleet.Node, upgrade *api.NodeUpgrade) {
+func (c *cycle) note(rollout *active, node *index.Node, upgrade *api.NodeUpgrade) {
 	switch {
 	case upgrade.Status.Phase == api.PhaseStaging:
 		rollout.staging++
@@ -210,7 +210,7 @@ func (c *cycle) occupy(rollout *active, candidate *Candidate) {
 			other.unavailable++
 		}
 		if other.fleetFacts != nil {
-			*other.fleetFacts = fleet.Without(*other.fleetFacts, node.Name)
+			*other.fleetFacts = index.Without(*other.fleetFacts, node.Name)
 			other.fleetFacts.InFlight = append(other.fleetFacts.InFlight, node.Peer(rollout.Rollout.Name))
 		}
 		other.enterDomain(node)

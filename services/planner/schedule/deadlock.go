@@ -9,11 +9,11 @@ import (
 	"time"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
-	"github.com/noderoll/noderoll/internal/fleet"
-	"github.com/noderoll/noderoll/internal/kube"
-	"github.com/noderoll/noderoll/internal/lifecycle"
-	"github.com/noderoll/noderoll/internal/placement"
-	"github.com/noderoll/noderoll/internal/prose"
+	"github.com/noderoll/noderoll/internal/cluster/index"
+	"github.com/noderoll/noderoll/internal/cluster/kube"
+	"github.com/noderoll/noderoll/internal/cluster/placement"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
+	"github.com/noderoll/noderoll/internal/text/prose"
 	"github.com/noderoll/noderoll/schemas"
 )
 
@@ -24,7 +24,7 @@ type Retreat struct {
 }
 
 // stall is a drain's wait for one budget, which opens when any of these nodes is back.
-type stall []*fleet.Node
+type stall []*index.Node
 
 // breakWaitCycle returns the youngest of some drains that wait on each other, or nil.
 func (c *cycle) breakWaitCycle() *Retreat {
@@ -32,14 +32,14 @@ func (c *cycle) breakWaitCycle() *Retreat {
 	// A drain is not stuck if each of its budgets waits for a node that is not.
 	for freed := true; freed; {
 		before := len(stalls)
-		maps.DeleteFunc(stalls, func(_ *fleet.Node, waits []stall) bool {
+		maps.DeleteFunc(stalls, func(_ *index.Node, waits []stall) bool {
 			return !slices.ContainsFunc(waits, func(wait stall) bool {
-				return !slices.ContainsFunc(wait, func(other *fleet.Node) bool { return stalls[other] == nil })
+				return !slices.ContainsFunc(wait, func(other *index.Node) bool { return stalls[other] == nil })
 			})
 		})
 		freed = len(stalls) < before
 	}
-	youngestFirst := slices.SortedFunc(maps.Keys(stalls), func(a, b *fleet.Node) int {
+	youngestFirst := slices.SortedFunc(maps.Keys(stalls), func(a, b *index.Node) int {
 		return cmp.Or(slotTime(b.SlotHolder()).Compare(slotTime(a.SlotHolder())), strings.Compare(b.Name, a.Name))
 	})
 	for _, node := range youngestFirst {
@@ -52,8 +52,8 @@ func (c *cycle) breakWaitCycle() *Retreat {
 }
 
 // stalls returns, for each draining node, its waits for budgets that only a node's return can open.
-func (c *cycle) stalls() map[*fleet.Node][]stall {
-	stalls, awaited := map[*fleet.Node][]stall{}, map[*fleet.Budget]stall{}
+func (c *cycle) stalls() map[*index.Node][]stall {
+	stalls, awaited := map[*index.Node][]stall{}, map[*index.Budget]stall{}
 	model := placement.New(c.Fleet)
 	for node := range c.busy {
 		holder := node.SlotHolder()
@@ -77,7 +77,7 @@ func (c *cycle) stalls() map[*fleet.Node][]stall {
 }
 
 // nodesAwaitedBy returns the nodes in flight on which a budget's missing pods could run, or none if one needs no such node.
-func (c *cycle) nodesAwaitedBy(budget *fleet.Budget, model *placement.Model) (awaited stall) {
+func (c *cycle) nodesAwaitedBy(budget *index.Budget, model *placement.Model) (awaited stall) {
 	for pod := range budget.Pods {
 		if kube.PodReady(pod.Object) || kube.PodFinished(pod.Object) {
 			continue
@@ -99,9 +99,9 @@ func (c *cycle) nodesAwaitedBy(budget *fleet.Budget, model *placement.Model) (aw
 }
 
 // cycleThrough returns the other nodes that a node waits for, if one of them waits for it in turn.
-func cycleThrough(start *fleet.Node, stalls map[*fleet.Node][]stall) (names []string) {
+func cycleThrough(start *index.Node, stalls map[*index.Node][]stall) (names []string) {
 	closed := false
-	for queue := []*fleet.Node{start}; len(queue) > 0; queue = queue[1:] {
+	for queue := []*index.Node{start}; len(queue) > 0; queue = queue[1:] {
 		for _, awaited := range slices.Concat(stalls[queue[0]]...) {
 			closed = closed || awaited == start && queue[0] != start
 			if awaited != start && stalls[awaited] != nil && !slices.Contains(names, awaited.Name) {

@@ -10,10 +10,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
-	"github.com/noderoll/noderoll/internal/fleet"
-	"github.com/noderoll/noderoll/internal/lifecycle"
+	"github.com/noderoll/noderoll/internal/cluster/index"
+	"github.com/noderoll/noderoll/internal/cluster/input"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
 	"github.com/noderoll/noderoll/internal/policy"
-	"github.com/noderoll/noderoll/internal/policy/input"
 )
 
 // A change freeze denies every node, and asking about thousands would make one decision slow.
@@ -87,7 +87,7 @@ func (c *cycle) ask(ctx context.Context, rollout *active, candidate *Candidate) 
 	node := candidate.Node
 	query := input.NodeQuery{
 		Asker: input.AskerPlanner, Now: input.Time(c.Now), Rollout: input.RolloutOf(rollout.Rollout),
-		Node: input.NodeOf(node.Object), Fleet: fleet.Without(c.fleetFacts(rollout), node.Name),
+		Node: input.NodeOf(node.Object), Fleet: index.Without(c.fleetFacts(rollout), node.Name),
 	}
 	for _, pod := range node.Pods {
 		query.Pods = append(query.Pods, c.Fleet.PodFacts(pod))
@@ -145,7 +145,7 @@ func (c *cycle) fleetFacts(rollout *active) input.Fleet {
 		facts := c.Fleet.FleetFacts(rollout.Rollout.UID)
 		for node, holder := range c.busy {
 			if node.SlotHolder() == nil {
-				facts = fleet.Without(facts, node.Name)
+				facts = index.Without(facts, node.Name)
 				facts.InFlight = append(facts.InFlight, node.Peer(holder.name))
 			}
 		}

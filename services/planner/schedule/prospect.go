@@ -5,11 +5,11 @@ import (
 	"time"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
-	"github.com/noderoll/noderoll/internal/fleet"
-	"github.com/noderoll/noderoll/internal/kube"
-	"github.com/noderoll/noderoll/internal/lifecycle"
+	"github.com/noderoll/noderoll/internal/cluster/index"
+	"github.com/noderoll/noderoll/internal/cluster/input"
+	"github.com/noderoll/noderoll/internal/cluster/kube"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
 	"github.com/noderoll/noderoll/internal/policy"
-	"github.com/noderoll/noderoll/internal/policy/input"
 )
 
 // Prospect is what a drain would do with a node's pods, if it began now.
@@ -21,14 +21,14 @@ type Prospect struct {
 
 // Departure is a pod that a drain would evict.
 type Departure struct {
-	*fleet.Pod
+	*index.Pod
 	Facts input.Pod
 	// Overrules is set when a drain rule gets the pod past its budget.
 	Overrules bool
 }
 
 // ProspectOf asks policy about each of a node's pods, as the drainer will.
-func ProspectOf(ctx context.Context, state *fleet.State, rules *policy.Set, rollout *api.NodeRollout, node *fleet.Node, now time.Time) Prospect {
+func ProspectOf(ctx context.Context, state *index.State, rules *policy.Set, rollout *api.NodeRollout, node *index.Node, now time.Time) Prospect {
 	var prospect Prospect
 	drain := state.DrainOf(input.RolloutOf(rollout), &rollout.Spec.Procedure, node.Object, node.Object.Status.NodeInfo.KubeletVersion, nil, now)
 	for _, pod := range node.Pods {

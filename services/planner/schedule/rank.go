@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
-	"github.com/noderoll/noderoll/internal/fleet"
+	"github.com/noderoll/noderoll/internal/cluster/index"
 )
 
 // A node's worth is counted in pod starts that its drain would queue for. The weights
@@ -23,7 +23,7 @@ type demand struct{ tied, movable int32 }
 
 // rank puts first the nodes on which the most work hangs. The list comes sorted by name, which settles ties.
 func (c *cycle) rank(rollout *active) {
-	demands := map[*fleet.Budget]*demand{}
+	demands := map[*index.Budget]*demand{}
 	for _, candidate := range rollout.Waiting {
 		candidate.claims = c.Memo.claimsOf(c.Fleet, candidate.Node)
 		for _, claim := range candidate.claims {
@@ -120,7 +120,7 @@ func needsTrial(claims []claim) bool {
 }
 
 // stillToDrain reports whether a node with a slot has yet to finish its drain.
-func stillToDrain(node *fleet.Node) bool {
+func stillToDrain(node *index.Node) bool {
 	holder := node.SlotHolder()
 	return holder == nil || holder.Status.Phase == api.PhasePreparing || holder.Status.Phase == api.PhaseDraining
 }

@@ -5,16 +5,16 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/noderoll/noderoll/internal/fleet"
-	"github.com/noderoll/noderoll/internal/kube"
-	"github.com/noderoll/noderoll/internal/lifecycle"
-	"github.com/noderoll/noderoll/internal/placement"
-	"github.com/noderoll/noderoll/internal/policy/input"
+	"github.com/noderoll/noderoll/internal/cluster/index"
+	"github.com/noderoll/noderoll/internal/cluster/input"
+	"github.com/noderoll/noderoll/internal/cluster/kube"
+	"github.com/noderoll/noderoll/internal/cluster/placement"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
 )
 
 // charge is what a node's drain would spend of one budget.
 type charge struct {
-	budget *fleet.Budget
+	budget *index.Budget
 	pods   []input.Pod
 	// pinned counts the pods whose replacement cannot run until the node is back.
 	pinned    int32
@@ -50,7 +50,7 @@ func (c *cycle) chargesOf(candidate *Candidate) []charge {
 	return charges
 }
 
-func (c *cycle) takesPods(node *fleet.Node) bool { return node.Available() && c.busy[node] == nil }
+func (c *cycle) takesPods(node *index.Node) bool { return node.Available() && c.busy[node] == nil }
 
 // placements returns the model, in which the drains under way have taken their room first.
 func (c *cycle) placements() *placement.Model {
@@ -73,21 +73,21 @@ func (c *cycle) placements() *placement.Model {
 
 // placeSiblings has the budget's pods that are already on their way choose first, since they may want the very same places.
 // Their room then counts twice, which errs towards reserving.
-func (c *cycle) placeSiblings(budget *fleet.Budget) {
+func (c *cycle) placeSiblings(budget *index.Budget) {
 	var ahead []*corev1.Pod
 	for pod := range budget.Pods {
 		if c.onItsWay(pod) && !c.placements().Moved(pod.Object) {
 			ahead = append(ahead, pod.Object)
 		}
 	}
-	slices.SortFunc(ahead, fleet.ComparePods)
+	slices.SortFunc(ahead, index.ComparePods)
 	for _, pod := range ahead {
 		c.model.Move(pod, c.takesPods)
 	}
 }
 
 // onItsWay reports whether a pod waits for a node, or a drain is about to make it.
-func (c *cycle) onItsWay(pod *fleet.Pod) bool {
+func (c *cycle) onItsWay(pod *index.Pod) bool {
 	if object := pod.Object; object.Spec.NodeName != "" {
 		if node := c.Fleet.Node(object.Spec.NodeName); c.busy[node] == nil || !stillToDrain(node) {
 			return false
@@ -97,7 +97,7 @@ func (c *cycle) onItsWay(pod *fleet.Pod) bool {
 }
 
 // noteSlot counts what a node with a slot holds, and what its drain has yet to ask for.
-func (c *cycle) noteSlot(node *fleet.Node, reserves map[string]int32) {
+func (c *cycle) noteSlot(node *index.Node, reserves map[string]int32) {
 	for key, pods := range reserves {
 		c.reserved[key] = append(c.reserved[key], input.Reservation{Node: node.Name, Pods: pods})
 	}

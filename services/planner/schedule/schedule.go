@@ -9,15 +9,15 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
-	"github.com/noderoll/noderoll/internal/fleet"
-	"github.com/noderoll/noderoll/internal/kubeversion"
-	"github.com/noderoll/noderoll/internal/ledger"
+	"github.com/noderoll/noderoll/internal/cluster/index"
+	"github.com/noderoll/noderoll/internal/cluster/ledger"
+	"github.com/noderoll/noderoll/internal/model/kubeversion"
 	"github.com/noderoll/noderoll/internal/policy"
 )
 
 // Snapshot is everything that a decision depends on.
 type Snapshot struct {
-	Fleet *fleet.State
+	Fleet *index.State
 	Slots ledger.Slots
 	Now   time.Time
 	// Server is the API server's own version. It counts where no Node runs the control plane.
@@ -59,7 +59,7 @@ type Outcome struct {
 
 // Candidate is a node that waits, and what happens to it now.
 type Candidate struct {
-	Node *fleet.Node
+	Node *index.Node
 	// Upgrade is nil until the node has a record.
 	Upgrade *api.NodeUpgrade
 	// Start gives the node this slot.

@@ -11,9 +11,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
-	"github.com/noderoll/noderoll/internal/fleet"
-	"github.com/noderoll/noderoll/internal/fleet/fleettest"
-	"github.com/noderoll/noderoll/internal/lifecycle"
+	"github.com/noderoll/noderoll/internal/cluster/index"
+	"github.com/noderoll/noderoll/internal/cluster/index/indextest"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
 	"github.com/noderoll/noderoll/internal/policy"
 	"github.com/noderoll/noderoll/services/planner/schedule"
 )
@@ -33,8 +33,8 @@ func builtIn(t *testing.T) *policy.Set {
 }
 
 func TestWhyANodeWaits(t *testing.T) {
-	plane := fleettest.Node("plane", 1, "node-role.kubernetes.io/control-plane", "")
-	aborted := fleettest.Rollout("aborted", 1)
+	plane := indextest.Node("plane", 1, "node-role.kubernetes.io/control-plane", "")
+	aborted := indextest.Rollout("aborted", 1)
 	aborted.Annotations = map[string]string{api.AnnotationAborted: ""}
 	thrice := record("roll", "a", api.PhasePending)
 	thrice.Status.Backout = &api.Backout{Reason: lifecycle.ReasonDrainTimedOut, Blockers: []api.Blocker{{Reason: "VolumeAttached", Message: "A volume."}}}
@@ -48,13 +48,13 @@ func TestWhyANodeWaits(t *testing.T) {
 	}{
 		"three timeouts on a volume":         {"a", []client.Object{thrice}, "Blocked: Its drain was given up 3 times"},
 		"a failed node keeps its zone open":  {"a", []client.Object{record("roll", "b", api.PhaseFailed)}, "FailedNodesHoldSlots: b failed"},
-		"an aborted rollout's window":        {"a", []client.Object{aborted, fleettest.Node("c", 1, "zone", "1"), record("aborted", "c", api.PhaseUpgrading)}, "Rollout aborted allows 1 node"},
+		"an aborted rollout's window":        {"a", []client.Object{aborted, indextest.Node("c", 1, "zone", "1"), record("aborted", "c", api.PhaseUpgrading)}, "Rollout aborted allows 1 node"},
 		"an old rollout's failed plane":      {"a", []client.Object{plane, record("old", "plane", api.PhaseFailed)}, "noderoll release plane"},
 		"another rollout's worker in flight": {"plane", []client.Object{plane, record("other", "b", api.PhaseUpgrading)}, "goes alone"},
 	} {
-		rollout := fleettest.Rollout("roll", 3)
+		rollout := indextest.Rollout("roll", 3)
 		rollout.Spec.Strategy.TopologyKey, rollout.Spec.Strategy.MaxFailed = "zone", 1
-		state := fleet.New(append(test.objects, rollout, fleettest.Node("a", 1, "zone", "1"), fleettest.Node("b", 1, "zone", "2"))...)
+		state := index.New(append(test.objects, rollout, indextest.Node("a", 1, "zone", "1"), indextest.Node("b", 1, "zone", "2"))...)
 		var said string
 		for _, candidate := range schedule.Next(t.Context(), schedule.Snapshot{Fleet: state, Now: time.Now()}, builtIn(t)).Rollouts[0].Waiting {
 			if reason, message := lifecycle.Summarize(candidate.Blockers); candidate.Node.Name == test.node {
@@ -69,11 +69,11 @@ func TestWhyANodeWaits(t *testing.T) {
 
 func TestANodeBehindManyDeniedOnesGetsItsTurn(t *testing.T) {
 	const denied = 250
-	state := fleet.New(fleettest.Rollout("roll", 1), fleettest.Node("zzz", 60), record("roll", "zzz", api.PhasePending))
+	state := index.New(indextest.Rollout("roll", 1), indextest.Node("zzz", 60), record("roll", "zzz", api.PhasePending))
 	for i := range denied {
 		name := fmt.Sprintf("node-%03d", i)
-		state.Put(fleettest.Node(name, 60), false)
-		bare := fleettest.Workload{Name: name, Nodes: strings.Fields(strings.Repeat(name+" ", 50)), Edit: func(pod *corev1.Pod) { pod.OwnerReferences = nil }}
+		state.Put(indextest.Node(name, 60), false)
+		bare := indextest.Workload{Name: name, Nodes: strings.Fields(strings.Repeat(name+" ", 50)), Edit: func(pod *corev1.Pod) { pod.OwnerReferences = nil }}
 		for _, object := range bare.Objects() {
 			state.Put(object, false)
 		}

@@ -7,10 +7,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
-	"github.com/noderoll/noderoll/internal/fleet"
-	"github.com/noderoll/noderoll/internal/kube"
-	"github.com/noderoll/noderoll/internal/kubeversion"
-	"github.com/noderoll/noderoll/internal/lifecycle"
+	"github.com/noderoll/noderoll/internal/cluster/index"
+	"github.com/noderoll/noderoll/internal/cluster/kube"
+	"github.com/noderoll/noderoll/internal/model/kubeversion"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
 )
 
 // Active reports whether a rollout has started and still has nodes to see to.
@@ -48,13 +48,13 @@ func ScopeOf(rollout *api.NodeRollout) Scope {
 }
 
 // Selects reports whether the node exists and matches.
-func (s Scope) Selects(node *fleet.Node) bool {
+func (s Scope) Selects(node *index.Node) bool {
 	return node.Object != nil && s.selector.Matches(labels.Set(node.Object.Labels))
 }
 
 // Includes reports whether a selected node belongs in the rollout. Without a target, nothing
 // tells that a node that joined later needs it, and an autoscaler would keep it going for ever.
-func (s Scope) Includes(node *fleet.Node) bool {
+func (s Scope) Includes(node *index.Node) bool {
 	if len(s.names) > 0 && !s.names.Has(node.Name) {
 		return false
 	}

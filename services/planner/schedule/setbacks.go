@@ -6,9 +6,9 @@ import (
 	"time"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
-	"github.com/noderoll/noderoll/internal/fleet"
-	"github.com/noderoll/noderoll/internal/kube"
-	"github.com/noderoll/noderoll/internal/lifecycle"
+	"github.com/noderoll/noderoll/internal/cluster/index"
+	"github.com/noderoll/noderoll/internal/cluster/kube"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
 	"github.com/noderoll/noderoll/internal/wake"
 	"github.com/noderoll/noderoll/schemas"
 )
@@ -66,7 +66,7 @@ func (c *cycle) setbackBlockers(candidate *Candidate) []api.Blocker {
 }
 
 // stillStands reports whether a pod that held up a drain is still there, and still held in the same way.
-func (c *cycle) stillStands(node *fleet.Node, blocker api.Blocker) bool {
+func (c *cycle) stillStands(node *index.Node, blocker api.Blocker) bool {
 	budget := c.unchangedBudget(blocker)
 	if blocker.Budget != "" && budget == nil {
 		return false
@@ -83,7 +83,7 @@ func (c *cycle) stillStands(node *fleet.Node, blocker api.Blocker) bool {
 	return there && (budget == nil || blocker.Reason != lifecycle.ReasonBudget || budget.Object.Status.DisruptionsAllowed < needed)
 }
 
-func (c *cycle) unchangedBudget(blocker api.Blocker) *fleet.Budget {
+func (c *cycle) unchangedBudget(blocker api.Blocker) *index.Budget {
 	namespace, name, _ := strings.Cut(blocker.Budget, "/")
 	if budget := c.Fleet.Budget(namespace, name); budget != nil && budget.Revision() == blocker.BudgetRevision {
 		return budget

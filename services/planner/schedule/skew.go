@@ -5,17 +5,17 @@ import (
 	"slices"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
-	"github.com/noderoll/noderoll/internal/fleet"
-	"github.com/noderoll/noderoll/internal/kube"
-	"github.com/noderoll/noderoll/internal/kubeversion"
-	"github.com/noderoll/noderoll/internal/prose"
+	"github.com/noderoll/noderoll/internal/cluster/index"
+	"github.com/noderoll/noderoll/internal/cluster/kube"
+	"github.com/noderoll/noderoll/internal/model/kubeversion"
+	"github.com/noderoll/noderoll/internal/text/prose"
 )
 
 // kubeletLag is how many minor versions Kubernetes lets a kubelet be behind the API server.
 const kubeletLag = 3
 
 // apiServerOf returns the version of a control-plane node's API server. Where that runs in no pod, as in k3s, it is the kubelet's.
-func apiServerOf(node *fleet.Node) kubeversion.Version {
+func apiServerOf(node *index.Node) kubeversion.Version {
 	for _, pod := range node.Pods {
 		if version, known := kube.APIServerVersion(pod.Object); known {
 			return version
@@ -25,21 +25,21 @@ func apiServerOf(node *fleet.Node) kubeversion.Version {
 }
 
 // oldestAPIServer returns the oldest version among the nodes, and where it runs. With no nodes it returns the server's own.
-func oldestAPIServer(controlPlanes []*fleet.Node, server kubeversion.Version) (kubeversion.Version, string) {
+func oldestAPIServer(controlPlanes []*index.Node, server kubeversion.Version) (kubeversion.Version, string) {
 	if len(controlPlanes) == 0 {
 		return server, "the API server"
 	}
-	oldest := slices.MinFunc(controlPlanes, func(a, b *fleet.Node) int { return apiServerOf(a).Compare(apiServerOf(b)) })
+	oldest := slices.MinFunc(controlPlanes, func(a, b *index.Node) int { return apiServerOf(a).Compare(apiServerOf(b)) })
 	return apiServerOf(oldest), "the API server on " + oldest.Name
 }
 
 // AtTarget reports whether a node's kubelet is at the target, and its API server too if it has one.
-func AtTarget(node *fleet.Node, target kubeversion.Version) bool {
+func AtTarget(node *index.Node, target kubeversion.Version) bool {
 	return node.Version.Meets(target) && (!node.ControlPlane || apiServerOf(node).Compare(target) >= 0)
 }
 
 // SkipReason says why a selected node needs no upgrade, or returns "".
-func (s Scope) SkipReason(node *fleet.Node) (reason, message string) {
+func (s Scope) SkipReason(node *index.Node) (reason, message string) {
 	target, hasTarget := s.target, s.hasTarget
 	switch {
 	case node.Skipped:
@@ -55,7 +55,7 @@ func (s Scope) SkipReason(node *fleet.Node) (reason, message string) {
 }
 
 // skewBlockers keeps a node within what the API servers support at the moment it starts.
-func (c *cycle) skewBlockers(rollout *active, node *fleet.Node) []api.Blocker {
+func (c *cycle) skewBlockers(rollout *active, node *index.Node) []api.Blocker {
 	target, hasTarget := rollout.target, rollout.hasTarget
 	if !hasTarget || !node.ControlPlane && len(c.orderBlockers(rollout, node)) > 0 {
 		return nil
@@ -70,9 +70,9 @@ func (c *cycle) skewBlockers(rollout *active, node *fleet.Node) []api.Blocker {
 }
 
 // Refusals returns why a rollout must not start on this cluster.
-func Refusals(state *fleet.State, rollout *api.NodeRollout, server kubeversion.Version) []string {
+func Refusals(state *index.State, rollout *api.NodeRollout, server kubeversion.Version) []string {
 	scope := ScopeOf(rollout)
-	var selected, controlPlanes, outside []*fleet.Node
+	var selected, controlPlanes, outside []*index.Node
 	for _, node := range state.Nodes() {
 		selects := scope.Selects(node) && scope.Includes(node)
 		if selects {
@@ -98,7 +98,7 @@ func Refusals(state *fleet.State, rollout *api.NodeRollout, server kubeversion.V
 	if !scope.hasTarget {
 		return nil
 	}
-	moving := slices.DeleteFunc(selected, func(node *fleet.Node) bool {
+	moving := slices.DeleteFunc(selected, func(node *index.Node) bool {
 		reason, _ := scope.SkipReason(node)
 		return reason != "" && reason != "AboveTarget"
 	})
@@ -107,21 +107,21 @@ func Refusals(state *fleet.State, rollout *api.NodeRollout, server kubeversion.V
 	refuse := func(format string, arguments ...any) {
 		refusals = append(refusals, "spec.target.kubernetesVersion: "+fmt.Sprintf(format, arguments...))
 	}
-	if newer := namesOf(moving, func(node *fleet.Node) bool {
+	if newer := namesOf(moving, func(node *index.Node) bool {
 		return node.Version.Compare(target) > 0 || node.ControlPlane && apiServerOf(node).Compare(target) > 0
 	}); newer != "" {
 		refuse("%s would be a downgrade for %s; raise the target, or leave such nodes out", target, newer)
 	}
-	if namesOf(moving, func(node *fleet.Node) bool { return node.ControlPlane }) != "" {
+	if namesOf(moving, func(node *index.Node) bool { return node.ControlPlane }) != "" {
 		if oldest, where := oldestAPIServer(controlPlanes, server); target.MinorsAbove(oldest) > 1 {
 			refuse("%s skips a minor version, because %s is at %s; go to v%d.%d first", target, where, oldest, oldest.Major, oldest.Minor+1)
-		} else if behind := namesOf(state.Nodes(), func(node *fleet.Node) bool {
+		} else if behind := namesOf(state.Nodes(), func(node *index.Node) bool {
 			return node.Version.Major > 0 && target.MinorsAbove(node.Version) > kubeletLag
 		}); behind != "" {
 			refuse("a control plane at %s would leave %s more than %d minor versions behind; upgrade such nodes first", target, behind, kubeletLag)
 		}
 	}
-	if namesOf(moving, func(node *fleet.Node) bool { return !node.ControlPlane }) != "" && (len(outside) > 0 || len(controlPlanes) == 0) {
+	if namesOf(moving, func(node *index.Node) bool { return !node.ControlPlane }) != "" && (len(outside) > 0 || len(controlPlanes) == 0) {
 		if oldest, where := oldestAPIServer(outside, server); target.MinorsAbove(oldest) > 0 {
 			refuse("%s would put workers ahead of %s, which is at %s and not in this rollout; upgrade the control plane first", target, where, oldest)
 		}
@@ -129,7 +129,7 @@ func Refusals(state *fleet.State, rollout *api.NodeRollout, server kubeversion.V
 	return refusals
 }
 
-func namesOf(nodes []*fleet.Node, chosen func(*fleet.Node) bool) string {
+func namesOf(nodes []*index.Node, chosen func(*index.Node) bool) string {
 	var names []string
 	for _, node := range nodes {
 		if chosen(node) {

@@ -5,9 +5,9 @@ import (
 	"time"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
-	"github.com/noderoll/noderoll/internal/fleet"
-	"github.com/noderoll/noderoll/internal/procedure"
-	"github.com/noderoll/noderoll/internal/prose"
+	"github.com/noderoll/noderoll/internal/cluster/index"
+	"github.com/noderoll/noderoll/internal/model/procedure"
+	"github.com/noderoll/noderoll/internal/text/prose"
 )
 
 // windowBlockers holds a rollout outside its maintenance windows.
@@ -44,14 +44,14 @@ func (c *cycle) strategyBlockers(rollout *active, candidate *Candidate) []api.Bl
 }
 
 // enterDomain notes the value of the topologyKey that the nodes in flight share.
-func (rollout *active) enterDomain(node *fleet.Node) {
+func (rollout *active) enterDomain(node *index.Node) {
 	if key := rollout.Rollout.Spec.Strategy.TopologyKey; key != "" && rollout.domain == nil && rollout.Selects(node) {
 		rollout.domain = new(node.Object.Labels[key])
 	}
 }
 
 // markTurns gives each waiting node its place among firstNodes, and has a domain finished before the next is begun.
-func (rollout *active) markTurns(state *fleet.State) {
+func (rollout *active) markTurns(state *index.State) {
 	strategy := &rollout.Rollout.Spec.Strategy
 	latest := rollout.domain
 	if latest == nil && strategy.TopologyKey != "" {

@@ -9,7 +9,7 @@ import (
 	"github.com/robfig/cron/v3"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
-	"github.com/noderoll/noderoll/internal/procedure"
+	"github.com/noderoll/noderoll/internal/model/procedure"
 )
 
 // lateLimit keeps a run that was meant for the night from starting at noon, after an outage.

@@ -10,7 +10,7 @@ import (
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/action"
-	"github.com/noderoll/noderoll/internal/procedure"
+	"github.com/noderoll/noderoll/internal/model/procedure"
 )
 
 var (

@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/cluster/steer"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
+)
+
+type approval struct {
+	rollout, reason string
+	reject          bool
+}
+
+func (a *app) approveCommand() *cobra.Command {
+	var options approval
+	command := &cobra.Command{
+		Use:   "approve [NODE]",
+		Short: "Approve a waiting node, or end its await action",
+		Long: `Give a node what it waits for: its approval under strategy.approval: PerNode, or else
+the answer to the await action that it is at. With --rollout and no node, answer
+a preRollout or postRollout hook. Your Kubernetes user name goes on the record.`,
+		Example: `  noderoll approve worker-3 --reason CHG-1042
+  noderoll approve worker-4 --reject
+  noderoll approve --rollout to-1-34`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			if len(args) == 0 && options.rollout == "" {
+				return invalidf("name a node, or a rollout with --rollout")
+			}
+			c, err := a.connect(command.Context())
+			if err != nil {
+				return err
+			}
+			return a.steered(options.give(command.Context(), c, args))
+		},
+	}
+	addReasonFlag(command, &options.reason)
+	command.Flags().BoolVar(&options.reject, "reject", false, "skip the node, or fail the action")
+	command.Flags().StringVar(&options.rollout, "rollout", "", "the rollout, where the node is in more than one")
+	return command
+}
+
+func (o approval) give(ctx context.Context, c *cluster, nodes []string) (string, error) {
+	wish := steer.Wish{By: c.whoAmI(ctx), Reason: o.reason}
+	var record lifecycle.Record
+	var err error
+	if len(nodes) == 0 {
+		record, err = c.rollout(ctx, o.rollout)
+	} else {
+		record, err = c.upgradeIn(ctx, nodes[0], o.rollout)
+	}
+	if err != nil {
+		return "", err
+	}
+	if awaited := steer.Awaited(record); len(awaited) > 0 {
+		return steer.Complete(ctx, c, record, awaited[0].Name, o.reject, wish)
+	}
+	upgrade, isNode := record.(*api.NodeUpgrade)
+	if !isNode {
+		return "", invalidf("rollout %s awaits no action; name a node", o.rollout)
+	}
+	rollout, err := c.rollout(ctx, upgrade.Spec.Rollout)
+	if err != nil {
+		return "", err
+	}
+	if o.reject {
+		return steer.Reject(ctx, c, rollout, upgrade, wish)
+	}
+	return steer.Approve(ctx, c, rollout, upgrade, wish)
+}

@@ -1,0 +1,40 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/noderoll/noderoll/internal/cluster/manifest"
+	"github.com/noderoll/noderoll/internal/runtime/service"
+)
+
+// addFileFlags adds -f, and the settings that decide whether a file is valid.
+func addFileFlags(command *cobra.Command, path *string, settings *service.Settings) {
+	command.Flags().StringVarP(path, "filename", "f", "", "the NodeRollout, as YAML or JSON; - is standard input")
+	_ = command.MarkFlagFilename("filename", "yaml", "yml", "json")
+	var all pflag.FlagSet
+	settings.AddFlags(&all)
+	all.VisitAll(func(flag *pflag.Flag) {
+		// The namespace is a global flag here, and only run has a use for the image.
+		if flag.Name != "namespace" && (flag.Name != "host-image" || command.Name() == "run") {
+			command.Flags().AddFlag(flag)
+		}
+	})
+}
+
+func (a *app) readRollout(path string, settings *service.Settings) (*manifest.File, error) {
+	if settings.Namespace = a.namespace; path == "" {
+		return nil, invalidf("name the rollout's file with -f FILE, or standard input with -f -")
+	}
+	if err := settings.Validate(); err != nil {
+		return nil, invalid(err)
+	}
+	file, err := manifest.Load(path, a.in, settings.JobNamespaces())
+	if err != nil {
+		return nil, err
+	}
+	for _, ignored := range file.Ignored {
+		a.note("%v", ignored)
+	}
+	return file, nil
+}

@@ -1,0 +1,106 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
+	"github.com/noderoll/noderoll/internal/model/procedure"
+	"github.com/noderoll/noderoll/internal/runtime/service"
+	"github.com/noderoll/noderoll/services/planner/forecast"
+	"github.com/noderoll/noderoll/services/planner/schedule"
+)
+
+type plan struct {
+	*app
+	path, policyDir             string
+	output                      format
+	nodeTime, podStart, podStop time.Duration
+	settings                    service.Settings
+}
+
+func (a *app) planCommand() *cobra.Command {
+	p := &plan{app: a}
+	command := &cobra.Command{
+		Use:   "plan -f FILE",
+		Short: "Show how a rollout would go, and change nothing",
+		Long: `Play a NodeRollout forward with the planner's own code: the order, how many nodes the
+budgets let go at once, how long it would take, what would block, which pods stay, and
+whose emptyDir data goes. It only reads, and needs nothing installed.
+
+Exit codes: 0 when every node would finish; 1 when one would not; 2 on invalid input.`,
+		Example: `  noderoll plan -f rollout.yaml
+  noderoll plan -f rollout.yaml --node-time 12m --policy ./rules -o json`,
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error { return p.run(command.Context()) },
+	}
+	addFileFlags(command, &p.path, &p.settings)
+	addPolicyFlag(command, &p.policyDir)
+	p.output.addFlag(command)
+	command.Flags().DurationVar(&p.nodeTime, "node-time", 5*time.Minute, "assumed time of one node's hooks and steps")
+	command.Flags().DurationVar(&p.podStart, "pod-start", 20*time.Second, "assumed time until a new pod is ready")
+	command.Flags().DurationVar(&p.podStop, "pod-stop", 10*time.Second, "assumed time until an evicted pod is gone")
+	return command
+}
+
+func (p *plan) run(ctx context.Context) error {
+	if min(p.nodeTime, p.podStart, p.podStop) <= 0 {
+		return invalidf("--node-time, --pod-start and --pod-stop must be above 0, such as 30s")
+	}
+	file, err := p.readRollout(p.path, &p.settings)
+	if err != nil {
+		return err
+	}
+	c, err := p.connect(ctx)
+	if err != nil {
+		return err
+	}
+	snapshot, rules, err := p.snapshot(ctx, c, p.policyDir)
+	if err != nil {
+		return err
+	}
+	if refusals := schedule.Refusals(snapshot.Fleet, file.Rollout, snapshot.Server); len(refusals) > 0 {
+		return invalidf("%s: %s", file.Name, strings.Join(refusals, "\n"))
+	}
+
+	report := planReport{Context: c.context, Rollout: file.Rollout.Name, Notes: notesOn(snapshot, file.Rollout)}
+	report.describePods(ctx, snapshot, rules, file)
+	result, err := forecast.Run(ctx, snapshot, rules, file.Rollout, forecast.Times{
+		PodStop: p.podStop, PodStart: p.podStart, Node: func(string) time.Duration { return p.nodeTime },
+	})
+	if err != nil {
+		return err
+	}
+	report.take(result)
+	assumed := fmt.Sprintf("if a node takes %s, and a pod %s to stop and %s to start", p.nodeTime, p.podStop, p.podStart)
+	if err := p.show(p.output, report, func() []string { return report.lines(assumed) }); err != nil || len(report.Blocked) == 0 {
+		return err
+	}
+	return errReported
+}
+
+// notesOn names what the forecast leaves out.
+func notesOn(snapshot schedule.Snapshot, rollout *api.NodeRollout) (notes []string) {
+	strategy := &rollout.Spec.Strategy
+	note := func(applies bool, text string) {
+		if applies {
+			notes = append(notes, text)
+		}
+	}
+	open, next := procedure.NextOpening(strategy.MaintenanceWindows, snapshot.Now)
+	note(!open, "The next maintenance window opens on "+next.Format("Mon 2 Jan 2006 at 15:04 MST")+".")
+	note(len(strategy.MaintenanceWindows) > 0, "The time between maintenance windows is not counted.")
+	note(lifecycle.Paused(rollout), "The rollout is paused, so no node would start yet.")
+	note(strategy.Approval == api.ApprovalPerNode, "Each node also waits for its approval.")
+	note(len(strategy.Gates) > 0, "The gates were not asked.")
+	note(rollout.Spec.When != nil, "spec.when is judged on each node, and may skip some of these.")
+	for _, other := range snapshot.Fleet.Rollouts() {
+		note(other.Name != rollout.Name && schedule.Active(other), "Rollout "+other.Name+" is active, and goes first where the two meet.")
+	}
+	return notes
+}

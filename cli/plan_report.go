@@ -1,0 +1,142 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/cluster/kube"
+	"github.com/noderoll/noderoll/internal/cluster/manifest"
+	"github.com/noderoll/noderoll/internal/policy"
+	"github.com/noderoll/noderoll/internal/text/prose"
+	"github.com/noderoll/noderoll/services/planner/forecast"
+	"github.com/noderoll/noderoll/services/planner/schedule"
+)
+
+type planReport struct {
+	Context string `json:"context"`
+	Rollout string `json:"rollout"`
+	// Window is what the strategy allows. Peak and Mean are the nodes that would be in flight.
+	Window  int           `json:"window"`
+	Peak    int           `json:"peak"`
+	Mean    float64       `json:"mean"`
+	Seconds int           `json:"seconds"`
+	Order   []plannedNode `json:"order"`
+	Blocked []blockedNode `json:"blocked"`
+	Skipped []string      `json:"skipped"`
+	// Stays and EmptyDirs are about the pods as they are placed now.
+	Stays     []plannedPod `json:"stays"`
+	EmptyDirs []plannedPod `json:"emptyDirs"`
+	Notes     []string     `json:"notes,omitempty"`
+}
+
+type plannedNode struct {
+	Node         string   `json:"node"`
+	StartSeconds int      `json:"startSeconds"`
+	DrainSeconds int      `json:"drainSeconds"`
+	Evictions    int      `json:"evictions"`
+	Reserves     []string `json:"reserves,omitempty"`
+}
+
+type blockedNode struct {
+	Node     string        `json:"node"`
+	Blockers []api.Blocker `json:"blockers"`
+}
+
+type plannedPod struct {
+	Node    string   `json:"node"`
+	Pod     string   `json:"pod"`
+	Reason  string   `json:"reason,omitempty"`
+	Volumes []string `json:"volumes,omitempty"`
+}
+
+func (r *planReport) describePods(ctx context.Context, snapshot schedule.Snapshot, rules *policy.Set, file *manifest.File) {
+	r.Skipped, r.Stays, r.EmptyDirs = []string{}, []plannedPod{}, []plannedPod{}
+	scope := schedule.ScopeOf(file.Rollout)
+	for _, node := range snapshot.Fleet.Nodes() {
+		if !scope.Selects(node) || !scope.Includes(node) {
+			continue
+		}
+		if reason, _ := scope.SkipReason(node); reason != "" {
+			r.Skipped = append(r.Skipped, node.Name)
+			continue
+		}
+		prospect := schedule.ProspectOf(ctx, snapshot.Fleet, rules, file.Rollout, node, snapshot.Now)
+		for _, stays := range prospect.Stays {
+			r.Stays = append(r.Stays, plannedPod{Node: node.Name, Pod: stays.Pod, Reason: stays.Reason})
+		}
+		for _, leaving := range prospect.Leaving {
+			if volumes := leaving.Facts.EmptyDirs; len(volumes) > 0 {
+				r.EmptyDirs = append(r.EmptyDirs, plannedPod{Node: node.Name, Pod: kube.Key(leaving.Object), Volumes: volumes})
+			}
+		}
+	}
+}
+
+func (r *planReport) take(result forecast.Forecast) {
+	r.Window, r.Peak, r.Seconds, r.Order, r.Blocked = result.Window, result.Peak, int(result.Duration.Seconds()), []plannedNode{}, []blockedNode{}
+	for _, passage := range result.Passages {
+		r.Mean += float64(passage.End-passage.Start) / float64(result.Duration)
+		r.Order = append(r.Order, plannedNode{
+			Node: passage.Node, StartSeconds: int(passage.Start.Seconds()), DrainSeconds: int((passage.Drained - passage.Start).Seconds()),
+			Evictions: passage.Evictions, Reserves: slices.Sorted(maps.Keys(passage.Reserves)),
+		})
+	}
+	if result.Retreats > 0 {
+		r.Notes = append(r.Notes, prose.Count(result.Retreats, "drain")+" would back out of a wait cycle, and start again later.")
+	}
+	for _, node := range slices.Sorted(maps.Keys(result.Stuck)) {
+		r.Blocked = append(r.Blocked, blockedNode{Node: node, Blockers: result.Stuck[node]})
+	}
+}
+
+func (r planReport) lines(assumed string) []string {
+	seconds := func(n int) string { return (time.Duration(n) * time.Second).String() }
+	lines := table([][]string{
+		{"Context:", r.Context}, {"Rollout:", r.Rollout},
+		{"Nodes:", fmt.Sprintf("%d would finish, %d would not, %d skipped", len(r.Order), len(r.Blocked), len(r.Skipped))},
+		{"At once:", fmt.Sprintf("%.1f on average and %d at most; the strategy allows %d", r.Mean, r.Peak, r.Window)},
+		{"Duration:", fmt.Sprintf("about %s, %s", seconds(r.Seconds), assumed)},
+	})
+	section := func(title string, body []string) {
+		if len(body) > 0 {
+			lines = append(lines, "", title)
+			for _, line := range body {
+				lines = append(lines, "  "+line)
+			}
+		}
+	}
+	if rows := [][]string{{"NODE", "STARTS", "DRAIN", "EVICTIONS", "RESERVES"}}; len(r.Order) > 0 {
+		for _, node := range r.Order {
+			rows = append(rows, []string{node.Node, seconds(node.StartSeconds), seconds(node.DrainSeconds), fmt.Sprint(node.Evictions), prose.List(node.Reserves)})
+		}
+		section("Order:", table(rows))
+	}
+	var blocked []string
+	for _, node := range r.Blocked {
+		for _, blocker := range node.Blockers {
+			blocked = append(blocked, prose.Line(node.Node+": "+prose.Sentence(blocker.Message)))
+		}
+	}
+	section("Would block:", blocked)
+	section("Pods that stay:", grouped(r.Stays, func(pod plannedPod) string { return strings.TrimPrefix(pod.Reason, "Pod "+pod.Pod+" stays: ") }))
+	section("emptyDir data that goes:", grouped(r.EmptyDirs, func(pod plannedPod) string { return strings.Join(pod.Volumes, ", ") }))
+	section("Notes:", r.Notes)
+	return lines
+}
+
+// grouped gives one line to the pods of which the same is said.
+func grouped(pods []plannedPod, said func(plannedPod) string) (lines []string) {
+	groups := map[string][]string{}
+	for _, pod := range pods {
+		groups[said(pod)] = append(groups[said(pod)], pod.Pod)
+	}
+	for _, text := range slices.Sorted(maps.Keys(groups)) {
+		lines = append(lines, prose.Line(prose.List(groups[text])+": "+text))
+	}
+	return lines
+}

@@ -1,0 +1,228 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/cli/internal/progress"
+	"github.com/noderoll/noderoll/internal/cluster/kube"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
+	"github.com/noderoll/noderoll/internal/wake"
+)
+
+const (
+	redrawEvery = 200 * time.Millisecond
+	// secondThoughts is how long the planner gets to revise a verdict that an earlier run left.
+	secondThoughts = 3 * time.Second
+	// tidyUp bounds the wait for the last finalizers.
+	tidyUp = 5 * time.Second
+)
+
+// change is a record as the watch saw it. One with no record says that all that existed were told.
+type change struct {
+	record lifecycle.Record
+	gone   bool
+}
+
+// follower shows one rollout until it is over.
+type follower struct {
+	*run
+	applied *api.NodeRollout
+	board   *progress.Board
+	journal progress.Journal
+	began   time.Time
+
+	synced, stopping bool
+}
+
+func (r *run) follow(stop, quit context.Context, rollout *api.NodeRollout) error {
+	f := &follower{run: r, applied: rollout, board: progress.NewBoard(rollout), journal: progress.Journal{}, began: time.Now()}
+	f.journal.Skip(rollout)
+	for _, upgrade := range r.earlier {
+		f.journal.Skip(upgrade)
+	}
+	changes, err := r.cluster.watch(quit, rollout.Name)
+	if err != nil {
+		return err
+	}
+	tick := time.NewTicker(redrawEvery)
+	defer tick.Stop()
+
+	for asked := stop.Done(); !f.over() || !f.settle(quit); {
+		select {
+		case change := <-changes:
+			f.take(change)
+		case <-tick.C:
+			if r.screen.live != nil {
+				r.screen.draw(f.board.Live(r.screen.frame(), time.Now()))
+			}
+		case <-asked:
+			if r.services == nil {
+				return f.conclude(fmt.Sprintf("No longer following: %v. The rollout goes on; see `noderoll status`.", context.Cause(stop)))
+			}
+			asked, f.stopping = nil, true
+			r.screen.tell(fmt.Sprintf("Stopping: %v. No new node starts, untouched nodes back out and the others finish. Ctrl-C leaves at once.", context.Cause(stop)))
+		case <-quit.Done():
+			return f.conclude("Left at once, with every node as it is. The same command resumes.")
+		}
+	}
+	return f.conclude(f.wayOn())
+}
+
+func (f *follower) take(c change) {
+	switch record := c.record.(type) {
+	case nil:
+		f.synced = true
+		return
+	case *api.NodeRollout:
+		if record.UID != f.applied.UID {
+			return
+		}
+		if c.gone {
+			record = record.DeepCopy()
+			record.DeletionTimestamp = new(metav1.Now())
+		}
+		// The watch may begin at a version before the one that was just written.
+		if c.gone || kube.Newer(record, f.board.Rollout) {
+			f.board.Rollout = record
+		}
+	case *api.NodeUpgrade:
+		if record.Spec.RolloutUID != f.applied.UID {
+			return
+		}
+		if c.gone {
+			f.board.Remove(record)
+		} else {
+			f.board.Set(record)
+		}
+	}
+	if f.screen.live == nil {
+		f.print(f.journal.News(c.record, time.Now())...)
+	}
+}
+
+func (f *follower) over() bool {
+	working := time.Since(f.began)
+	if f.services != nil {
+		working = f.services.Working()
+	}
+	// What this run has not seen change may be left from an earlier one.
+	current := f.board.Rollout.ResourceVersion != f.applied.ResourceVersion || working > secondThoughts
+	return f.synced && over(f.board, current, f.stopping, working > 0)
+}
+
+// over reports whether there is nothing more to wait for.
+func over(board *progress.Board, current, stopping, working bool) bool {
+	rollout := board.Rollout
+	status := &rollout.Status
+	switch {
+	case board.Counts().InFlight > 0:
+		return false
+	case rollout.DeletionTimestamp != nil, lifecycle.Ended(rollout):
+		return true
+	case stopping && (!working || status.Reason == lifecycle.ReasonStopped && board.Staging() == 0):
+		return true
+	}
+	judged := status.ObservedGeneration >= rollout.Generation ||
+		slices.ContainsFunc(status.Conditions, func(c metav1.Condition) bool { return c.ObservedGeneration >= rollout.Generation })
+	return current && judged && (status.Phase == api.PhaseHalted || status.Reason == lifecycle.ReasonRefused)
+}
+
+// settle reads the nodes afresh, since their watch may lag the rollout's, and gives the planner a moment
+// to lift its finalizers, which nobody would once this process has gone. It reports whether the run is still over.
+func (f *follower) settle(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, tidyUp)
+	defer cancel()
+	for {
+		upgrades, err := f.cluster.upgradesOf(ctx, f.applied)
+		if err == nil {
+			f.board = progress.NewBoard(f.board.Rollout)
+			for _, upgrade := range upgrades {
+				f.take(change{record: upgrade})
+			}
+			if rollout := (&api.NodeRollout{}); f.cluster.Get(ctx, client.ObjectKeyFromObject(f.applied), rollout) == nil {
+				f.take(change{record: rollout})
+			}
+			if !f.stopping && slices.ContainsFunc(upgrades, awaitsAnswer) {
+				return false
+			}
+			if !f.over() || !slices.ContainsFunc(upgrades, untidy) {
+				break
+			}
+		}
+		if wake.Sleep(ctx, nil, 100*time.Millisecond) != nil {
+			break
+		}
+	}
+	return f.over()
+}
+
+func untidy(upgrade *api.NodeUpgrade) bool {
+	done := lifecycle.Ended(upgrade) || upgrade.DeletionTimestamp != nil
+	return done && !lifecycle.HoldsSlot(upgrade) && slices.Contains(upgrade.Finalizers, api.Finalizer)
+}
+
+func (f *follower) wayOn() string {
+	switch rollout := f.board.Rollout; {
+	case f.board.Succeeded() || rollout.DeletionTimestamp != nil:
+		return ""
+	case rollout.Status.Phase == api.PhaseHalted:
+		return "After `noderoll retry NODE` or `noderoll release NODE`, the same command goes on."
+	case lifecycle.Ended(rollout):
+		return "To start anew, add --again."
+	}
+	return "The same command resumes."
+}
+
+func (f *follower) conclude(advice string) error {
+	f.screen.close()
+	if f.screen.live == nil {
+		f.print("")
+	}
+	f.print(f.board.Summary()...)
+	if f.board.Succeeded() {
+		return nil
+	}
+	if advice != "" {
+		f.print("", advice)
+	}
+	return errReported
+}
+
+// watch reports every change to a rollout and its NodeUpgrades until ctx ends, through any outage.
+func (c *cluster) watch(ctx context.Context, name string) (<-chan change, error) {
+	informers, err := cache.New(c.config, cache.Options{
+		Scheme: kube.Scheme, Mapper: c.RESTMapper(), DefaultTransform: kube.Trim,
+		ByObject: map[client.Object]cache.ByObject{
+			&api.NodeRollout{}: {Field: fields.OneTermEqualSelector("metadata.name", name)},
+			&api.NodeUpgrade{}: {Label: labels.SelectorFromSet(labels.Set{api.LabelRollout: name})},
+		},
+	})
+	if err != nil {
+		return nil, fmt.Errorf("watch rollout %s: %w", name, err)
+	}
+	changes := make(chan change)
+	send := func(c change) {
+		select {
+		case changes <- c:
+		case <-ctx.Done():
+		}
+	}
+	// Start fails only when it is called twice, and Watch only when ctx ends.
+	go func() { _ = informers.Start(ctx) }()
+	go func() {
+		_ = kube.Watch(ctx, informers, &api.NodeRollout{}, func(rollout *api.NodeRollout, gone bool) { send(change{rollout, gone}) })
+		_ = kube.Watch(ctx, informers, &api.NodeUpgrade{}, func(upgrade *api.NodeUpgrade, gone bool) { send(change{upgrade, gone}) })
+		send(change{})
+	}()
+	return changes, nil
+}

@@ -1,0 +1,217 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/cli/internal/progress"
+	"github.com/noderoll/noderoll/internal/cluster/kube"
+	"github.com/noderoll/noderoll/internal/cluster/manifest"
+	"github.com/noderoll/noderoll/internal/model/kubeversion"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
+	"github.com/noderoll/noderoll/internal/model/procedure"
+	"github.com/noderoll/noderoll/internal/runtime/service"
+	"github.com/noderoll/noderoll/internal/text/prose"
+	"github.com/noderoll/noderoll/services/planner/preflight"
+)
+
+// inspect connects, and compares the file with the cluster's rollout of the same name. It changes nothing.
+func (r *run) inspect(ctx context.Context) (err error) {
+	if r.cluster, err = r.connect(ctx); err != nil {
+		return err
+	}
+	existing := &api.NodeRollout{}
+	if err := r.cluster.Get(ctx, client.ObjectKeyFromObject(r.file.Rollout), existing); absent(err) {
+		return nil
+	} else if err != nil {
+		return fmt.Errorf("read rollout %s: %w", r.file.Rollout.Name, err)
+	}
+	r.existing = existing
+	if r.earlier, err = r.cluster.upgradesOf(ctx, existing); err != nil {
+		return err
+	}
+	if r.replaces() {
+		return r.refuseHeldSlots()
+	}
+	return r.refuseImmutableChanges()
+}
+
+func replaceable(rollout *api.NodeRollout) bool {
+	return lifecycle.Ended(rollout) || rollout.Status.Phase == api.PhaseHalted
+}
+
+// replaces is false for a rollout under way, so that a command with --again resumes as any other does.
+func (r *run) replaces() bool { return r.again && r.existing != nil && replaceable(r.existing) }
+
+func (r *run) refuseHeldSlots() error {
+	var held []string
+	for _, upgrade := range r.earlier {
+		if lifecycle.HoldsSlot(upgrade) {
+			held = append(held, fmt.Sprintf("%s (%s)", upgrade.Spec.NodeName, upgrade.Status.Phase))
+		}
+	}
+	if len(held) == 0 {
+		return nil
+	}
+	return invalidf("--again cannot replace rollout %s while a node holds a slot: %s. See `noderoll status %[1]s`", r.existing.Name, prose.List(held))
+}
+
+func (r *run) refuseImmutableChanges() error {
+	advice := "; give this one another name"
+	if replaceable(r.existing) {
+		advice += ", or replace that one with --again"
+	}
+	var problems manifest.Problems
+	refuse := func(name, was string) {
+		problems = append(problems, r.file.Problem(field.NewPath("spec", name), fmt.Sprintf("is immutable, and the cluster's rollout %s has %q%s", r.existing.Name, was, advice)))
+	}
+	was, now := &r.existing.Spec, &r.file.Rollout.Spec
+	if !equality.Semantic.DeepEqual(was.NodeSelector, now.NodeSelector) {
+		refuse("nodeSelector", metav1.FormatLabelSelector(&was.NodeSelector))
+	}
+	if kubeversion.Canonical(was.TargetVersion()) != now.TargetVersion() {
+		refuse("target", was.TargetVersion())
+	}
+	if len(problems) > 0 {
+		return problems
+	}
+	return nil
+}
+
+// propose makes the last checks, shows the plan and asks. It changes nothing.
+func (r *run) propose(ctx context.Context) error {
+	nodes, err := r.selectedNodes(ctx)
+	if err != nil {
+		return err
+	}
+	// Nodes in flight must be able to finish, whatever has become of the cluster since.
+	if !slices.ContainsFunc(r.earlier, lifecycle.InFlight) {
+		if err := r.preflight(ctx, nodes); err != nil {
+			return err
+		}
+	}
+	if err := r.findHolder(ctx); err != nil {
+		return err
+	}
+
+	rows := [][]string{{"Context:", fmt.Sprintf("%s (%s)", r.cluster.context, r.cluster.config.Host)}, {"Rollout:", r.intent()}}
+	rows = append(rows, planRows(&r.file.Rollout.Spec, nodes)...)
+	if r.policyDir != "" {
+		rows = append(rows, []string{"Policy:", "the built-in rules and " + r.policyDir})
+	}
+	if r.holders.Live != "" {
+		rows = append(rows, []string{"Run by:", r.holders.Live + "; this command only applies the file and follows"})
+	}
+	r.print(append(table(rows), "")...)
+	if !r.yes && !r.confirm(ctx, fmt.Sprintf("Go ahead in context %s?", r.cluster.context)) {
+		return errors.New("not confirmed; nothing was changed")
+	}
+	return nil
+}
+
+func (r *run) selectedNodes(ctx context.Context) ([]*corev1.Node, error) {
+	selector, err := metav1.LabelSelectorAsSelector(&r.file.Rollout.Spec.NodeSelector)
+	if err != nil {
+		return nil, invalid(err)
+	}
+	var nodes corev1.NodeList
+	if err := r.cluster.List(ctx, &nodes, client.MatchingLabelsSelector{Selector: selector}); err != nil {
+		return nil, fmt.Errorf("list nodes: %w", err)
+	}
+	return kube.Pointers(nodes.Items), nil
+}
+
+func (r *run) preflight(ctx context.Context, nodes []*corev1.Node) error {
+	if len(nodes) == 0 {
+		message := fmt.Sprintf("matches no node in context %s; compare it with `kubectl get nodes --show-labels`", r.cluster.context)
+		return manifest.Problems{r.file.Problem(field.NewPath("spec", "nodeSelector"), message)}
+	}
+	err := preflight.Check(ctx, r.cluster.Client, r.file.Rollout)
+	if _, refused := errors.AsType[*preflight.Refusal](err); refused {
+		return invalidf("%s: %w", r.file.Name, err)
+	}
+	return err
+}
+
+// findHolder learns whether someone else runs the services, and refuses what they could not do.
+func (r *run) findHolder(ctx context.Context) (err error) {
+	slow := time.AfterFunc(3*time.Second, func() { r.screen.tell("The Leases have a holder; watching whether it is still alive.") })
+	defer slow.Stop()
+	if r.holders, err = service.FindHolders(ctx, r.cluster.Clientset.CoordinationV1().Leases(r.namespace)); err != nil {
+		return fmt.Errorf("read the Leases in %s: %w", r.namespace, err)
+	}
+	if r.holders.Live == "" {
+		return nil
+	}
+	if local := procedure.FirstLocal(&r.file.Rollout.Spec.Procedure); local != nil {
+		message := fmt.Sprintf("runs on this machine, but %s holds the Leases and runs the services; use a job or http action, or wait until it has gone", r.holders.Live)
+		return manifest.Problems{r.file.Problem(local, message)}
+	}
+	if r.policyDir != "" {
+		return invalidf("--policy would have no effect: %s holds the Leases and decides by its own rules", r.holders.Live)
+	}
+	return nil
+}
+
+func (r *run) intent() string {
+	name := r.file.Rollout.Name
+	switch {
+	case r.existing == nil:
+		return name + " (new)"
+	case r.replaces():
+		return fmt.Sprintf("%s (replaces the one that is %s)", name, r.existing.Status.Phase)
+	}
+	return fmt.Sprintf("%s (resumes: %s)", name, progress.Tally(progress.NewBoard(r.existing, r.earlier...).Counts()))
+}
+
+// planRows says what a spec would do to the nodes that it selects.
+func planRows(spec *api.NodeRolloutSpec, nodes []*corev1.Node) [][]string {
+	var names []string
+	var atTarget, optedOut int
+	for _, node := range nodes {
+		names = append(names, node.Name)
+		switch {
+		case kube.NodeSkipped(node):
+			optedOut++
+		case spec.Target != nil && kubeversion.Meets(node.Status.NodeInfo.KubeletVersion, spec.TargetVersion()):
+			atTarget++
+		}
+	}
+	selected := fmt.Sprintf("%d (%s)", len(nodes), prose.List(names))
+	if optedOut > 0 {
+		selected += fmt.Sprintf(", %d annotated %s", optedOut, api.AnnotationSkip)
+	}
+	target := "none; each node goes through once"
+	if spec.Target != nil {
+		target = fmt.Sprintf("%s; %s there already", spec.TargetVersion(), prose.Count(atTarget, "node"))
+	}
+	window := fmt.Sprintf("%s at a time; halts at %s", prose.Count(procedure.Window(&spec.Strategy, len(nodes)), "node"), prose.Count(int(spec.Strategy.MaxFailed)+1, "failed node"))
+	if spec.Paused {
+		window += "; paused, so no node starts"
+	}
+	rows := [][]string{{"Nodes:", selected}, {"Target:", target}, {"Window:", window}}
+	for _, point := range procedure.Points {
+		var actions []string
+		for _, action := range procedure.At(&spec.Procedure, point) {
+			if procedure.Local(&action) {
+				action.Name += " (on this machine)"
+			}
+			actions = append(actions, action.Name)
+		}
+		if len(actions) > 0 {
+			rows = append(rows, []string{string(point) + ":", strings.Join(actions, ", ")})
+		}
+	}
+	return rows
+}

@@ -1,0 +1,143 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/types"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/cli/internal/progress"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
+	"github.com/noderoll/noderoll/internal/text/prose"
+)
+
+func (a *app) statusCommand() *cobra.Command {
+	var output format
+	command := &cobra.Command{
+		Use:   "status [ROLLOUT]",
+		Short: "Show rollouts, and why each node waits",
+		Long:  "Show rollouts and their nodes. It reads only the API server, so it works with every service and NATS down.",
+		Example: `  noderoll status
+  noderoll status to-1-34 -o json`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			c, err := a.connect(command.Context())
+			if err != nil {
+				return err
+			}
+			report, err := readStatus(command.Context(), c, args)
+			if err != nil {
+				return err
+			}
+			return a.show(output, report, func() []string { return report.lines(c.context, time.Now()) })
+		},
+	}
+	output.addFlag(command)
+	return command
+}
+
+type statusReport struct {
+	Rollouts []*rolloutStatus `json:"rollouts"`
+}
+
+type rolloutStatus struct {
+	Name   string `json:"name"`
+	Target string `json:"target,omitempty"`
+	standing
+	Paused bool           `json:"paused,omitempty"`
+	Counts api.NodeCounts `json:"counts"`
+	Nodes  []nodeStatus   `json:"nodes"`
+}
+
+type nodeStatus struct {
+	Name        string `json:"name"`
+	FromVersion string `json:"fromVersion,omitempty"`
+	standing
+	Attempt  int32         `json:"attempt,omitempty"`
+	Blockers []api.Blocker `json:"blockers,omitempty"`
+}
+
+type standing struct {
+	Phase   string    `json:"phase"`
+	Since   time.Time `json:"since,omitzero"`
+	Reason  string    `json:"reason,omitempty"`
+	Message string    `json:"message,omitempty"`
+}
+
+func standingOf(record lifecycle.Record) standing {
+	return standing{Phase: progress.Phase(record), Since: progress.Since(record).UTC(), Reason: record.GetProgress().Reason, Message: progress.Detail(record)}
+}
+
+func readStatus(ctx context.Context, c *cluster, names []string) (statusReport, error) {
+	if len(names) == 1 {
+		rollout, err := c.rollout(ctx, names[0])
+		if err != nil {
+			return statusReport{}, err
+		}
+		upgrades, err := c.upgradesOf(ctx, rollout)
+		return newStatusReport([]*api.NodeRollout{rollout}, upgrades), err
+	}
+	// Nodes first, so that a rollout made between the two reads is not taken for deleted.
+	upgrades, err := c.upgrades(ctx)
+	if err != nil {
+		return statusReport{}, err
+	}
+	rollouts, err := c.rollouts(ctx)
+	return newStatusReport(rollouts, upgrades), err
+}
+
+func newStatusReport(rollouts []*api.NodeRollout, upgrades []*api.NodeUpgrade) statusReport {
+	report := statusReport{Rollouts: []*rolloutStatus{}}
+	byUID := map[types.UID]*rolloutStatus{}
+	add := func(uid types.UID, status rolloutStatus) {
+		status.Nodes = []nodeStatus{}
+		byUID[uid], report.Rollouts = &status, append(report.Rollouts, &status)
+	}
+	for _, r := range rollouts {
+		add(r.UID, rolloutStatus{Name: r.Name, Target: r.Spec.TargetVersion(), standing: standingOf(r), Paused: lifecycle.Paused(r)})
+	}
+	for _, u := range upgrades {
+		// A node that holds a slot outlives its rollout.
+		if byUID[u.Spec.RolloutUID] == nil {
+			add(u.Spec.RolloutUID, rolloutStatus{Name: u.Spec.Rollout, standing: standing{Phase: "Deleted"}})
+		}
+		status := byUID[u.Spec.RolloutUID]
+		lifecycle.Tally(&status.Counts, u)
+		status.Nodes = append(status.Nodes, nodeStatus{
+			Name: u.Spec.NodeName, FromVersion: u.Spec.FromVersion, standing: standingOf(u), Attempt: u.Status.Attempt, Blockers: u.Status.Blockers,
+		})
+	}
+	return report
+}
+
+func (r statusReport) lines(contextName string, now time.Time) []string {
+	if len(r.Rollouts) == 0 {
+		return []string{fmt.Sprintf("No rollouts in context %s. Start one with `noderoll run -f FILE`.", contextName)}
+	}
+	var lines []string
+	for _, rollout := range r.Rollouts {
+		title, phase := rollout.Name, rollout.Phase
+		if rollout.Target != "" {
+			title += " to " + rollout.Target
+		}
+		if rollout.Paused {
+			phase += " (paused)"
+		}
+		lines = append(lines, "", prose.Line(fmt.Sprintf("Rollout %s is %s: %s.", title, phase, progress.Tally(rollout.Counts))))
+		// A completed rollout's message only repeats the counts.
+		if rollout.Message != "" && rollout.Phase != string(api.PhaseCompleted) {
+			lines = append(lines, rollout.Message)
+		}
+		rows := [][]string{{"NODE", "PHASE", "FOR", "FROM", "WHY"}}
+		for _, node := range rollout.Nodes {
+			rows = append(rows, []string{node.Name, node.Phase, progress.Clock(now.Sub(node.Since)), node.FromVersion, node.Message})
+		}
+		if len(rows) > 1 {
+			lines = append(append(lines, ""), table(rows)...)
+		}
+	}
+	return lines[1:]
+}

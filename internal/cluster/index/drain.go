@@ -1,0 +1,106 @@
+package index
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/cluster/input"
+	"github.com/noderoll/noderoll/internal/cluster/kube"
+	"github.com/noderoll/noderoll/internal/model/procedure"
+)
+
+// Drain describes one node's drain, so that the planner predicts from the same facts on which the drainer acts.
+type Drain struct {
+	state *State
+	query input.PodQuery
+	rules []drainRule
+	// began is nil in a prediction.
+	began *api.DrainStatus
+}
+
+type drainRule struct {
+	*api.DrainRule
+	namespaces, pods labels.Selector
+}
+
+// DrainOf describes the drain of a node from the given version. began is its record, once it has one.
+func (s *State) DrainOf(rollout input.Rollout, p *api.Procedure, node *corev1.Node, fromVersion string, began *api.DrainStatus, now time.Time) *Drain {
+	d := &Drain{state: s, began: began, query: input.PodQuery{
+		Now: input.Time(now), Rollout: rollout, Node: input.NodeOf(node),
+		Drain: input.Drain{Mode: string(procedure.Mode(p)), DaemonSets: string(procedure.DaemonSets(p, fromVersion)), LastNode: s.lastOfItsKind(node)},
+	}}
+	for i := range p.Drain.Rules {
+		rule := &p.Drain.Rules[i]
+		d.rules = append(d.rules, drainRule{DrainRule: rule, namespaces: selectorOrAll(rule.NamespaceSelector), pods: selectorOrAll(rule.PodSelector)})
+	}
+	return d
+}
+
+// LastNode reports whether no other node could take over.
+func (d *Drain) LastNode() bool { return d.query.Drain.LastNode }
+
+func selectorOrAll(selector *metav1.LabelSelector) labels.Selector {
+	if selector == nil {
+		return labels.Everything()
+	}
+	return kube.Selector(selector)
+}
+
+// Query returns the question about one pod, and the rule that applies to it, which is empty if none does.
+func (d *Drain) Query(pod *Pod) (input.PodQuery, *api.DrainRule) {
+	query, object, applies := d.query, pod.Object, &api.DrainRule{}
+	query.Pod = d.state.PodFacts(pod)
+	if d.began != nil && (d.began.NewestPod == nil || d.began.NewestPod.Before(&object.CreationTimestamp)) {
+		query.Pod.CameBack = query.Pod.OwnerKind != "" && (query.Pod.ToleratesCordon || query.Pod.SkipsScheduler)
+	}
+	for i, rule := range d.rules {
+		if !rule.pods.Matches(labels.Set(object.Labels)) || !rule.namespaces.Matches(d.state.NamespaceLabels(object.Namespace)) {
+			continue
+		}
+		facts := input.Rule{Index: i, Action: string(rule.Action), HasOrder: rule.Order != nil}
+		if facts.HasOrder {
+			facts.Order = *rule.Order
+		}
+		if query.Rules = append(query.Rules, facts); len(query.Rules) == 1 {
+			applies = rule.DrainRule
+		}
+	}
+	return query, applies
+}
+
+// lastOfItsKind reports whether no other available node would take the pods that this one takes.
+func (s *State) lastOfItsKind(node *corev1.Node) bool {
+	return !slices.ContainsFunc(s.sorted, func(other *Node) bool {
+		return other.Name != node.Name && other.Available() && !slices.ContainsFunc(other.Object.Spec.Taints, func(taint corev1.Taint) bool {
+			return kube.Repels(&taint) && !slices.ContainsFunc(node.Spec.Taints, func(own corev1.Taint) bool { return own.MatchTaint(&taint) })
+		})
+	})
+}
+
+// roleOf recognises the pods that others depend on.
+func (s *State) roleOf(pod *corev1.Pod) string {
+	mounts := func(parts ...string) bool {
+		return slices.ContainsFunc(pod.Spec.Volumes, func(volume corev1.Volume) bool {
+			return volume.HostPath != nil && slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(volume.HostPath.Path, part) })
+		})
+	}
+	switch app := pod.Labels["k8s-app"]; {
+	case pod.Labels["app.kubernetes.io/part-of"] == "noderoll":
+		return input.RoleNoderoll
+	case app == "kube-proxy" || app == "node-local-dns" || mounts("/cni/"):
+		return input.RoleNetwork
+	case mounts("/plugins_registry", "/kubelet/plugins"):
+		return input.RoleStorage
+	case app == "kube-dns" && pod.Namespace == metav1.NamespaceSystem:
+		return input.RoleDNS
+	case s.servesWebhook(pod):
+		return input.RoleWebhook
+	}
+	return ""
+}

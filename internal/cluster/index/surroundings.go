@@ -1,0 +1,119 @@
+package index
+
+import (
+	"maps"
+	"slices"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// surroundings holds the little that matters of the objects around pods.
+type surroundings struct {
+	namespaceLabels map[string]labels.Set
+	// serviceSelectors and webhooks together tell which pods serve an admission webhook.
+	serviceSelectors map[types.NamespacedName]labels.Set
+	webhooks         map[types.UID][]types.NamespacedName
+	// claims holds each claim's volume, and volumeReach the nodes that a volume is limited to.
+	claims      map[types.NamespacedName]string
+	volumeReach map[string]*corev1.NodeSelector
+}
+
+func newSurroundings() surroundings {
+	return surroundings{
+		namespaceLabels: map[string]labels.Set{}, serviceSelectors: map[types.NamespacedName]labels.Set{},
+		webhooks: map[types.UID][]types.NamespacedName{}, claims: map[types.NamespacedName]string{}, volumeReach: map[string]*corev1.NodeSelector{},
+	}
+}
+
+func keep[K comparable, V any](entries map[K]V, key K, value V, wanted bool) {
+	if entries[key] = value; !wanted {
+		delete(entries, key)
+	}
+}
+
+func (s *State) putSurroundings(object client.Object, gone bool) (matters bool) {
+	var backends []types.NamespacedName
+	addBackend := func(config admissionv1.WebhookClientConfig) {
+		if config.Service != nil {
+			backends = append(backends, types.NamespacedName{Namespace: config.Service.Namespace, Name: config.Service.Name})
+		}
+	}
+	key := client.ObjectKeyFromObject(object)
+	switch object := object.(type) {
+	case *corev1.Namespace:
+		matters = !maps.Equal(s.namespaceLabels[key.Name], object.Labels)
+		keep(s.namespaceLabels, key.Name, object.Labels, !gone)
+	case *corev1.Service:
+		keep(s.serviceSelectors, key, object.Spec.Selector, !gone && len(object.Spec.Selector) > 0)
+	case *admissionv1.ValidatingWebhookConfiguration:
+		for _, webhook := range object.Webhooks {
+			addBackend(webhook.ClientConfig)
+		}
+		keep(s.webhooks, object.UID, slices.Compact(backends), !gone)
+	case *admissionv1.MutatingWebhookConfiguration:
+		for _, webhook := range object.Webhooks {
+			addBackend(webhook.ClientConfig)
+		}
+		keep(s.webhooks, object.UID, slices.Compact(backends), !gone)
+	case *corev1.PersistentVolumeClaim:
+		matters = s.claims[key] != object.Spec.VolumeName
+		keep(s.claims, key, object.Spec.VolumeName, !gone)
+	case *corev1.PersistentVolume:
+		var reach *corev1.NodeSelector
+		if object.Spec.NodeAffinity != nil {
+			reach = object.Spec.NodeAffinity.Required
+		}
+		matters = (s.volumeReach[key.Name] == nil) != (reach == nil)
+		keep(s.volumeReach, key.Name, reach, !gone && reach != nil)
+	}
+	if matters {
+		s.layout++
+	}
+	return matters
+}
+
+// NamespaceLabels returns a namespace's labels.
+func (s *State) NamespaceLabels(name string) labels.Set {
+	if known := s.namespaceLabels[name]; known != nil {
+		return known
+	}
+	return labels.Set{corev1.LabelMetadataName: name}
+}
+
+// VolumesOf returns the names of the PersistentVolumes that a pod's claims are bound to.
+func (s *State) VolumesOf(pod *corev1.Pod) []string {
+	var names []string
+	for i := range pod.Spec.Volumes {
+		claim := types.NamespacedName{Namespace: pod.Namespace}
+		if volume := &pod.Spec.Volumes[i]; volume.PersistentVolumeClaim != nil {
+			claim.Name = volume.PersistentVolumeClaim.ClaimName
+		} else if volume.Ephemeral != nil {
+			claim.Name = pod.Name + "-" + volume.Name
+		}
+		if name := s.claims[claim]; name != "" {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// VolumeReach returns the nodes from which a PersistentVolume can be used, or nil for all.
+func (s *State) VolumeReach(name string) *corev1.NodeSelector { return s.volumeReach[name] }
+
+func (s *State) servesWebhook(pod *corev1.Pod) bool {
+	for _, backends := range s.webhooks {
+		for _, service := range backends {
+			if service.Namespace != pod.Namespace {
+				continue
+			}
+			if selector := s.serviceSelectors[service]; selector != nil && labels.ValidatedSetSelector(selector).Matches(labels.Set(pod.Labels)) {
+				return true
+			}
+		}
+	}
+	return false
+}

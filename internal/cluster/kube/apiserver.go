@@ -1,0 +1,44 @@
+package kube
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/version"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/noderoll/noderoll/internal/model/kubeversion"
+)
+
+// APIServerLabels selects API server pods as kubeadm and its relatives run them.
+var APIServerLabels = client.MatchingLabels{"component": "kube-apiserver"}
+
+// APIServerVersion returns the numbers of an API server pod's image tag. It reports false for any other pod.
+func APIServerVersion(pod *corev1.Pod) (kubeversion.Version, bool) {
+	if pod.Namespace != metav1.NamespaceSystem || pod.Labels["component"] != APIServerLabels["component"] || !StaticPod(pod) {
+		return kubeversion.Version{}, false
+	}
+	image, _, _ := strings.Cut(pod.Spec.Containers[0].Image, "@")
+	_, tag, _ := strings.Cut(image[strings.LastIndexByte(image, '/')+1:], ":")
+	// A tag cannot hold a +, so vendors write _ for it.
+	parsed, err := kubeversion.Parse(strings.ReplaceAll(tag, "_", "+"))
+	parsed.Suffix = ""
+	return parsed, err == nil
+}
+
+// ServerVersion asks the API server that answers for its own version.
+func ServerVersion(ctx context.Context, c Client) (kubeversion.Version, error) {
+	body, err := c.Clientset.Discovery().RESTClient().Get().AbsPath("/version").DoRaw(ctx)
+	if err != nil {
+		return kubeversion.Version{}, fmt.Errorf("read the API server's version: %w", err)
+	}
+	var info version.Info
+	if err := json.Unmarshal(body, &info); err != nil {
+		return kubeversion.Version{}, fmt.Errorf("read the API server's version: %w", err)
+	}
+	return kubeversion.Parse(info.GitVersion)
+}

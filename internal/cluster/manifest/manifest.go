@@ -1,0 +1,145 @@
+// Package manifest reads a NodeRollout from a file as people really save it, with no cluster.
+// The embedded CRD says what is valid, so a new field needs no work here.
+package manifest
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/model/kubeversion"
+	"github.com/noderoll/noderoll/internal/model/procedure"
+)
+
+const (
+	rolloutKind = "NodeRollout"
+
+	maxBytes = 1 << 20
+	maxDepth = 64
+	// maxValues and maxExpandedBytes bound a file once its aliases are written out.
+	maxValues        = 100_000
+	maxExpandedBytes = 2 * maxBytes
+	// maxPathBytes bounds the keys that lead to a value, which are kept once for each value.
+	maxPathBytes = 1024
+)
+
+// File is a valid manifest.
+type File struct {
+	// Name is what messages call the file.
+	Name string
+	// Dir is the folder that relative paths start from.
+	Dir     string
+	Rollout *api.NodeRollout
+	// Ignored names the other documents in the file.
+	Ignored []Problem
+
+	lines lines
+}
+
+// Problem places a message at a field of the file.
+func (f *File) Problem(path *field.Path, message string) Problem {
+	return Problem{File: f.Name, Line: f.lines.find(path.String()), Path: path.String(), Message: message}
+}
+
+// Load reads a file, or stdin when the path is "-". jobNamespaces are those in which an action may run.
+func Load(path string, stdin io.Reader, jobNamespaces []string) (*File, error) {
+	name, content, err := read(path, stdin)
+	if err != nil {
+		return nil, err
+	}
+	file, err := Parse(name, content, jobNamespaces)
+	if err != nil {
+		return nil, err
+	}
+	file.Dir, err = filepath.Abs(filepath.Dir(path))
+	return file, err
+}
+
+func read(path string, stdin io.Reader) (name string, content []byte, err error) {
+	name, source := "<stdin>", stdin
+	if path != "-" {
+		opened, err := os.Open(path)
+		if err != nil {
+			return path, nil, unreadable(path, err)
+		}
+		defer opened.Close()
+		name, source = path, opened
+	}
+	if content, err = io.ReadAll(io.LimitReader(source, maxBytes+1)); err != nil {
+		return name, nil, unreadable(name, err)
+	}
+	return name, content, nil
+}
+
+func unreadable(name string, err error) error {
+	if cause, ok := errors.AsType[*fs.PathError](err); ok {
+		err = cause.Err
+	}
+	return Problems{{File: name, Message: "cannot be read: " + err.Error()}}
+}
+
+// Parse reads a manifest from memory. What is wrong with it comes back as Problems.
+func Parse(name string, content []byte, jobNamespaces []string) (*File, error) {
+	schema, err := loadSchema()
+	if err != nil {
+		return nil, fmt.Errorf("the built-in CRD: %w", err)
+	}
+	r := newReader(name)
+	objects := r.documents(content)
+	if len(objects) == 0 && len(r.problems) == 0 {
+		r.report(0, "", fmt.Sprintf("is empty; a manifest begins with `apiVersion: %s` and `kind: %s`", api.GroupVersion, rolloutKind))
+	}
+	root := r.choose(objects)
+	if root == nil {
+		return nil, r.sorted()
+	}
+
+	object := r.rollout(root, schema.shape)
+	r.reportAll(schema.validate(object))
+	rollout, err := decode(object)
+	if err != nil {
+		if len(r.problems) == 0 {
+			r.report(root.Line, "", err.Error())
+		}
+		return nil, r.sorted()
+	}
+	r.reportAll(apivalidation.ValidateObjectMeta(&rollout.ObjectMeta, false, apivalidation.NameIsDNSSubdomain, field.NewPath("metadata")))
+	r.reportAll(procedure.Validate(&rollout.Spec, jobNamespaces))
+	if len(r.problems) > 0 {
+		return nil, r.sorted()
+	}
+
+	if target := rollout.Spec.Target; target != nil {
+		target.KubernetesVersion = kubeversion.Canonical(target.KubernetesVersion)
+	}
+	dropRecordOfEarlierRun(&rollout.ObjectMeta)
+	return &File{Name: name, Rollout: rollout, Ignored: r.ignored, lines: r.lines}, nil
+}
+
+func decode(object map[string]any) (*api.NodeRollout, error) {
+	text, err := json.Marshal(object)
+	if err != nil {
+		return nil, err
+	}
+	rollout := &api.NodeRollout{}
+	return rollout, json.Unmarshal(text, rollout)
+}
+
+// dropRecordOfEarlierRun keeps a copy of an aborted rollout from being born aborted.
+func dropRecordOfEarlierRun(meta *metav1.ObjectMeta) {
+	for _, key := range []string{api.AnnotationPaused, api.AnnotationAborted, "kubectl.kubernetes.io/last-applied-configuration"} {
+		delete(meta.Annotations, key)
+	}
+	if len(meta.Annotations) == 0 {
+		meta.Annotations = nil
+	}
+}

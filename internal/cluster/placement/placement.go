@@ -1,0 +1,194 @@
+// Package placement predicts where the scheduler could put a pod's replacement. It knows the
+// scheduler's default filters, and nothing of preemption, autoscalers or other schedulers.
+package placement
+
+import (
+	"iter"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/cluster/index"
+	"github.com/noderoll/noderoll/internal/cluster/kube"
+)
+
+// Model is one look at a state that holds still, plus the moves that were predicted in it.
+type Model struct {
+	state *index.State
+	moves []move
+	// taken is the room that the moves have used.
+	taken    map[*index.Node]index.Resources
+	censuses map[censusKey]map[string]int
+	domains  map[string]map[string]int
+	// cursor is where the last search ended, so that full nodes are not tried again and again.
+	cursor int
+}
+
+// move is a pod that has left its node. to is nil when it has nowhere to go.
+type move struct {
+	pod      *corev1.Pod
+	requests index.Resources
+	to       *index.Node
+}
+
+// New returns a Model with no moves.
+func New(state *index.State) *Model {
+	return &Model{state: state, taken: map[*index.Node]index.Resources{}, censuses: map[censusKey]map[string]int{}, domains: map[string]map[string]int{}}
+}
+
+// Move sends a pod's replacement to one of the open nodes. If there is none, it says why the pod is pinned.
+func (m *Model) Move(pod *corev1.Pod, open func(*index.Node) bool) (pinned string) {
+	if pinned = Tie(m.state, pod); pinned != "" {
+		return pinned
+	}
+	filter := m.Filter(pod)
+	to := m.send(filter, open, filter.Admits)
+	if m.moves = append(m.moves, move{pod: pod, requests: filter.requests, to: to}); to == nil {
+		return "no other node can take it"
+	}
+	return ""
+}
+
+// Moved reports whether Move has seen to a pod.
+func (m *Model) Moved(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(m.moves, func(moved move) bool { return moved.pod == pod })
+}
+
+// SetAside takes the room that a pod's replacement will need, for good. Unlike Move it looks at no other pod, and so is cheap.
+func (m *Model) SetAside(pod *corev1.Pod, open func(*index.Node) bool) {
+	if Tie(m.state, pod) == "" {
+		filter := m.ownFilter(pod)
+		m.send(filter, open, filter.suits)
+	}
+}
+
+func (m *Model) send(filter *Filter, open, admits func(*index.Node) bool) *index.Node {
+	nodes := m.state.Nodes()
+	for range nodes {
+		m.cursor = (m.cursor + 1) % len(nodes)
+		if node := nodes[m.cursor]; node.Name != filter.pod.Spec.NodeName && open(node) && admits(node) {
+			if m.taken[node] == nil {
+				m.taken[node] = index.Resources{}
+			}
+			m.taken[node].Add(filter.requests, 1)
+			return node
+		}
+	}
+	return nil
+}
+
+// Try returns a function that takes back every move made after this call.
+func (m *Model) Try() (undo func()) {
+	kept := len(m.moves)
+	return func() {
+		for _, undone := range m.moves[kept:] {
+			if undone.to != nil {
+				m.taken[undone.to].Add(undone.requests, -1)
+			}
+		}
+		m.moves = m.moves[:kept]
+	}
+}
+
+// Filter tells which nodes would take one pod, or its replacement.
+type Filter struct {
+	model    *Model
+	pod      *corev1.Pod
+	requests index.Resources
+	affinity nodeaffinity.RequiredNodeAffinity
+	volumes  []*nodeaffinity.LazyErrorNodeSelector
+	// topology holds one check for each constraint among pods.
+	topology []func(*corev1.Node) bool
+}
+
+// Filter prepares the checks for a pod, as of the moves so far.
+func (m *Model) Filter(pod *corev1.Pod) *Filter {
+	f := m.ownFilter(pod)
+	f.topology = slices.Concat(f.affinityChecks(), f.spreadChecks())
+	return f
+}
+
+func (m *Model) ownFilter(pod *corev1.Pod) *Filter {
+	f := &Filter{model: m, pod: pod, requests: index.Requests(pod), affinity: nodeaffinity.GetRequiredNodeAffinity(pod)}
+	for _, volume := range m.state.VolumesOf(pod) {
+		if reach := m.state.VolumeReach(volume); reach != nil {
+			f.volumes = append(f.volumes, nodeaffinity.NewLazyErrorNodeSelector(reach))
+		}
+	}
+	return f
+}
+
+// Admits reports whether the node would take the pod once it is Ready, uncordoned and unfenced.
+func (f *Filter) Admits(node *index.Node) bool {
+	return f.suits(node) && !slices.ContainsFunc(f.topology, func(passes func(*corev1.Node) bool) bool { return !passes(node.Object) }) &&
+		!slices.ContainsFunc(node.Pods, f.clashesWith)
+}
+
+// suits checks what does not depend on which other pods are where.
+func (f *Filter) suits(node *index.Node) bool {
+	object := node.Object
+	if object == nil || !f.selects(object) || !f.tolerates(object) {
+		return false
+	}
+	for _, volume := range f.volumes {
+		if reaches, _ := volume.Match(object); !reaches {
+			return false
+		}
+	}
+	for name, amount := range f.requests {
+		if room := object.Status.Allocatable[name]; amount > 0 && node.Requested[name]+f.model.taken[node][name]+amount > room.MilliValue() {
+			return false
+		}
+	}
+	return true
+}
+
+func (f *Filter) selects(node *corev1.Node) bool {
+	matches, _ := f.affinity.Match(node) // the scheduler ignores the error too
+	return matches
+}
+
+// tolerates leaves out the taints that only mirror a node's being out of service.
+func (f *Filter) tolerates(node *corev1.Node) bool {
+	return !slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool {
+		passing := taint.Key == api.TaintFence || taint.Key == corev1.TaintNodeUnschedulable || taint.Key == corev1.TaintNodeNotReady || taint.Key == corev1.TaintNodeUnreachable
+		return !passing && kube.Repels(&taint) && !kube.Tolerates(f.pod, &taint)
+	})
+}
+
+// clashesWith reports whether a pod on the node has the same host port, or shuns this pod.
+func (f *Filter) clashesWith(other *index.Pod) bool {
+	resident := other.Object
+	if !counts(resident) || resident.UID == f.pod.UID {
+		return false
+	}
+	for port := range hostPorts(f.pod) {
+		for used := range hostPorts(resident) {
+			if port.HostPort == used.HostPort && port.Protocol == used.Protocol {
+				return true
+			}
+		}
+	}
+	affinity := resident.Spec.Affinity
+	return affinity != nil && affinity.PodAntiAffinity != nil &&
+		slices.ContainsFunc(affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution, func(term corev1.PodAffinityTerm) bool {
+			return f.model.groupOf(resident, &term).has(f.pod)
+		})
+}
+
+func hostPorts(pod *corev1.Pod) iter.Seq[*corev1.ContainerPort] {
+	return func(yield func(*corev1.ContainerPort) bool) {
+		for i := range pod.Spec.Containers {
+			for j := range pod.Spec.Containers[i].Ports {
+				if port := &pod.Spec.Containers[i].Ports[j]; port.HostPort > 0 && !yield(port) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// counts leaves out a terminating pod, which holds a replacement up for moments only.
+func counts(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil && !kube.PodFinished(pod) }

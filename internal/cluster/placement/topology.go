@@ -1,0 +1,180 @@
+package placement
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
+
+	"github.com/noderoll/noderoll/internal/cluster/kube"
+)
+
+// group is the pods that a constraint is about.
+type group struct {
+	namespaces []string
+	selector   labels.Selector
+}
+
+func (g group) has(pod *corev1.Pod) bool {
+	return slices.Contains(g.namespaces, pod.Namespace) && g.selector.Matches(labels.Set(pod.Labels))
+}
+
+func (m *Model) groupOf(pod *corev1.Pod, term *corev1.PodAffinityTerm) group {
+	g := group{namespaces: slices.Clone(term.Namespaces), selector: kube.Selector(term.LabelSelector)}
+	if term.NamespaceSelector != nil {
+		selector := kube.Selector(term.NamespaceSelector)
+		for name := range m.state.Namespaces() {
+			if selector.Matches(m.state.NamespaceLabels(name)) {
+				g.namespaces = append(g.namespaces, name)
+			}
+		}
+	} else if len(g.namespaces) == 0 {
+		g.namespaces = []string{pod.Namespace}
+	}
+	slices.Sort(g.namespaces)
+	g.namespaces = slices.Compact(g.namespaces)
+	return g
+}
+
+type censusKey struct{ namespaces, selector, topologyKey string }
+
+// census counts a group's pods in each domain, after the moves so far and without the filter's own pod.
+func (f *Filter) census(g group, topologyKey string) map[string]int {
+	m := f.model
+	count := func(domains map[string]int, nodeName string, by int) {
+		if node := m.state.Node(nodeName).Object; node != nil {
+			if domain, labelled := node.Labels[topologyKey]; labelled {
+				domains[domain] += by
+			}
+		}
+	}
+	if labels.MatchesNothing(g.selector) {
+		return nil
+	}
+	key := censusKey{strings.Join(g.namespaces, ","), g.selector.String(), topologyKey}
+	if m.censuses[key] == nil {
+		m.censuses[key] = map[string]int{}
+		for _, namespace := range g.namespaces {
+			for pod := range m.state.PodsIn(namespace) {
+				if pod.Object.Spec.NodeName != "" && counts(pod.Object) && g.has(pod.Object) {
+					count(m.censuses[key], pod.Object.Spec.NodeName, 1)
+				}
+			}
+		}
+	}
+	domains := maps.Clone(m.censuses[key])
+	for _, moved := range append(slices.Clip(m.moves), move{pod: f.pod}) {
+		if !g.has(moved.pod) {
+			continue
+		}
+		if moved.pod.Spec.NodeName != "" && counts(moved.pod) {
+			count(domains, moved.pod.Spec.NodeName, -1)
+		}
+		if moved.to != nil {
+			count(domains, moved.to.Name, 1)
+		}
+	}
+	maps.DeleteFunc(domains, func(_ string, pods int) bool { return pods <= 0 })
+	return domains
+}
+
+func (f *Filter) affinityChecks() (checks []func(*corev1.Node) bool) {
+	affinity := f.pod.Spec.Affinity
+	if affinity == nil {
+		return nil
+	}
+	if affinity.PodAntiAffinity != nil {
+		for _, term := range affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution {
+			pods := f.census(f.model.groupOf(f.pod, &term), term.TopologyKey)
+			checks = append(checks, func(node *corev1.Node) bool {
+				domain, labelled := node.Labels[term.TopologyKey]
+				return !labelled || pods[domain] == 0
+			})
+		}
+	}
+	if affinity.PodAffinity != nil {
+		for _, term := range affinity.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution {
+			g := f.model.groupOf(f.pod, &term)
+			pods := f.census(g, term.TopologyKey)
+			// The first of a group that wants its own company may go anywhere.
+			first := len(pods) == 0 && g.has(f.pod)
+			checks = append(checks, func(node *corev1.Node) bool {
+				domain, labelled := node.Labels[term.TopologyKey]
+				return labelled && (first || pods[domain] > 0)
+			})
+		}
+	}
+	return checks
+}
+
+func (f *Filter) spreadChecks() (checks []func(*corev1.Node) bool) {
+	for i := range f.pod.Spec.TopologySpreadConstraints {
+		constraint := &f.pod.Spec.TopologySpreadConstraints[i]
+		if constraint.WhenUnsatisfiable != corev1.DoNotSchedule {
+			continue
+		}
+		g := group{namespaces: []string{f.pod.Namespace}, selector: kube.Selector(constraint.LabelSelector)}
+		for _, key := range constraint.MatchLabelKeys {
+			if value, has := f.pod.Labels[key]; has {
+				same, _ := labels.SelectorFromValidatedSet(labels.Set{key: value}).Requirements()
+				g.selector = g.selector.Add(same...)
+			}
+		}
+		pods := f.census(g, constraint.TopologyKey)
+		most := f.emptiest(constraint, pods) + int(constraint.MaxSkew)
+		if g.has(f.pod) {
+			most--
+		}
+		checks = append(checks, func(node *corev1.Node) bool {
+			domain, labelled := node.Labels[constraint.TopologyKey]
+			return labelled && pods[domain] <= most
+		})
+	}
+	return checks
+}
+
+// emptiest returns the fewest pods in any domain. By default a cordoned node still is a domain, which is how a spread pins a pod.
+func (f *Filter) emptiest(constraint *corev1.TopologySpreadConstraint, pods map[string]int) int {
+	domains := f.domainsOf(constraint)
+	if len(domains) < int(ptr.Deref(constraint.MinDomains, 1)) || len(domains) > len(pods) {
+		return 0
+	}
+	fewest := math.MaxInt
+	for domain := range domains {
+		fewest = min(fewest, pods[domain])
+	}
+	return fewest
+}
+
+func (f *Filter) domainsOf(constraint *corev1.TopologySpreadConstraint) map[string]int {
+	spec := &f.pod.Spec
+	byTaints := ptr.Deref(constraint.NodeTaintsPolicy, corev1.NodeInclusionPolicyIgnore) == corev1.NodeInclusionPolicyHonor
+	byAffinity := ptr.Deref(constraint.NodeAffinityPolicy, corev1.NodeInclusionPolicyHonor) == corev1.NodeInclusionPolicyHonor &&
+		(len(spec.NodeSelector) > 0 || spec.Affinity != nil && spec.Affinity.NodeAffinity != nil)
+	if !byTaints && !byAffinity {
+		return f.model.state.Labelled(constraint.TopologyKey)
+	}
+	// The pods of one controller have one spec.
+	key := string(cmp.Or(kube.Controller(f.pod).UID, f.pod.UID)) + "/" + constraint.TopologyKey
+	if byTaints {
+		key += "/" + spec.NodeName
+	}
+	if f.model.domains[key] == nil {
+		domains := map[string]int{}
+		for _, node := range f.model.state.Nodes() {
+			if node.Object == nil || byAffinity && !f.selects(node.Object) || byTaints && (node.Name == spec.NodeName || !node.Available() || !f.tolerates(node.Object)) {
+				continue
+			}
+			if domain, labelled := node.Object.Labels[constraint.TopologyKey]; labelled {
+				domains[domain]++
+			}
+		}
+		f.model.domains[key] = domains
+	}
+	return f.model.domains[key]
+}

@@ -1,0 +1,68 @@
+package steer
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/cluster/kube"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
+	"github.com/noderoll/noderoll/internal/model/procedure"
+)
+
+// Completion is the answer to one try of an await action. It is stored as an annotation on the record.
+type Completion struct {
+	// Sequence ties it to one stay in one phase, and so to one attempt.
+	Sequence int32  `json:"sequence"`
+	Try      int32  `json:"try"`
+	Failed   bool   `json:"failed,omitempty"`
+	Note     string `json:"note"`
+}
+
+// CompletionOf returns the answer to the given try, or nil.
+func CompletionOf(record lifecycle.Record, action string, try int32) *Completion {
+	var completion Completion
+	if json.Unmarshal([]byte(record.GetAnnotations()[api.AnnotationPrefixComplete+action]), &completion) != nil ||
+		completion.Sequence != lifecycle.Sequence(record) || completion.Try != try {
+		return nil
+	}
+	return &completion
+}
+
+// Awaited returns the await actions of the record's present phase that have not ended, in order.
+// One that has yet to begin is among them, because an answer to the phase's event may outrun it.
+func Awaited(record lifecycle.Record) []api.ActionStatus {
+	var awaited []api.ActionStatus
+	point := procedure.PointOf(record.GetProgress().Phase)
+	for _, action := range procedure.At(procedure.Of(record), point) {
+		if status := lifecycle.ActionStatus(record, point, action.Name); action.Await != nil && !lifecycle.ActionEnded(status) {
+			awaited = append(awaited, status)
+		}
+	}
+	return awaited
+}
+
+// Complete ends an await action of the record's present phase.
+func Complete(ctx context.Context, c client.Writer, record lifecycle.Record, action string, failed bool, wish Wish) (string, error) {
+	for _, status := range Awaited(record) {
+		if status.Name != action {
+			continue
+		}
+		try := status.Try
+		if status.State != api.ActionRunning {
+			try++
+		}
+		if earlier := CompletionOf(record, action, try); earlier != nil && earlier.Failed != failed {
+			return "", Refuse("action %s of %s has the opposite answer already. %s", action, record.GetName(), earlier.Note)
+		}
+		value, err := json.Marshal(Completion{Sequence: lifecycle.Sequence(record), Try: try, Failed: failed, Note: *wish.note()})
+		if err != nil {
+			return "", err
+		}
+		return fmt.Sprintf("Action %s of %s has its answer.", action, record.GetName()), kube.Annotate(ctx, c, record, api.AnnotationPrefixComplete+action, new(string(value)))
+	}
+	return "", Refuse("%s is %s, and awaits no action named %q", record.GetName(), lifecycle.PhaseOf(record), action)
+}

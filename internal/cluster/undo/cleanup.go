@@ -1,0 +1,126 @@
+package undo
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/cluster/fence"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
+	"github.com/noderoll/noderoll/schemas"
+)
+
+// ActionAtWork returns an action that may be changing the node's host at this moment, or nil.
+func ActionAtWork(ctx context.Context, reader client.Reader, upgrade *api.NodeUpgrade) (*api.ActionStatus, error) {
+	for i, status := range upgrade.Status.Actions {
+		if running := status.Point == api.PointSteps && status.State == api.ActionRunning; !running && !status.MayBeRunning {
+			continue
+		}
+		var job batchv1.Job
+		if status.Job != nil {
+			if err := reader.Get(ctx, client.ObjectKey{Namespace: status.Job.Namespace, Name: status.Job.Name}, &job); client.IgnoreNotFound(err) != nil {
+				return nil, err
+			}
+		}
+		if job.Status.CompletionTime == nil {
+			return &upgrade.Status.Actions[i], nil
+		}
+	}
+	return nil, nil
+}
+
+// End does the absent services' part for one record, without hooks: an untouched node is backed out
+// and skipped, any other is failed and released. The history stays one that the lifecycle allows.
+func (c Changes) End(ctx context.Context, upgrade *api.NodeUpgrade, note string) error {
+	if err := c.deleteJobs(ctx, upgrade); err != nil {
+		return err
+	}
+	for !lifecycle.Ended(upgrade) || lifecycle.HoldsSlot(upgrade) {
+		move := lifecycle.GiveUp(upgrade, api.Backout{Reason: lifecycle.ReasonAborted, Message: note, Then: api.PhaseSkipped})
+		var err error
+		switch lifecycle.PhaseOf(upgrade) {
+		case api.PhaseQueued, api.PhasePending:
+			move = lifecycle.Move{Event: schemas.NodeSkipped, Reason: lifecycle.ReasonAborted, Message: note}
+		case api.PhaseReverting:
+			move, err = lifecycle.Move{Event: schemas.NodeReverted}, c.All(ctx, upgrade)
+			upgrade.Status.Changes = api.Changes{}
+		case api.PhaseCompensating:
+			move = lifecycle.Move{Event: schemas.NodeBackedOut, To: api.PhaseSkipped, Reason: lifecycle.ReasonAborted, Message: note}
+		case api.PhaseFailed:
+			move = lifecycle.Move{Event: schemas.NodeReleasing, Message: note}
+		case api.PhaseReleasing:
+			move, err = lifecycle.Move{Event: schemas.NodeReleased, Reason: lifecycle.ReasonReleased, Message: note}, c.Abandon(ctx, upgrade)
+			upgrade.Status.Changes = api.Changes{}
+		}
+		if err == nil {
+			err = lifecycle.Apply(upgrade, lifecycle.Node.Owner(lifecycle.PhaseOf(upgrade)), move, time.Now())
+		}
+		if err == nil {
+			err = c.Client.Status().Update(ctx, upgrade)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", upgrade.Spec.NodeName, err)
+		}
+	}
+	if before := upgrade.DeepCopy(); controllerutil.RemoveFinalizer(upgrade, api.Finalizer) {
+		return client.IgnoreNotFound(c.Client.Patch(ctx, upgrade, client.MergeFrom(before)))
+	}
+	return nil
+}
+
+// deleteJobs removes the Jobs that a record's actions have left.
+func (c Changes) deleteJobs(ctx context.Context, record lifecycle.Record) error {
+	for _, status := range record.GetProgress().Actions {
+		if status.Job == nil || status.State == api.ActionSucceeded {
+			continue
+		}
+		job := &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Namespace: status.Job.Namespace, Name: status.Job.Name}}
+		if err := c.Client.Delete(ctx, job, client.PropagationPolicy(metav1.DeletePropagationBackground)); client.IgnoreNotFound(err) != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// EndRollout marks a rollout aborted, so that no service takes it up again.
+func (c Changes) EndRollout(ctx context.Context, rollout *api.NodeRollout, counts api.NodeCounts, note string) error {
+	if err := c.deleteJobs(ctx, rollout); err != nil {
+		return err
+	}
+	rollout.Status.Nodes = counts
+	move := lifecycle.Move{Event: schemas.RolloutAborted, Reason: lifecycle.ReasonAborted, Message: note}
+	if err := lifecycle.Apply(rollout, lifecycle.Rollout.Owner(rollout.Status.Phase), move, time.Now()); err != nil {
+		return err
+	}
+	return client.IgnoreNotFound(c.Client.Status().Update(ctx, rollout))
+}
+
+// Marked reports whether a Node has a cordon or a taint of noderoll's.
+func Marked(node *corev1.Node) bool {
+	return node.Annotations[api.AnnotationCordonedBy] != "" || fence.Tainted(node)
+}
+
+// Stray returns a stand-in for the lost record of a marked Node, so that its marks can be undone.
+// The earlier values of the autoscalers' annotations were in that record, so those stay.
+func Stray(node *corev1.Node) *api.NodeUpgrade {
+	upgrade := &api.NodeUpgrade{Spec: api.NodeUpgradeSpec{NodeName: node.Name, NodeUID: node.UID}}
+	upgrade.Name, upgrade.Status.Changes.Fence = node.Annotations[api.AnnotationCordonedBy], api.DaemonSetsEvictAll
+	if upgrade.Name == "" {
+		// No marker means that the cordon, if any, is someone else's.
+		upgrade.Name = "-"
+	}
+	return upgrade
+}
+
+// Unfinished reports whether End has anything to do for a record.
+func Unfinished(upgrade *api.NodeUpgrade) bool {
+	return !lifecycle.Ended(upgrade) || lifecycle.HoldsSlot(upgrade) || slices.Contains(upgrade.Finalizers, api.Finalizer)
+}

@@ -1,0 +1,85 @@
+// Package undo takes back what noderoll changed for a node, and nothing else.
+// It needs only the API server, never consults policy, and is safe to repeat.
+package undo
+
+import (
+	"context"
+	"errors"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/cluster/fence"
+	"github.com/noderoll/noderoll/internal/cluster/kube"
+	"github.com/noderoll/noderoll/internal/cluster/surge"
+)
+
+// Changes undoes the changes of NodeUpgrades.
+type Changes struct {
+	Client client.Client
+	// Namespace is noderoll's own.
+	Namespace string
+}
+
+// All undoes everything.
+func (c Changes) All(ctx context.Context, upgrade *api.NodeUpgrade) error {
+	return c.all(ctx, upgrade, func(*corev1.Node) bool { return true })
+}
+
+// Abandon is All for a node whose upgrade was never confirmed. If that is not Ready,
+// its cordon stays and loses only the marker, so that no pod lands there when it returns.
+func (c Changes) Abandon(ctx context.Context, upgrade *api.NodeUpgrade) error {
+	return c.all(ctx, upgrade, kube.NodeReady)
+}
+
+// Fence lifts the fence alone.
+func (c Changes) Fence(ctx context.Context, upgrade *api.NodeUpgrade) error {
+	return c.liftFence(ctx, upgrade, func(*corev1.Node) {})
+}
+
+func (c Changes) all(ctx context.Context, upgrade *api.NodeUpgrade, mayUncordon func(*corev1.Node) bool) error {
+	changes := &upgrade.Status.Changes
+	// A workload that cannot be scaled back must not keep the node cordoned.
+	failures := []error{c.liftFence(ctx, upgrade, func(node *corev1.Node) {
+		// The marker, not the record, says whose cordon it is: both came in one write.
+		if node.Annotations[api.AnnotationCordonedBy] == upgrade.Name {
+			delete(node.Annotations, api.AnnotationCordonedBy)
+			node.Spec.Unschedulable = node.Spec.Unschedulable && !mayUncordon(node)
+		}
+		for _, changed := range changes.Annotations {
+			switch {
+			case node.Annotations[changed.Key] != "true":
+			case changed.Before == nil:
+				delete(node.Annotations, changed.Key)
+			default:
+				node.Annotations[changed.Key] = *changed.Before
+			}
+		}
+	})}
+	for i := range changes.Surges {
+		failures = append(failures, surge.End(ctx, c.Client, &changes.Surges[i]))
+	}
+	return errors.Join(failures...)
+}
+
+// liftFence makes any other change to the Node in the same write.
+func (c Changes) liftFence(ctx context.Context, upgrade *api.NodeUpgrade, also func(*corev1.Node)) error {
+	raised := upgrade.Status.Changes.Fence
+	if raised == api.DaemonSetsEvictAll {
+		if err := fence.Open(ctx, c.Client, c.Namespace, upgrade.Spec.NodeName); err != nil {
+			return err
+		}
+	}
+	err := kube.EditNode(ctx, c.Client, upgrade, func(node *corev1.Node) error {
+		if raised != "" {
+			fence.SetTaint(node, false)
+		}
+		also(node)
+		return nil
+	})
+	if errors.Is(err, kube.ErrNodeGone) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,148 @@
+package lifecycle
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/text/prose"
+	"github.com/noderoll/noderoll/schemas"
+)
+
+// maxMessage keeps a long history far below etcd's object limit.
+const maxMessage = 1024
+
+// Record is a NodeUpgrade or a NodeRollout.
+type Record interface {
+	metav1.Object
+	runtime.Object
+	GetProgress() *api.Progress
+}
+
+// Blank returns an empty record of the same kind.
+func Blank[T Record](like T) T { return reflect.New(reflect.TypeOf(like).Elem()).Interface().(T) }
+
+// TableOf returns the table that a record follows.
+func TableOf(record Record) Table {
+	if _, isNode := record.(*api.NodeUpgrade); isNode {
+		return Node
+	}
+	return Rollout
+}
+
+// PhaseOf returns a record's phase. A NodeUpgrade is created without a status, and is then Queued.
+func PhaseOf(record Record) api.Phase {
+	if phase := record.GetProgress().Phase; phase != "" {
+		return phase
+	}
+	return TableOf(record)[0].Phase
+}
+
+// Sequence returns the number of the record's latest transition.
+func Sequence(record Record) int32 { return int32(len(record.GetProgress().History)) }
+
+// Last returns the record's latest transition, which is empty before the first.
+func Last(record Record) api.Transition {
+	history := record.GetProgress().History
+	if len(history) == 0 {
+		return api.Transition{}
+	}
+	return history[len(history)-1]
+}
+
+// Move is a wish to leave the current phase.
+type Move struct {
+	Event schemas.Event
+	// To is needed only where the event can lead to more than one phase.
+	To      api.Phase
+	Reason  string
+	Message string
+	// Backout goes with node.backingout.
+	Backout *api.Backout
+}
+
+// Apply makes a move in memory. It refuses one that the table lacks, and one by anyone but the phase's owner.
+func Apply(record Record, by Service, move Move, now time.Time) error {
+	row := TableOf(record).row(PhaseOf(record))
+	if row.Owner != by {
+		return fmt.Errorf("the %s may not leave phase %s of %s", by, row.Phase, record.GetName())
+	}
+	i := slices.IndexFunc(row.Exits, func(exit Exit) bool {
+		return exit.Event == move.Event && (move.To == "" || move.To == exit.To)
+	})
+	if i < 0 {
+		return fmt.Errorf("%s does not lead from phase %s of %s to %q", move.Event, row.Phase, record.GetName(), move.To)
+	}
+	to := row.Exits[i].To
+	if upgrade, isNode := record.(*api.NodeUpgrade); isNode {
+		if err := enter(upgrade, to, move, now); err != nil {
+			return err
+		}
+	}
+
+	progress := record.GetProgress()
+	entry := api.Transition{
+		Event: string(move.Event), Phase: to, Time: metav1.NewMicroTime(now), By: string(by),
+		Attempt: progress.Attempt, Reason: move.Reason, Message: prose.Head(move.Message, maxMessage),
+	}
+	if progress.Claim != nil {
+		entry.Via = progress.Claim.Via
+	}
+	progress.History = append(progress.History, entry)
+	progress.Phase, progress.Claim = to, nil
+	Say(record, move.Reason, move.Message)
+	return nil
+}
+
+// enter does a node's bookkeeping for its next phase, and guards the line that hostChanged draws.
+func enter(upgrade *api.NodeUpgrade, to api.Phase, move Move, now time.Time) error {
+	status := &upgrade.Status
+	switch {
+	case to == api.PhaseReverting && status.HostChanged:
+		return fmt.Errorf("%s cannot back out: its host has changed", upgrade.Name)
+	case move.Event == schemas.NodeFailed && !status.HostChanged && status.Phase != api.PhaseStaging:
+		return fmt.Errorf("%s must back out before it fails: its host is unchanged", upgrade.Name)
+	case move.Event == schemas.NodeRetried && status.HostChanged != (to != api.PhaseQueued && to != api.PhasePending):
+		return fmt.Errorf("%s cannot be retried in %s: a node resumes if its host has changed, and queues up if not", upgrade.Name, to)
+	case move.Event == schemas.NodeRetried && Released(upgrade), move.Event == schemas.NodeReleasing && Released(upgrade):
+		return fmt.Errorf("%s was released", upgrade.Name)
+	case to == api.PhaseReverting && move.Backout == nil:
+		return fmt.Errorf("%s cannot back out without a reason", upgrade.Name)
+	}
+
+	status.Blockers = nil
+	switch to {
+	case api.PhaseStaging:
+		// Staging starts over, because the spec or the node may have changed since.
+		for i := range status.Actions {
+			if status.Actions[i].Point == api.PointStage {
+				Rearm(&status.Actions[i])
+			}
+		}
+	case api.PhasePreparing:
+		status.Attempt++
+		status.Drain, status.Backout = nil, nil
+		status.Actions = slices.DeleteFunc(status.Actions, func(action api.ActionStatus) bool { return action.Point != api.PointStage })
+	case api.PhaseDraining:
+		if move.Event == schemas.NodeRetried && status.Drain != nil {
+			status.Drain.StartedAt, status.Drain.NewestPod = metav1.NewMicroTime(now), new(metav1.NewTime(now))
+		}
+	case api.PhaseReverting:
+		status.Backout = move.Backout
+	case api.PhasePending:
+		if status.Backout != nil {
+			status.Blockers = status.Backout.Blockers
+		}
+	}
+	// A wish to back out stays open only while one phase that can grant it hands over to the next.
+	handsOn := interruptible(status.Phase) && interruptible(to)
+	if request := OpenRequest(upgrade); request != nil && request.Type == api.RequestBackOut && !handsOn {
+		status.HandledRequest = request.ID
+	}
+	return nil
+}

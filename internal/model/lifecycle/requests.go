@@ -1,0 +1,42 @@
+package lifecycle
+
+import (
+	"slices"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/text/prose"
+)
+
+// Unfit says why a node cannot be retried or released as it stands, or returns "".
+func Unfit(upgrade *api.NodeUpgrade, request api.RequestType) string {
+	phase := PhaseOf(upgrade)
+	switch {
+	case Released(upgrade):
+		return "it was released, and is no longer this rollout's to change"
+	case phase == api.PhaseFailed:
+		return ""
+	case request == api.RequestRelease:
+		return "it is " + string(phase) + ", and only a Failed node can be released"
+	case phase != api.PhasePending || upgrade.Status.Backout == nil:
+		return "it is " + string(phase) + ", and only a node that has failed, or whose drain was given up, can be retried"
+	}
+	return ""
+}
+
+// FailedIn returns the phase that a failed node was last at work in.
+func FailedIn(upgrade *api.NodeUpgrade) api.Phase {
+	for _, entry := range slices.Backward(upgrade.Status.History) {
+		if entry.Phase != api.PhaseFailed {
+			return entry.Phase
+		}
+	}
+	return api.PhaseQueued
+}
+
+// Signed words an operator's wish for the record.
+func Signed(who, reason string) string {
+	if reason == "" {
+		return prose.Head("Asked for by "+who+".", maxMessage)
+	}
+	return prose.Head("Asked for by "+who+": "+prose.Sentence(prose.Line(reason)), maxMessage)
+}

@@ -1,0 +1,61 @@
+package procedure
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/model/kubeversion"
+	"github.com/noderoll/noderoll/internal/text/prose"
+)
+
+// DefaultDeleteAfter is how long eviction must be refused before a DeleteIgnoringBudget rule deletes.
+const DefaultDeleteAfter = 2 * time.Minute
+
+// Mode returns the drain's mode.
+func Mode(p *api.Procedure) api.DrainMode { return cmp.Or(p.Drain.Mode, api.ModeDrain) }
+
+// DaemonSets returns what becomes of the DaemonSet pods of a node at the given version.
+func DaemonSets(p *api.Procedure, fromVersion string) api.DaemonSetMode {
+	if p.Drain.DaemonSets != "" {
+		return p.Drain.DaemonSets
+	}
+	from, fromErr := kubeversion.Parse(fromVersion)
+	to, toErr := kubeversion.Parse(p.TargetVersion())
+	if Mode(p) == api.ModeDrain && fromErr == nil && toErr == nil && to.MinorsAbove(from) != 0 {
+		return api.DaemonSetsEvict
+	}
+	return api.DaemonSetsKeep
+}
+
+func validateDrain(p *api.Procedure) field.ErrorList {
+	drain, path := &p.Drain, field.NewPath("spec", "drain")
+	var problems field.ErrorList
+	if Mode(p) != api.ModeDrain && (len(drain.Rules) > 0 || drain.GracePeriod != "" || cmp.Or(drain.DaemonSets, api.DaemonSetsKeep) != api.DaemonSetsKeep) {
+		problems = append(problems, field.Forbidden(path.Child("mode"), fmt.Sprintf("%s evicts nothing, so leave out rules, gracePeriod and daemonSets", drain.Mode)))
+	}
+	// With no grace at all the API server forgets a pod before it has stopped.
+	if drain.GracePeriod.Or(time.Second) < time.Second {
+		problems = append(problems, field.Invalid(path.Child("gracePeriod"), drain.GracePeriod, "must be at least 1s"))
+	}
+	timeout := drain.Timeout.Or(DefaultTimeout)
+	for i, rule := range drain.Rules {
+		path, options := path.Child("rules").Index(i), metavalidation.LabelSelectorValidationOptions{}
+		problems = append(problems, metavalidation.ValidateLabelSelector(rule.NamespaceSelector, options, path.Child("namespaceSelector"))...)
+		problems = append(problems, metavalidation.ValidateLabelSelector(rule.PodSelector, options, path.Child("podSelector"))...)
+		if rule.Action != api.DrainDeleteIgnoringBudget {
+			continue
+		}
+		if after := rule.After.Or(DefaultDeleteAfter); timeout > 0 && after >= timeout {
+			problems = append(problems, field.Invalid(path.Child("after"), after.String(), fmt.Sprintf("the drain times out first, after %s; make it shorter", prose.Duration(timeout))))
+		}
+		if rule.NamespaceSelector == nil && rule.PodSelector == nil {
+			problems = append(problems, field.Required(path.Child("podSelector"), "say which pods may be deleted past their budget; {} is every pod"))
+		}
+	}
+	return problems
+}

@@ -1,0 +1,128 @@
+// Package procedure reads a rollout's spec: its lists of actions, its defaults, and what is wrong with it.
+package procedure
+
+import (
+	"iter"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
+)
+
+const (
+	// DefaultTimeout applies to an action and to a drain.
+	DefaultTimeout = 10 * time.Minute
+	// DefaultConfirmTimeout applies to each wait for a node after its steps.
+	DefaultConfirmTimeout = 5 * time.Minute
+)
+
+// KubeadmAction names the staging action and the step that upgrade.kubeadm adds.
+const KubeadmAction = "kubeadm"
+
+// Points lists the lists of actions in the order in which they run.
+var Points = []api.Point{
+	api.PointPreRollout, api.PointStage, api.PointPreDrain, api.PointSteps,
+	api.PointPostUpgrade, api.PointPostUncordon, api.PointOnBackout, api.PointPostRollout,
+}
+
+// At returns the actions that the user wrote for one point.
+func At(p *api.Procedure, point api.Point) api.Actions {
+	switch point {
+	case api.PointPreRollout:
+		return p.Hooks.PreRollout
+	case api.PointStage:
+		return p.Upgrade.Stage
+	case api.PointPreDrain:
+		return p.Hooks.PreDrain
+	case api.PointSteps:
+		return p.Upgrade.Steps
+	case api.PointPostUpgrade:
+		return p.Hooks.PostUpgrade
+	case api.PointPostUncordon:
+		return p.Hooks.PostUncordon
+	case api.PointOnBackout:
+		return p.Hooks.OnBackout
+	case api.PointPostRollout:
+		return p.Hooks.PostRollout
+	}
+	return nil
+}
+
+// Of returns the procedure that a record follows.
+func Of(record lifecycle.Record) *api.Procedure {
+	if upgrade, isNode := record.(*api.NodeUpgrade); isNode {
+		return &upgrade.Spec.Procedure
+	}
+	return &record.(*api.NodeRollout).Spec.Procedure
+}
+
+// PointOf returns the list of actions that runs in a phase, or "".
+func PointOf(phase api.Phase) api.Point {
+	return map[api.Phase]api.Point{
+		api.PhaseStarting: api.PointPreRollout, api.PhaseStaging: api.PointStage, api.PhasePreparing: api.PointPreDrain,
+		api.PhaseUpgrading: api.PointSteps, api.PhaseChecking: api.PointPostUpgrade, api.PhaseSettling: api.PointPostUncordon,
+		api.PhaseCompensating: api.PointOnBackout, api.PhaseFinishing: api.PointPostRollout,
+	}[phase]
+}
+
+// Placed is an action with its place in the manifest.
+type Placed struct {
+	*api.Action
+	Point api.Point
+	Path  *field.Path
+}
+
+// All yields every action that the user wrote.
+func All(p *api.Procedure) iter.Seq[Placed] {
+	return func(yield func(Placed) bool) {
+		for _, point := range Points {
+			section := "hooks"
+			if point == api.PointStage || point == api.PointSteps {
+				section = "upgrade"
+			}
+			actions := At(p, point)
+			for i := range actions {
+				if !yield(Placed{Action: &actions[i], Point: point, Path: field.NewPath("spec", section, string(point)).Index(i)}) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Local reports whether an action runs on the machine of `noderoll run`.
+func Local(action *api.Action) bool { return action.Exec != nil || action.Ansible != nil }
+
+// TouchesHost reports whether a node must be able to run host actions.
+func TouchesHost(p *api.Procedure) bool {
+	looksAtHost := func(when *api.When) bool { return when != nil && when.HostPathExists != "" }
+	for action := range All(p) {
+		// One with a nodeSelector counts too: whether it applies is known only when its turn comes.
+		if action.Host != nil || action.Reboot != nil || looksAtHost(action.When) {
+			return true
+		}
+	}
+	return p.Upgrade.Kubeadm != nil || looksAtHost(p.When)
+}
+
+// StagingTakesTime reports whether staging has anything to run.
+func StagingTakesTime(p *api.Procedure) bool { return len(p.Upgrade.Stage) > 0 || TouchesHost(p) }
+
+// StagesAlike reports whether a node that was staged for one procedure is staged for the other.
+func StagesAlike(a, b *api.Procedure) bool {
+	same := equality.Semantic.DeepEqual
+	return same(a.Upgrade.Stage, b.Upgrade.Stage) && same(a.Upgrade.Kubeadm, b.Upgrade.Kubeadm) && same(a.When, b.When) && TouchesHost(a) == TouchesHost(b)
+}
+
+// FirstLocal returns the path of the first action that only `noderoll run` may run, or nil.
+func FirstLocal(p *api.Procedure) *field.Path {
+	for action := range All(p) {
+		if Local(action.Action) {
+			return action.Path
+		}
+	}
+	return nil
+}

@@ -1,0 +1,157 @@
+package procedure
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	strictjson "sigs.k8s.io/json"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/model/kubeversion"
+)
+
+// maxBytes leaves room for the status in each NodeUpgrade, which holds a copy of the procedure. etcd takes 1.5 MiB.
+const maxBytes = 512 << 10
+
+// Validate finds what the CRD's schema cannot. jobNamespaces are those in which an action may run.
+func Validate(spec *api.NodeRolloutSpec, jobNamespaces []string) field.ErrorList {
+	problems := metavalidation.ValidateLabelSelector(&spec.NodeSelector, metavalidation.LabelSelectorValidationOptions{}, field.NewPath("spec", "nodeSelector"))
+	if spec.Target != nil && len(spec.Upgrade.Steps) == 0 && spec.Upgrade.Kubeadm == nil {
+		problems = append(problems, field.Required(field.NewPath("spec", "upgrade"), "nothing would bring a node to the target; add kubeadm or steps"))
+	}
+	problems = append(problems, validateWhen(spec.When, spec.Target, field.NewPath("spec", "when"))...)
+	if stored, _ := json.Marshal(spec.Procedure); len(stored) > maxBytes {
+		problems = append(problems, field.Forbidden(field.NewPath("spec"), fmt.Sprintf(
+			"its actions and settings take %d bytes as JSON, past the limit of %d KiB; keep long scripts in an image", len(stored), maxBytes>>10)))
+	}
+	problems = append(problems, validateKubeadm(&spec.Procedure)...)
+	problems = append(problems, validateDrain(&spec.Procedure)...)
+	problems = append(problems, validateStrategy(&spec.Strategy)...)
+	for action := range All(&spec.Procedure) {
+		problems = append(problems, validateWhen(action.When, spec.Target, action.Path.Child("when"))...)
+		switch {
+		case !ForNode(action.Point) && (action.Host != nil || action.Reboot != nil || action.When != nil):
+			problems = append(problems, field.Forbidden(action.Path, "a "+string(action.Point)+" hook has no node, so it cannot have host, reboot or when"))
+		case action.Reboot != nil && action.Point != api.PointSteps:
+			problems = append(problems, field.Forbidden(action.Path.Child("reboot"), "only a drained node is rebooted; move it to upgrade.steps"))
+		case action.Host != nil:
+			problems = append(problems, validateEnv(action.Host.Env, action.Path.Child("host", "env"))...)
+		case action.Job != nil:
+			problems = append(problems, validateJob(action, jobNamespaces)...)
+		case action.HTTP != nil:
+			problems = append(problems, validateURL(action.HTTP.URL, action.Path.Child("http", "url"))...)
+		case action.Exec != nil:
+			problems = append(problems, validateEnv(action.Exec.Env, action.Path.Child("exec", "env"))...)
+		case action.Ansible != nil:
+			problems = append(problems, validateAnsible(action)...)
+		}
+	}
+	return problems
+}
+
+// ForNode reports whether a point's actions run for one node, rather than for the rollout.
+func ForNode(point api.Point) bool {
+	return point != api.PointPreRollout && point != api.PointPostRollout
+}
+
+func validateWhen(when *api.When, target *api.Target, path *field.Path) field.ErrorList {
+	if when == nil {
+		return nil
+	}
+	problems := metavalidation.ValidateLabelSelector(when.NodeSelector, metavalidation.LabelSelectorValidationOptions{}, path.Child("nodeSelector"))
+	for _, bound := range [][2]string{{"from", when.From}, {"to", when.To}} {
+		if _, err := kubeversion.ParseRange(bound[1]); bound[1] != "" && err != nil {
+			problems = append(problems, field.Invalid(path.Child(bound[0]), field.OmitValueType{}, err.Error()))
+		}
+	}
+	if when.To != "" && target == nil {
+		problems = append(problems, field.Forbidden(path.Child("to"), "it compares the target, and there is none; set spec.target"))
+	}
+	return problems
+}
+
+func validateKubeadm(p *api.Procedure) field.ErrorList {
+	preset, path := p.Upgrade.Kubeadm, field.NewPath("spec", "upgrade", "kubeadm")
+	if preset == nil {
+		return nil
+	}
+	var problems field.ErrorList
+	if p.Target == nil {
+		problems = append(problems, field.Required(field.NewPath("spec", "target"), "upgrade.kubeadm needs a kubernetesVersion to go to"))
+	}
+	if preset.Mirror != "" {
+		problems = append(problems, validateURL(preset.Mirror, path.Child("mirror"))...)
+	}
+	if preset.Checksums != nil && preset.Source != "" && preset.Source != api.SourceBinaries {
+		problems = append(problems, field.Forbidden(path.Child("checksums"), "they are for source: Binaries; packages are checked by their signatures"))
+	}
+	for action := range All(p) {
+		if action.Name == KubeadmAction && (action.Point == api.PointStage || action.Point == api.PointSteps) {
+			problems = append(problems, field.Invalid(action.Path.Child("name"), action.Name, "upgrade.kubeadm uses this name; choose another"))
+		}
+	}
+	return problems
+}
+
+func validateJob(action Placed, namespaces []string) field.ErrorList {
+	job, path := action.Job, action.Path.Child("job")
+	problems := validateEnv(job.Env, path.Child("env"))
+	if job.Namespace != "" && !slices.Contains(namespaces, job.Namespace) {
+		problems = append(problems, field.Invalid(path.Child("namespace"), job.Namespace,
+			"actions may run only in "+strings.Join(namespaces, ", ")+"; allow another with --allow-job-namespace"))
+	}
+	if job.OnNode && !ForNode(action.Point) {
+		problems = append(problems, field.Forbidden(path.Child("onNode"), "a "+string(action.Point)+" hook has no node"))
+	}
+	if job.PodTemplate != nil {
+		if _, err := PodTemplate(job.PodTemplate); err != nil {
+			problems = append(problems, field.Invalid(path.Child("podTemplate"), field.OmitValueType{}, err.Error()))
+		}
+	}
+	return problems
+}
+
+// PodTemplate decodes a job action's template, and refuses unknown fields.
+func PodTemplate(raw *runtime.RawExtension) (corev1.PodTemplateSpec, error) {
+	var template corev1.PodTemplateSpec
+	unknown, err := strictjson.UnmarshalStrict(raw.Raw, &template)
+	switch {
+	case err != nil || len(unknown) > 0:
+		return template, errors.Join(append(unknown, err)...)
+	case len(template.Spec.Containers) == 0:
+		return template, errors.New("spec.containers needs a container")
+	case template.Spec.RestartPolicy != "" && template.Spec.RestartPolicy != corev1.RestartPolicyNever:
+		return template, errors.New("spec.restartPolicy must be Never; use the action's retries")
+	}
+	return template, nil
+}
+
+func validateURL(text string, path *field.Path) field.ErrorList {
+	parsed, err := url.Parse(text)
+	if err != nil || strings.ContainsAny(text, " \t") || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
+		return field.ErrorList{field.Invalid(path, text, "must be a full http or https URL")}
+	}
+	return nil
+}
+
+func validateEnv(env map[string]string, path *field.Path) field.ErrorList {
+	var problems field.ErrorList
+	for name := range env {
+		switch {
+		case len(validation.IsCIdentifier(name)) > 0:
+			problems = append(problems, field.Invalid(path.Key(name), name, "a variable's name holds only letters, digits and _"))
+		case strings.HasPrefix(name, "NODEROLL_"):
+			problems = append(problems, field.Invalid(path.Key(name), name, "names that begin with NODEROLL_ are noderoll's own"))
+		}
+	}
+	return problems
+}

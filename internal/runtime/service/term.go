@@ -1,0 +1,155 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+
+	"go.opentelemetry.io/otel/trace"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/action"
+	"github.com/noderoll/noderoll/internal/cluster/kube"
+	"github.com/noderoll/noderoll/internal/events/bus"
+	"github.com/noderoll/noderoll/internal/events/outbox"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
+)
+
+// Definition describes one service.
+type Definition struct {
+	Service lifecycle.Service
+	// Setup runs at the start of each term, and ctx ends with the term. It
+	// watches what it needs and registers hooks and loops, but changes nothing.
+	Setup func(ctx context.Context, term *Term) error
+	// Always, if set, runs in every replica, leader or not, until ctx ends.
+	Always func(ctx context.Context, replica Replica)
+}
+
+// Replica is what a service has without the Lease.
+type Replica struct {
+	Settings Settings
+	Log      *slog.Logger
+	API      kube.Client
+	Bus      *bus.Bus
+}
+
+// Term is what a service works with while it holds the Lease. Each term has a
+// new cache, so nothing is decided on what was true before an outage.
+type Term struct {
+	Service  lifecycle.Service
+	Identity string
+	Settings Settings
+	Log      *slog.Logger
+	Tracer   trace.Tracer
+	// API is the API server itself. It refuses to write once the Lease is stale.
+	API kube.Client
+	// Cache hands out its own objects, which must not be modified.
+	Cache  *kube.Cache
+	Bus    *bus.Bus
+	Outbox *outbox.Outbox
+
+	hooks   []prestartHook
+	loops   []func(context.Context)
+	endings []func()
+}
+
+// Actions returns what an action.Runner needs of the term.
+func (t *Term) Actions() action.Config {
+	return action.Config{
+		Service: t.Service, API: t.API, Cache: t.Cache, Log: t.Log, Tracer: t.Tracer,
+		JobsNamespace: t.Settings.JobsNamespace, JobNamespaces: t.Settings.JobNamespaces(), HostImage: t.Settings.HostImage,
+	}
+}
+
+// OnEnd registers a wait for background work. It runs after ctx has ended, and before the Lease is handed back.
+func (t *Term) OnEnd(wait func()) { t.endings = append(t.endings, wait) }
+
+// AddLoop registers work that starts after the pre-start hooks and returns when ctx ends.
+func (t *Term) AddLoop(loop func(ctx context.Context)) { t.loops = append(t.loops, loop) }
+
+func (p *Process) newCache() (*kube.Cache, error) {
+	jobNamespaces := map[string]cache.Config{}
+	for _, namespace := range p.options.Settings.JobNamespaces() {
+		jobNamespaces[namespace] = cache.Config{}
+	}
+	ours, err := labels.Parse(api.LabelOwner)
+	if err != nil {
+		return nil, err
+	}
+	informers, err := cache.New(p.options.Config, cache.Options{
+		Scheme:                       kube.Scheme,
+		DefaultTransform:             kube.Trim,
+		DefaultUnsafeDisableDeepCopy: new(true),
+		ByObject: map[client.Object]cache.ByObject{
+			&batchv1.Job{}:      {Namespaces: jobNamespaces, Label: ours},
+			&corev1.ConfigMap{}: {Namespaces: map[string]cache.Config{p.options.Settings.Namespace: {}}},
+		},
+	})
+	return &kube.Cache{Cache: informers}, err
+}
+
+// serveTerm runs every service until ctx ends, and returns only when all their work has stopped.
+func (p *Process) serveTerm(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	defer running.Wait()
+	defer cancel()
+
+	shared, err := p.newCache()
+	if err != nil {
+		return err
+	}
+	running.Go(func() {
+		if err := shared.Start(ctx); err != nil {
+			p.options.Log.Error("the cache stopped", "error", err)
+		}
+		cancel()
+	})
+	if !shared.WaitForCacheSync(ctx) {
+		return ctx.Err()
+	}
+
+	terms := make([]*Term, len(p.members))
+	failures := make([]error, len(p.members))
+	var starting sync.WaitGroup
+	for i, member := range p.members {
+		terms[i] = &Term{
+			Service: member.Service, Identity: p.identity, Settings: p.options.Settings, Log: member.log,
+			Tracer: member.tracing.Tracer("noderoll"), API: p.guarded, Cache: shared, Bus: member.bus, Outbox: outbox.New(member.bus),
+		}
+		starting.Go(func() {
+			if failures[i] = member.Setup(ctx, terms[i]); failures[i] == nil {
+				failures[i] = runPrestartHooks(ctx, member.log, terms[i].hooks)
+			}
+		})
+	}
+	starting.Wait()
+	for _, term := range terms {
+		for _, wait := range term.endings {
+			running.Go(func() {
+				<-ctx.Done()
+				wait()
+			})
+		}
+	}
+	if err := errors.Join(failures...); err != nil {
+		return err
+	}
+
+	for _, term := range terms {
+		for _, loop := range term.loops {
+			running.Go(func() { loop(ctx) })
+		}
+		term.Log.Info("working")
+		leading.WithLabelValues(string(term.Service)).Set(1)
+		defer leading.WithLabelValues(string(term.Service)).Set(0)
+	}
+	<-ctx.Done()
+	return nil
+}
