@@ -5,6 +5,7 @@ export PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin SYSTEMD
 umask 077
 runs=/var/lib/noderoll/runs
 run=$runs/$NODEROLL_RUN
+# shellcheck disable=SC2034 # probe.sh does not read it, but the other scripts do.
 boot=$(cat /proc/sys/kernel/random/boot_id)
 
 # report STATE

@@ -6,6 +6,7 @@ if [ ! -f "$run/result" ] && [ "$(wc -l <"$run/starts")" -lt "$most_starts" ]; t
 	echo "$(cat /proc/sys/kernel/random/boot_id) $$" >>"$run/starts"
 	sync "$run/starts" "$run" "$run/.."
 	(
+		# shellcheck source=/dev/null # launch.sh writes it on the host.
 		. "$run/env"
 		cd /
 		# The interpreter is called by name, because /var may be mounted noexec.
