@@ -33,6 +33,7 @@ generate: ## Regenerate CRDs, deep copies and schemas
 	go generate ./...
 
 lint: ## Run the linters, and check that module files and generated files are current
+	tools/check-scripts
 	$(TOOL) controller-gen golangci-lint regal
 	@# By its path, because make may look a plain command up in the PATH that it was started with.
 	.cache/bin/regal lint policies examples/policies

@@ -1,4 +1,5 @@
 # Runs in the node's directory, as PID 1 of its new namespaces, and becomes its systemd.
+set -eu
 name=$1 boot_id=$2 image=$3 share=$4
 shift 4
 

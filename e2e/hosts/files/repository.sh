@@ -1,4 +1,5 @@
 # repository.sh SHARE SCRATCH VERSION... packs the mirror's binaries, and signs them with a new key.
+set -eu
 share=$1 scratch=$2
 shift 2
 export GNUPGHOME="$scratch/gnupg"

@@ -1,7 +1,7 @@
 #!/bin/sh -e
 # The real kubeadm, except once on a node that has /etc/pause-kubeadm. There it also writes
 # a feature gate that only the new kubelet knows, and then waits for the power to fail.
-/share/{{new}}/bin/linux/amd64/kubeadm "$@"
+'/share/{{new}}/bin/linux/amd64/kubeadm' "$@"
 if [ "$1" = upgrade ] && [ -e /etc/pause-kubeadm ]; then
 	rm /etc/pause-kubeadm
 	echo 'featureGates: {ContainerRestartRules: false}' >>/var/lib/kubelet/config.yaml

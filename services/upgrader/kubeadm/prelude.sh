@@ -1,5 +1,5 @@
 set -eu
-export PATH=$PATH:/opt/bin
+export PATH="$PATH:/opt/bin"
 version=$NODEROLL_TO_VERSION
 minor=$(echo "$version" | cut -d. -f1,2)
 base=/var/lib/noderoll/kubeadm

@@ -55,6 +55,7 @@ choose_verb() {
 	echo $verb >"$work/verb"
 }
 
+# shellcheck disable=SC2120 # Its arguments come from the eval, not from the caller.
 run_kubeadm() {
 	eval "set -- $QUOTED_ARGS"
 	if [ "$(cat "$work/verb")" = node ]; then
@@ -65,9 +66,10 @@ run_kubeadm() {
 	for _ in 1 2 3; do
 		"$work/bin/kubeadm" upgrade apply --yes "$version" "$@" 9>&- 2>"$work/complaints" && code=0 || code=$?
 		cat "$work/complaints" >&2
-		[ $code -ne 0 ] && grep -qF '[ERROR CreateJob]' "$work/complaints" || break
+		[ "$code" -ne 0 ] || break
+		grep -qF '[ERROR CreateJob]' "$work/complaints" || break
 	done
-	return $code
+	return "$code"
 }
 
 as_node() { "$work/bin/kubectl" --kubeconfig /etc/kubernetes/kubelet.conf --request-timeout 10s "$@"; }
@@ -110,6 +112,6 @@ echo "Installing $version."
 systemctl daemon-reload
 systemctl reset-failed kubelet || true
 systemctl restart kubelet
-mark done
+mark 'done'
 rm -rf "${work:?}/bin" "$work/packages"
 echo "The kubelet has restarted as $version."
