@@ -3,6 +3,7 @@ package wake
 
 import (
 	"context"
+	"math/rand/v2"
 	"sync"
 	"time"
 )
@@ -49,9 +50,16 @@ func Closed(channel <-chan struct{}) bool {
 	}
 }
 
-// Backoff returns the pause after the given number of failures in a row: 100 ms, doubling up to limit.
-func Backoff(failures int, limit time.Duration) time.Duration {
+// Doubling returns 100 ms, doubled for each failure in a row, up to limit.
+func Doubling(failures int, limit time.Duration) time.Duration {
 	return min(100*time.Millisecond<<min(failures, 16), limit)
+}
+
+// Backoff returns the pause before a retry: Doubling, less up to a quarter at random,
+// so that the many nodes that met one outage do not all try again at the same moment.
+func Backoff(failures int, limit time.Duration) time.Duration {
+	pause := Doubling(failures, limit)
+	return pause - rand.N(pause/4+1)
 }
 
 // Hub raises signals by key. Its zero value is ready.

@@ -6,13 +6,14 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/action"
+	"github.com/noderoll/noderoll/internal/cluster/drained"
 	"github.com/noderoll/noderoll/internal/cluster/index"
-	"github.com/noderoll/noderoll/internal/cluster/kube"
 	"github.com/noderoll/noderoll/internal/model/kubeversion"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
-	"github.com/noderoll/noderoll/internal/model/procedure"
 	"github.com/noderoll/noderoll/schemas"
 	"github.com/noderoll/noderoll/services/planner/schedule"
 )
@@ -88,17 +89,11 @@ func answerTo(request *api.Request, rollout *rolloutView, node *index.Node, upgr
 
 // refilled reports whether someone has put a failed node back in service, even if only for a while.
 func refilled(node *index.Node, upgrade *api.NodeUpgrade) bool {
-	uncordoned, drain := !node.Object.Spec.Unschedulable, upgrade.Status.Drain
-	switch procedure.Mode(&upgrade.Spec.Procedure) {
-	case api.ModeCordonOnly:
-		return uncordoned
-	case api.ModeDrain:
-		return uncordoned || drain == nil || slices.ContainsFunc(node.Pods, func(pod *index.Pod) bool {
-			return !kube.ActionPod(pod.Object) && kube.Newcomer(drain, pod.Object)
-		})
-	default:
-		return false
+	var pods []*corev1.Pod
+	for _, pod := range node.Pods {
+		pods = append(pods, pod.Object)
 	}
+	return drained.WhyNot(upgrade, node.Object, pods) != ""
 }
 
 func confirmedSince(node *index.Node, upgrade *api.NodeUpgrade) bool {

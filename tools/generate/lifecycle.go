@@ -26,7 +26,7 @@ func lifecyclePage() []byte {
 		fmt.Fprintf(page, "\n## %s\n\n", section.title)
 		writeDiagram(page, section.table)
 		page.WriteString("\n")
-		writeTable(page, section.table)
+		writeTable(page, section.table, section.title == "NodeUpgrade")
 	}
 	return page.Bytes()
 }
@@ -44,13 +44,23 @@ func writeDiagram(page *bytes.Buffer, table lifecycle.Table) {
 	page.WriteString("```\n")
 }
 
-func writeTable(page *bytes.Buffer, table lifecycle.Table) {
-	page.WriteString("| Phase | Owner | Ways out |\n| --- | --- | --- |\n")
+func writeTable(page *bytes.Buffer, table lifecycle.Table, ofNodes bool) {
+	header := []string{"Phase", "Owner", "Actions"}
+	if ofNodes {
+		header = append(header, "Holds a slot", "Can be interrupted", "Backs out")
+	}
+	fmt.Fprintf(page, "| %s | Ways out |\n|%s\n", strings.Join(header, " | "), strings.Repeat(" --- |", len(header)+1))
+	slot := map[lifecycle.SlotRule]string{lifecycle.SlotHeld: "Yes", lifecycle.SlotIfHostChanged: "If its host has changed"}
+	untouched := map[bool]string{true: "Until its host changes"}
 	for _, row := range table {
+		cells := []string{string(cmp.Or(row.Phase, "(new)")), string(row.Owner), string(row.Actions)}
+		if ofNodes {
+			cells = append(cells, slot[row.Slot], untouched[row.Interruptible], untouched[row.BacksOut])
+		}
 		var exits []string
 		for _, exit := range row.Exits {
 			exits = append(exits, fmt.Sprintf("`%s` to %s", exit.Event, exit.To))
 		}
-		fmt.Fprintf(page, "| %s | %s | %s |\n", cmp.Or(row.Phase, "(new)"), row.Owner, cmp.Or(strings.Join(exits, ", "), "None"))
+		fmt.Fprintf(page, "| %s | %s |\n", strings.Join(cells, " | "), cmp.Or(strings.Join(exits, ", "), "None"))
 	}
 }

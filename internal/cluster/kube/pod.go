@@ -115,14 +115,6 @@ func SkipsScheduler(pod *corev1.Pod) bool {
 
 var ownsNodeName = []byte(`"f:nodeName"`)
 
-// Newcomer reports whether a pod on a drained node is one that its drain did not leave there.
-func Newcomer(drain *api.DrainStatus, pod *corev1.Pod) bool {
-	controller := Controller(pod).UID
-	return !PodFinished(pod) && !StaticPod(pod) && !slices.ContainsFunc(drain.Stays, func(stays api.StayingPod) bool {
-		return stays.UID == pod.UID || controller != "" && stays.ControllerUID == controller
-	})
-}
-
 // Selector selects nothing when the selector is null or invalid, as in the eviction API.
 func Selector(selector *metav1.LabelSelector) labels.Selector {
 	parsed, err := metav1.LabelSelectorAsSelector(selector)

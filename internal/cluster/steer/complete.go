@@ -36,7 +36,7 @@ func CompletionOf(record lifecycle.Record, action string, try int32) *Completion
 // One that has yet to begin is among them, because an answer to the phase's event may outrun it.
 func Awaited(record lifecycle.Record) []api.ActionStatus {
 	var awaited []api.ActionStatus
-	point := procedure.PointOf(record.GetProgress().Phase)
+	point := lifecycle.RowOf(record).Actions
 	for _, action := range procedure.At(procedure.Of(record), point) {
 		if status := lifecycle.ActionStatus(record, point, action.Name); action.Await != nil && !lifecycle.ActionEnded(status) {
 			awaited = append(awaited, status)

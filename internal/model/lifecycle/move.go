@@ -43,6 +43,9 @@ func PhaseOf(record Record) api.Phase {
 	return TableOf(record)[0].Phase
 }
 
+// RowOf returns the row of a record's present phase.
+func RowOf(record Record) *Row { return TableOf(record).Row(PhaseOf(record)) }
+
 // Sequence returns the number of the record's latest transition.
 func Sequence(record Record) int32 { return int32(len(record.GetProgress().History)) }
 
@@ -55,7 +58,7 @@ func Last(record Record) api.Transition {
 	return history[len(history)-1]
 }
 
-// Move is a wish to leave the current phase.
+// Move is a transition that has yet to be recorded.
 type Move struct {
 	Event schemas.Event
 	// To is needed only where the event can lead to more than one phase.
@@ -68,7 +71,7 @@ type Move struct {
 
 // Apply makes a move in memory. It refuses one that the table lacks, and one by anyone but the phase's owner.
 func Apply(record Record, by Service, move Move, now time.Time) error {
-	row := TableOf(record).row(PhaseOf(record))
+	row := RowOf(record)
 	if row.Owner != by {
 		return fmt.Errorf("the %s may not leave phase %s of %s", by, row.Phase, record.GetName())
 	}
@@ -99,15 +102,16 @@ func Apply(record Record, by Service, move Move, now time.Time) error {
 	return nil
 }
 
-// enter does a node's bookkeeping for its next phase, and guards the line that hostChanged draws.
+// enter resets a node's status for its next phase. It refuses to back out a node whose host has changed,
+// and to fail one that is untouched without backing it out first.
 func enter(upgrade *api.NodeUpgrade, to api.Phase, move Move, now time.Time) error {
 	status := &upgrade.Status
 	switch {
 	case to == api.PhaseReverting && status.HostChanged:
 		return fmt.Errorf("%s cannot back out: its host has changed", upgrade.Name)
-	case move.Event == schemas.NodeFailed && !status.HostChanged && status.Phase != api.PhaseStaging:
+	case move.Event == schemas.NodeFailed && !status.HostChanged && !Waiting(upgrade):
 		return fmt.Errorf("%s must back out before it fails: its host is unchanged", upgrade.Name)
-	case move.Event == schemas.NodeRetried && status.HostChanged != (to != api.PhaseQueued && to != api.PhasePending):
+	case move.Event == schemas.NodeRetried && status.HostChanged == (Node.Row(to).Standing == StandingWaiting):
 		return fmt.Errorf("%s cannot be retried in %s: a node resumes if its host has changed, and queues up if not", upgrade.Name, to)
 	case move.Event == schemas.NodeRetried && Released(upgrade), move.Event == schemas.NodeReleasing && Released(upgrade):
 		return fmt.Errorf("%s was released", upgrade.Name)
@@ -139,9 +143,9 @@ func enter(upgrade *api.NodeUpgrade, to api.Phase, move Move, now time.Time) err
 			status.Blockers = status.Backout.Blockers
 		}
 	}
-	// A wish to back out stays open only while one phase that can grant it hands over to the next.
-	handsOn := interruptible(status.Phase) && interruptible(to)
-	if request := OpenRequest(upgrade); request != nil && request.Type == api.RequestBackOut && !handsOn {
+	// A request to back out stays open only if the next phase can still grant it. Otherwise it would strike a later attempt.
+	staysOpen := RowOf(upgrade).Interruptible && Node.Row(to).Interruptible
+	if request := OpenRequest(upgrade); request != nil && request.Type == api.RequestBackOut && !staysOpen {
 		status.HandledRequest = request.ID
 	}
 	return nil

@@ -13,29 +13,18 @@ import (
 )
 
 // Waiting reports whether a node has yet to get its slot.
-func Waiting(upgrade *api.NodeUpgrade) bool {
-	phase := PhaseOf(upgrade)
-	return phase == api.PhaseQueued || phase == api.PhaseStaging || phase == api.PhasePending
-}
+func Waiting(upgrade *api.NodeUpgrade) bool { return RowOf(upgrade).Standing == StandingWaiting }
 
 // Ended reports whether nothing more happens to a record unless a person asks.
-func Ended(record Record) bool {
-	switch record.GetProgress().Phase {
-	case api.PhaseCompleted, api.PhaseFailed, api.PhaseSkipped, api.PhaseAborted:
-		return true
-	}
-	return false
-}
+func Ended(record Record) bool { return RowOf(record).Standing == StandingEnded }
 
 // InFlight reports whether a node has its slot and a service is at work on it.
-func InFlight(upgrade *api.NodeUpgrade) bool { return !Waiting(upgrade) && !Ended(upgrade) }
+func InFlight(upgrade *api.NodeUpgrade) bool { return RowOf(upgrade).Standing == StandingInFlight }
 
 // HoldsSlot reports whether a node is in flight, or failed after its host changed.
 func HoldsSlot(upgrade *api.NodeUpgrade) bool {
-	if phase := upgrade.Status.Phase; phase == api.PhaseFailed || phase == api.PhaseReleasing {
-		return upgrade.Status.HostChanged && !Released(upgrade)
-	}
-	return InFlight(upgrade)
+	rule := RowOf(upgrade).Slot
+	return rule == SlotHeld || rule == SlotIfHostChanged && upgrade.Status.HostChanged && !Released(upgrade)
 }
 
 // Released reports whether an operator has taken a failed node off noderoll's hands.
@@ -51,13 +40,9 @@ func OpenRequest(upgrade *api.NodeUpgrade) *api.Request {
 	return nil
 }
 
-func interruptible(phase api.Phase) bool {
-	return phase == api.PhaseStaging || phase == api.PhasePreparing || phase == api.PhaseDraining || phase == api.PhaseUpgrading
-}
-
 // CanBackOut reports whether the owner of the node's phase would grant a request to back out.
 func CanBackOut(upgrade *api.NodeUpgrade) bool {
-	return interruptible(upgrade.Status.Phase) && !upgrade.Status.HostChanged
+	return RowOf(upgrade).Interruptible && !upgrade.Status.HostChanged
 }
 
 // BackoutAsked returns the backout that a request or a deletion calls for now, or nil.
@@ -104,7 +89,7 @@ func GiveUp(upgrade *api.NodeUpgrade, backout api.Backout) Move {
 	case upgrade.Status.HostChanged:
 		move.Event = schemas.NodeFailed
 		move.Message += fmt.Sprintf(" The node stays as it is, and keeps its slot until `noderoll retry %[1]s` or `noderoll release %[1]s`.", upgrade.Spec.NodeName)
-	case upgrade.Status.Phase != api.PhaseStaging:
+	case RowOf(upgrade).BacksOut:
 		move.Event, move.Backout = schemas.NodeBackingOut, &backout
 	case backout.Then == api.PhaseFailed:
 		move.Event = schemas.NodeFailed

@@ -51,8 +51,8 @@ func TestEveryPhaseIsReachableAndHasOneOwner(t *testing.T) {
 }
 
 func TestEveryPhaseLeadsToAnEnd(t *testing.T) {
-	ended := func(phase api.Phase) bool { return lifecycle.Ended(nodeIn(phase)) }
 	for name, table := range tables {
+		ended := func(phase api.Phase) bool { return table.Row(phase).Standing == lifecycle.StandingEnded }
 		for _, row := range table {
 			if !slices.ContainsFunc(reachable(table, row.Phase), ended) {
 				t.Errorf("%s: %q never ends", name, row.Phase)
@@ -85,5 +85,20 @@ func TestTheUsualPassage(t *testing.T) {
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestColumnsAgreeWithTheExits(t *testing.T) {
+	for _, row := range lifecycle.Node {
+		reverts := slices.ContainsFunc(row.Exits, func(exit lifecycle.Exit) bool { return exit.To == api.PhaseReverting })
+		if row.BacksOut != reverts {
+			t.Errorf("%s backs out: %t, but has a way to Reverting: %t", row.Phase, row.BacksOut, reverts)
+		}
+		if row.Interruptible && !row.BacksOut && row.Slot != lifecycle.SlotNone {
+			t.Errorf("%s can be interrupted with a slot, but cannot back out", row.Phase)
+		}
+		if row.Standing == lifecycle.StandingWaiting && row.Slot != lifecycle.SlotNone {
+			t.Errorf("%s waits for a slot that it holds", row.Phase)
+		}
 	}
 }

@@ -59,15 +59,6 @@ func Of(record lifecycle.Record) *api.Procedure {
 	return &record.(*api.NodeRollout).Spec.Procedure
 }
 
-// PointOf returns the list of actions that runs in a phase, or "".
-func PointOf(phase api.Phase) api.Point {
-	return map[api.Phase]api.Point{
-		api.PhaseStarting: api.PointPreRollout, api.PhaseStaging: api.PointStage, api.PhasePreparing: api.PointPreDrain,
-		api.PhaseUpgrading: api.PointSteps, api.PhaseChecking: api.PointPostUpgrade, api.PhaseSettling: api.PointPostUncordon,
-		api.PhaseCompensating: api.PointOnBackout, api.PhaseFinishing: api.PointPostRollout,
-	}[phase]
-}
-
 // Placed is an action with its place in the manifest.
 type Placed struct {
 	*api.Action

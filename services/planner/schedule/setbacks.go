@@ -57,7 +57,7 @@ func (c *cycle) setbackBlockers(candidate *Candidate) []api.Blocker {
 		return nil
 	}
 	// The cause may be gone or may be one that only the drainer sees, so each new attempt waits longer.
-	pause := wake.Backoff(2*candidate.setbacks, 10*time.Minute)
+	pause := wake.Doubling(2*candidate.setbacks, 10*time.Minute)
 	if wait := lifecycle.Last(candidate.Upgrade).Time.Add(pause).Sub(c.Now); wait > 0 {
 		c.recheckIn(wait)
 		return append(blocked(backout.Reason, "It was handed back, and is tried again %s later.", pause.Round(100*time.Millisecond)), backout.Blockers...)
