@@ -3,7 +3,6 @@ package action
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -25,6 +24,8 @@ func (k awaitKind) run(ctx context.Context, t *try) (result, error) {
 	if err := t.waitsFor(ctx, fmt.Sprintf("It ends on the command action.complete, or on `noderoll approve %s`", who)); err != nil {
 		return result{}, err
 	}
+	changed := wake.NewSignal()
+	defer k.recordChanged.Subscribe(string(t.task.Current().GetUID()), changed)()
 	for {
 		// An answer that came in time counts, even if the cache has yet to show it.
 		var reader client.Reader = k.Cache
@@ -46,7 +47,7 @@ func (k awaitKind) run(ctx context.Context, t *try) (result, error) {
 		case late:
 			return t.timedOut(), nil
 		}
-		if err := wake.Sleep(ctx, t.task.Stop(), 100*time.Millisecond); err != nil {
+		if err := changed.Wait(ctx, t.task.Stop(), t.timeLeft()); err != nil {
 			return result{}, err
 		}
 	}

@@ -31,7 +31,7 @@ func (k hostKind) prepare(ctx context.Context, t *try) error {
 	if t.action.Host.ResumeAtBoot {
 		starts = startsAtBoot
 	}
-	t.status.Job, err = k.createJob(ctx, k.hostJob(t, t.id(), "launch.sh", map[string]string{
+	t.status.Job, err = k.startJob(ctx, k.hostJob(t, t.id(), "launch.sh", map[string]string{
 		"NODEROLL_SCRIPT":  strings.ReplaceAll(t.action.Host.Script, "\r\n", "\n"),
 		"NODEROLL_EXPORTS": exports(env),
 		"NODEROLL_UNIT":    script("unit.sh"),
@@ -45,12 +45,12 @@ func (k hostKind) run(ctx context.Context, t *try) (result, error) { return k.fo
 // followHost waits for a host pod's report. It never stops the action, on request or at
 // the timeout: a package manager that is killed halfway leaves a worse node than a slow one.
 func (r *Runner) followHost(ctx context.Context, t *try) (result, error) {
-	job, err := r.awaitJob(ctx, t, t.status.Job, nil)
+	job, err := r.followJob(ctx, t, t.status.Job, nil)
 	if err != nil {
 		return result{}, err
 	}
 	if job == nil {
-		return r.lostSight(ctx, t, vanished(t.status.Job))
+		return r.unitUnseen(ctx, t, vanished(t.status.Job))
 	}
 	pod, err := r.inspect(ctx, job)
 	if err != nil {
@@ -60,7 +60,7 @@ func (r *Runner) followHost(ctx context.Context, t *try) (result, error) {
 	if verdict == nil {
 		ended := t.timedOut()
 		ended.message, ended.output = strings.TrimSuffix(ended.message+". "+pod.waiting, ". "), r.logs(ctx, pod.pod)
-		return r.lostSight(ctx, t, ended)
+		return r.unitUnseen(ctx, t, ended)
 	}
 
 	report, output := readHostReport(pod.terminationMessage)
@@ -83,8 +83,8 @@ func (r *Runner) followHost(ctx context.Context, t *try) (result, error) {
 	return ended, nil
 }
 
-// lostSight ends a try whose unit may run on, unless the node itself is gone.
-func (r *Runner) lostSight(ctx context.Context, t *try, ended result) (result, error) {
+// unitUnseen ends a try whose unit may run on, unless the node itself is gone.
+func (r *Runner) unitUnseen(ctx context.Context, t *try, ended result) (result, error) {
 	_, err := kube.NodeOf(ctx, r.API, t.node())
 	if errors.Is(err, kube.ErrNodeGone) {
 		return result{outcome: failed, message: "its Node was deleted", output: ended.output}, nil
@@ -102,7 +102,7 @@ func (k rebootKind) prepare(ctx context.Context, t *try) error {
 		return err
 	}
 	t.status.BootID = node.Status.NodeInfo.BootID
-	t.status.Job, err = k.createJob(ctx, k.hostJob(t, t.id(), "reboot.sh", nil))
+	t.status.Job, err = k.startJob(ctx, k.hostJob(t, t.id(), "reboot.sh", nil))
 	return err
 }
 

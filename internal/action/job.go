@@ -42,7 +42,7 @@ func (k jobKind) prepare(ctx context.Context, t *try) error {
 		// The timeout holds even while no service is there to enforce it.
 		job.Spec.ActiveDeadlineSeconds = new(int64(math.Ceil(timeout.Seconds())))
 	}
-	t.status.Job, err = k.createJob(ctx, job)
+	t.status.Job, err = k.startJob(ctx, job)
 	return err
 }
 
@@ -79,7 +79,7 @@ func pinTo(pod *corev1.PodSpec, nodeName string) {
 }
 
 func (k jobKind) run(ctx context.Context, t *try) (result, error) {
-	job, err := k.awaitJob(ctx, t, t.status.Job, t.task.Stop())
+	job, err := k.followJob(ctx, t, t.status.Job, t.task.Stop())
 	if err != nil {
 		return result{}, err
 	}
@@ -104,7 +104,7 @@ func (k jobKind) run(ctx context.Context, t *try) (result, error) {
 		if t.timeLeft() <= 0 {
 			ended.outcome, ended.message = failed, strings.TrimSuffix(t.timedOut().message+". "+report.waiting, ". ")
 		}
-		return ended, k.removeJob(ctx, t, job)
+		return ended, k.cancelJob(ctx, t, job)
 	case verdict.Type == batchv1.JobComplete:
 		ended.outcome = succeeded
 		ended.tidy = func(ctx context.Context) { k.discardJob(ctx, job) }

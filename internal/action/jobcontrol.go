@@ -53,8 +53,9 @@ func newJob(t *try, namespace, id string, template corev1.PodTemplateSpec) *batc
 	return job
 }
 
-// createJob is safe to repeat.
-func (r *Runner) createJob(ctx context.Context, job *batchv1.Job) (*api.JobReference, error) {
+// startJob is the first of a Job's three steps, which job, host and reboot actions share: start, follow and cancel.
+// It is safe to repeat.
+func (r *Runner) startJob(ctx context.Context, job *batchv1.Job) (*api.JobReference, error) {
 	err := r.API.Create(ctx, job)
 	for since := time.Now(); apierrors.IsForbidden(err) && time.Since(since) < forbiddenLimit && wake.Sleep(ctx, nil, time.Second) == nil; {
 		err = r.API.Create(ctx, job)
@@ -94,9 +95,9 @@ func jobVerdict(job *batchv1.Job) *batchv1.JobCondition {
 	return nil
 }
 
-// awaitJob resumes a Job and waits until it ends, the try runs out of time, or stop is closed.
+// followJob resumes a Job and waits until it ends, the try runs out of time, or stop is closed.
 // It returns the Job as it then stands, or nil if it has vanished.
-func (r *Runner) awaitJob(ctx context.Context, t *try, ref *api.JobReference, stop <-chan struct{}) (*batchv1.Job, error) {
+func (r *Runner) followJob(ctx context.Context, t *try, ref *api.JobReference, stop <-chan struct{}) (*batchv1.Job, error) {
 	if ref == nil {
 		return nil, nil
 	}
@@ -140,8 +141,8 @@ func (r *Runner) awaitJob(ctx context.Context, t *try, ref *api.JobReference, st
 	}
 }
 
-// removeJob ends a running Job and waits for its pod to go, so that nothing overlaps with it.
-func (r *Runner) removeJob(ctx context.Context, t *try, job *batchv1.Job) error {
+// cancelJob ends a running Job and waits for its pod to go, so that nothing overlaps with it.
+func (r *Runner) cancelJob(ctx context.Context, t *try, job *batchv1.Job) error {
 	if err := r.deleteJob(ctx, job, metav1.DeletePropagationForeground); err != nil {
 		return err
 	}

@@ -29,9 +29,13 @@ var triesEnded = promauto.NewCounterVec(prometheus.CounterOpts{
 
 // Task is the claimed phase in which actions run.
 type Task interface {
+	// Current returns the NodeUpgrade or the NodeRollout, as it was last read or written.
 	Current() lifecycle.Record
+	// Amend writes a change to its status. The change may be made more than once, so it must set and not add.
 	Amend(ctx context.Context, change func(lifecycle.Record)) error
+	// Say records what the phase waits for, and what would free it.
 	Say(ctx context.Context, reason, message string) error
+	// Stop is closed when the work should end early. The handler then stops its actions and returns lifecycle.ErrStopped.
 	Stop() <-chan struct{}
 }
 
@@ -66,12 +70,14 @@ type Runner struct {
 	local *Local
 	// jobChanged is keyed by a Job's UID.
 	jobChanged wake.Hub
+	// recordChanged is keyed by the UID of a NodeUpgrade or a NodeRollout.
+	recordChanged wake.Hub
 }
 
 const rolloutIndex = "spec.rolloutUID"
 
-// NewRunner returns a Runner. Without local, it runs no local action.
-func NewRunner(ctx context.Context, config Config, local *Local) (*Runner, error) {
+// NewRunner returns a Runner for the given kinds of record. Without local, it runs no local action.
+func NewRunner(ctx context.Context, config Config, local *Local, kinds ...lifecycle.Record) (*Runner, error) {
 	r := &Runner{Config: config, local: local}
 	err := kube.IndexField(ctx, r.Cache, &api.NodeUpgrade{}, rolloutIndex, func(u *api.NodeUpgrade) []string {
 		if lifecycle.Waiting(u) {
@@ -81,6 +87,11 @@ func NewRunner(ctx context.Context, config Config, local *Local) (*Runner, error
 	})
 	if err != nil {
 		return nil, err
+	}
+	for _, kind := range kinds {
+		if err := kube.Watch(ctx, r.Cache, kind, func(record lifecycle.Record, _ bool) { r.recordChanged.Raise(string(record.GetUID())) }); err != nil {
+			return nil, err
+		}
 	}
 	return r, kube.Watch(ctx, r.Cache, &batchv1.Job{}, func(job *batchv1.Job, _ bool) { r.jobChanged.Raise(string(job.UID)) })
 }

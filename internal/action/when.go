@@ -103,11 +103,11 @@ func (r *Runner) probe(ctx context.Context, task Task, path string) (exists bool
 	// Here a pod that fails is the answer, and a Job that a crash leaves behind removes itself.
 	job.Spec.Template.Spec.RestartPolicy = corev1.RestartPolicyNever
 	job.Spec.Suspend, job.Spec.BackoffLimit, job.Spec.TTLSecondsAfterFinished = nil, new(int32(1)), new(int32(10*time.Minute/time.Second))
-	if t.status.Job, err = r.createJob(ctx, job); err != nil {
+	if t.status.Job, err = r.startJob(ctx, job); err != nil {
 		return false, err
 	}
 	defer r.discardJob(ctx, job)
-	ended, err := r.awaitJob(ctx, t, t.status.Job, task.Stop())
+	ended, err := r.followJob(ctx, t, t.status.Job, task.Stop())
 	switch {
 	case err != nil:
 		return false, err

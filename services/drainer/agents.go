@@ -5,43 +5,35 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	storagev1 "k8s.io/api/storage/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/cluster/fence"
 	"github.com/noderoll/noderoll/internal/cluster/kube"
 	"github.com/noderoll/noderoll/internal/model/procedure"
-	"github.com/noderoll/noderoll/internal/wake"
 )
 
-const (
-	// agentOrder is where the second half of a drain begins.
-	agentOrder = 1000
-	// attachmentIndex finds VolumeAttachments by node.
-	attachmentIndex = "spec.nodeName"
-)
+// agentOrder is the eviction order from which a pod counts as an agent of its node, like a DaemonSet's.
+const agentOrder = 1000
 
-// agent reports whether a pod leaves only after the volumes have, and behind the fence.
-func (p *pod) agent() bool {
+// isAgent reports whether a pod is evicted only after the volumes have detached and the fence is up.
+func (p *pod) isAgent() bool {
 	return p.verdict.Order >= agentOrder || p.query.Pod.OwnerKind == "DaemonSet" || p.query.Pod.CameBack
 }
 
 // awaitVolumeDetachment waits for the volumes of the pods that have left. Their storage agent
 // must still be there to unmount them, and a reboot would leave them stuck on this node.
-func (d *drain) awaitVolumeDetachment(ctx context.Context, node *survey) ([]api.Blocker, error) {
+func (d *drain) awaitVolumeDetachment(ctx context.Context, node *snapshot) ([]api.Blocker, error) {
 	if procedure.Mode(&d.task.Record().Spec.Procedure) != api.ModeDrain {
 		return nil, nil
 	}
-	var attachments storagev1.VolumeAttachmentList
-	if err := d.term.Cache.List(ctx, &attachments, client.MatchingFields{attachmentIndex: node.Name}); err != nil {
+	attachments, err := d.cluster.attachments(ctx, node.Name)
+	if err != nil {
 		return nil, err
 	}
 	var blockers []api.Blocker
-	for _, attachment := range kube.Pointers(attachments.Items) {
+	for _, attachment := range attachments {
 		// A volume that is written into a pod has no name to match it by.
 		volume := attachment.Spec.Source.PersistentVolumeName
 		if volume == nil || slices.ContainsFunc(node.pods, func(pod *pod) bool { return !kube.PodFinished(pod.Pod) && slices.Contains(pod.volumes, *volume) }) {
@@ -57,16 +49,17 @@ func (d *drain) awaitVolumeDetachment(ctx context.Context, node *survey) ([]api.
 	return blockers, nil
 }
 
-// raiseFence comes last, so that a node whose drain is blocked keeps its agents, also through their own rollouts.
-func (d *drain) raiseFence(ctx context.Context, node *survey) ([]api.Blocker, error) {
+// raiseFence comes after the workloads have left. Until then a DaemonSet can still replace its pod on a node whose drain is blocked.
+func (d *drain) raiseFence(ctx context.Context, node *snapshot) ([]api.Blocker, error) {
 	upgrade := d.task.Record()
 	mode := procedure.DaemonSets(&upgrade.Spec.Procedure, upgrade.Spec.FromVersion)
 	needed := slices.ContainsFunc(node.pods, func(pod *pod) bool { return !pod.stays() }) || mode == api.DaemonSetsEvictAll && !node.lastNode
-	if mode == api.DaemonSetsKeep || !needed && upgrade.Status.Changes.Fence == "" || d.fenced && fence.Tainted(node.Node) {
+	wanted := mode != api.DaemonSetsKeep && (needed || upgrade.Status.Changes.Fence != "")
+	if !wanted || d.fenced && fence.Tainted(node.Node) {
 		return nil, nil
 	}
 	err := d.task.Update(ctx, func(upgrade *api.NodeUpgrade) error {
-		// After a retry with another mode, the record keeps the greater of the two.
+		// After a retry with another mode, the record keeps EvictAll, so that the admission list is still cleared later.
 		if upgrade.Status.Changes.Fence != api.DaemonSetsEvictAll {
 			upgrade.Status.Changes.Fence = mode
 		}
@@ -75,25 +68,20 @@ func (d *drain) raiseFence(ctx context.Context, node *survey) ([]api.Blocker, er
 	if err != nil {
 		return nil, err
 	}
-	err = kube.EditNode(ctx, d.term.API, upgrade, func(live *corev1.Node) error {
+	err = d.cluster.editNode(ctx, upgrade, func(live *corev1.Node) error {
 		fence.SetTaint(live, true)
 		return nil
 	})
-	if d.fenced = err == nil && mode == api.DaemonSetsEvict; err != nil || d.fenced {
+	d.fenced = err == nil && mode == api.DaemonSetsEvict
+	if err != nil || d.fenced {
 		return nil, err
 	}
 	return d.closeAdmission(ctx)
 }
 
-// closeAdmission sees the admission policy refuse a binding before any DaemonSet pod is evicted.
-func (d *drain) closeAdmission(ctx context.Context) ([]api.Blocker, error) {
-	namespace, upgrade := d.term.Settings.Namespace, d.task.Record()
-	err := fence.Close(ctx, d.term.API, namespace, upgrade)
-	for tries := 0; err == nil && !d.fenced && tries < 4; tries++ {
-		if err = wake.Sleep(ctx, nil, time.Duration(tries)*25*time.Millisecond); err == nil {
-			d.fenced, err = fence.Live(ctx, d.term.API, namespace, upgrade.Spec.NodeName)
-		}
-	}
+// closeAdmission waits until the admission policy refuses to bind pods to the node, so that no evicted DaemonSet pod comes back.
+func (d *drain) closeAdmission(ctx context.Context) (blockers []api.Blocker, err error) {
+	d.fenced, err = d.cluster.closeAdmission(ctx, d.task.Record())
 	if d.fenced {
 		return nil, nil
 	}
@@ -105,6 +93,6 @@ func (d *drain) closeAdmission(ctx context.Context) ([]api.Blocker, error) {
 	return []api.Blocker{{Reason: "FenceNotLive", Message: message}}, ctx.Err()
 }
 
-func (d *drain) evictAgents(ctx context.Context, node *survey) ([]api.Blocker, error) {
-	return d.evictInWaves(ctx, node, (*pod).agent)
+func (d *drain) evictAgents(ctx context.Context, node *snapshot) ([]api.Blocker, error) {
+	return d.evictInWaves(ctx, node, (*pod).isAgent)
 }

@@ -8,7 +8,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
-	"github.com/noderoll/noderoll/internal/cluster/kube"
 	"github.com/noderoll/noderoll/internal/model/procedure"
 )
 
@@ -44,12 +43,12 @@ func (d *drain) intendCordon(changes *api.Changes, node *corev1.Node) {
 	}
 }
 
-// cordon marks the cordon as ours in the same write. One that is already there is someone else's, and stays theirs.
-func (d *drain) cordon(ctx context.Context, node *survey) ([]api.Blocker, error) {
+// cordon also annotates the cordon as noderoll's, in the same write. A cordon that is already there is someone else's, and is never lifted.
+func (d *drain) cordon(ctx context.Context, node *snapshot) ([]api.Blocker, error) {
 	if d.cordoned(node.Node) {
 		return nil, nil
 	}
-	err := kube.EditNode(ctx, d.term.API, d.task.Record(), func(live *corev1.Node) error {
+	err := d.cluster.editNode(ctx, d.task.Record(), func(live *corev1.Node) error {
 		err := d.task.Update(ctx, func(upgrade *api.NodeUpgrade) error {
 			d.intendCordon(&upgrade.Status.Changes, live)
 			return nil

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/cluster/drained"
 	"github.com/noderoll/noderoll/internal/cluster/kube"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
 	"github.com/noderoll/noderoll/internal/model/procedure"
@@ -19,10 +20,10 @@ import (
 )
 
 // step does what it can for one part of a drain, and returns what it still waits for.
-type step func(context.Context, *survey) ([]api.Blocker, error)
+type step func(context.Context, *snapshot) ([]api.Blocker, error)
 
 // advance takes the steps of a drain in order, up to the first that has to wait. Each is safe to enter again.
-func (d *drain) advance(ctx context.Context, node *survey) ([]api.Blocker, error) {
+func (d *drain) advance(ctx context.Context, node *snapshot) ([]api.Blocker, error) {
 	for _, step := range []step{
 		d.cordon,
 		d.awaitKubelet,
@@ -40,41 +41,43 @@ func (d *drain) advance(ctx context.Context, node *survey) ([]api.Blocker, error
 	return nil, nil
 }
 
-// drain is one entry into the Draining phase. What it remembers only saves requests.
+// drain is one entry into the Draining phase. Its memory only saves requests: after a crash, a new one carries on from the record.
 type drain struct {
 	*drainer
-	task    *worker.NodeTask
+	task    worker.NodeTask
 	changed wake.Signal
 	// watching holds the cancel function of each subscription, by key.
 	watching map[string]func()
-	// clock is when the timeout began to run.
-	clock time.Time
-	// began is its place in the line for a budget.
-	began     time.Time
-	queued    []queuedPod
+	// timeoutStart is when drain.timeout began to run. A wait that is outside the timeout moves it on.
+	timeoutStart time.Time
+	// began is its place in the budget queue.
+	began time.Time
+	// wave holds the pods that the latest round tried to evict.
+	wave []podEviction
+	// reported is when the blockers were last written.
 	reported  time.Time
-	verdicts  map[types.UID]judged
+	verdicts  map[types.UID]cachedVerdict
 	evictions map[types.UID]eviction
 	// annotated and fenced are set once those changes are known to be in place.
 	annotated, fenced bool
 	// workloads is keyed by a pod's controller.
-	workloads map[types.UID]surged
-	// refusedSince starts anew with each entry, which only puts a deletion off.
+	workloads map[types.UID]surgeTarget
+	// refusedSince is when each pod's eviction was first refused. A restart loses it, which only delays a DeleteIgnoringBudget rule.
 	refusedSince map[types.UID]time.Time
 }
 
-// lookEvery bounds a wait, for what sends no signal: the clock, a webhook, a policy.
-const lookEvery = time.Second
+// recheckEvery bounds a wait, for what sends no signal: the clock, a webhook, a policy.
+const recheckEvery = time.Second
 
-func (d *drainer) drain(ctx context.Context, task *worker.NodeTask) (lifecycle.Move, error) {
+func (d *drainer) drain(ctx context.Context, task worker.NodeTask) (lifecycle.Move, error) {
 	run := &drain{
 		drainer: d, task: task, changed: wake.NewSignal(), watching: map[string]func(){}, began: time.Now(), reported: time.Now(),
-		verdicts: map[types.UID]judged{}, evictions: map[types.UID]eviction{},
-		workloads: map[types.UID]surged{}, refusedSince: map[types.UID]time.Time{},
+		verdicts: map[types.UID]cachedVerdict{}, evictions: map[types.UID]eviction{},
+		workloads: map[types.UID]surgeTarget{}, refusedSince: map[types.UID]time.Time{},
 	}
 	defer run.stopWatching()
-	defer run.standInLine(nil)
-	defer run.withdrawExcuses()
+	defer run.enqueue(nil)
+	defer run.forgetAllowedPods()
 	run.watch(task.Record().Spec.NodeName)
 	return run.run(ctx)
 }
@@ -85,7 +88,7 @@ func (d *drain) run(ctx context.Context) (lifecycle.Move, error) {
 		if wake.Closed(d.task.Stop()) {
 			return lifecycle.Move{}, lifecycle.ErrStopped
 		}
-		node, err := d.survey(ctx, live)
+		node, err := d.takeSnapshot(ctx, live)
 		if err != nil {
 			return lifecycle.Move{}, err
 		}
@@ -95,27 +98,32 @@ func (d *drain) run(ctx context.Context) (lifecycle.Move, error) {
 		if err := d.begin(ctx, node); err != nil {
 			return lifecycle.Move{}, err
 		}
-		// The pods count as the last only if they were listed behind the cordon and the fence.
-		wasShut, wasFenced := d.cordoned(node.Node), d.fenced
-		d.queued = nil
+		wasFenced := d.fenced
+		d.wave = nil
 		blockers, err := d.advance(ctx, node)
-		if d.standInLine(d.queued); err != nil {
+		d.enqueue(d.wave)
+		if err != nil {
 			return lifecycle.Move{}, err
 		}
 
-		if len(blockers) == 0 && live && wasShut && wasFenced == d.fenced {
-			return lifecycle.Move{Event: schemas.NodeDrained}, d.recordStays(ctx, node)
+		// A pod could have been bound after this snapshot, if the fence has closed only since.
+		if len(blockers) == 0 && live && wasFenced == d.fenced && d.isDrained(node) {
+			return lifecycle.Move{Event: schemas.NodeDrained}, d.task.Update(ctx, func(upgrade *api.NodeUpgrade) error {
+				node.noteStays(upgrade)
+				return nil
+			})
 		}
-		if timeout := d.timeout(); len(blockers) > 0 && timeout > 0 && time.Since(d.clock) >= timeout {
+		if timeout := d.timeout(); len(blockers) > 0 && timeout > 0 && time.Since(d.timeoutStart) >= timeout {
 			return d.giveUp(lifecycle.ReasonDrainTimedOut, fmt.Sprintf("The drain was not done within %s. ", prose.Duration(timeout)), blockers), nil
 		}
-		if live = len(blockers) == 0; live {
+		live = len(blockers) == 0
+		if live {
 			continue
 		}
 		if err := d.report(ctx, blockers); err != nil {
 			return lifecycle.Move{}, err
 		}
-		if err := d.changed.Wait(ctx, d.task.Stop(), lookEvery); err != nil {
+		if err := d.changed.Wait(ctx, d.task.Stop(), recheckEvery); err != nil {
 			return lifecycle.Move{}, err
 		}
 	}
@@ -126,7 +134,7 @@ func (d *drain) spec() *api.Drain { return &d.task.Record().Spec.Procedure.Drain
 func (d *drain) timeout() time.Duration { return d.spec().Timeout.Or(procedure.DefaultTimeout) }
 
 // begin records, in one write, what the node was like and what is about to change on it.
-func (d *drain) begin(ctx context.Context, node *survey) error {
+func (d *drain) begin(ctx context.Context, node *snapshot) error {
 	if d.task.Record().Status.Drain == nil {
 		status := &api.DrainStatus{StartedAt: metav1.NowMicro()}
 		for _, pod := range node.pods {
@@ -146,14 +154,14 @@ func (d *drain) begin(ctx context.Context, node *survey) error {
 			return err
 		}
 	}
-	if d.clock.IsZero() {
-		d.clock = d.task.Record().Status.Drain.StartedAt.Time
+	if d.timeoutStart.IsZero() {
+		d.timeoutStart = d.task.Record().Status.Drain.StartedAt.Time
 	}
 	return nil
 }
 
 // awaitKubelet holds the drain of a node that is not Ready: no one there would confirm that a pod has stopped.
-func (d *drain) awaitKubelet(_ context.Context, node *survey) ([]api.Blocker, error) {
+func (d *drain) awaitKubelet(_ context.Context, node *snapshot) ([]api.Blocker, error) {
 	if kube.NodeReady(node.Node) {
 		return nil, nil
 	}
@@ -162,46 +170,51 @@ func (d *drain) awaitKubelet(_ context.Context, node *survey) ([]api.Blocker, er
 
 // awaitFinishingPods comes before any eviction, so that nothing else is down while it waits.
 // It is outside the timeout.
-func (d *drain) awaitFinishingPods(_ context.Context, node *survey) ([]api.Blocker, error) {
+func (d *drain) awaitFinishingPods(_ context.Context, node *snapshot) ([]api.Blocker, error) {
 	var blockers []api.Blocker
 	for _, pod := range node.pods {
 		blockers = append(blockers, pod.findings(pod.verdict.Wait, "PodFinishing")...)
 	}
 	if len(blockers) > 0 {
-		d.clock = time.Now()
+		d.timeoutStart = time.Now()
 	}
 	return blockers, nil
 }
 
-// report puts the blockers on the record, but not for each pod that leaves in good order.
+// report puts the blockers on the record, at most once a second, so that a drain that goes well costs few writes.
+// It also stores timeoutStart once that has moved far enough to matter after a restart.
 func (d *drain) report(ctx context.Context, blockers []api.Blocker) error {
-	if time.Since(d.reported) < lookEvery {
+	if time.Since(d.reported) < recheckEvery {
 		return nil
 	}
 	d.reported = time.Now()
 	return d.task.Update(ctx, func(upgrade *api.NodeUpgrade) error {
 		lifecycle.Block(upgrade, blockers)
-		if startedAt := &upgrade.Status.Drain.StartedAt; d.clock.Sub(startedAt.Time) > d.timeout()/10+lookEvery {
-			*startedAt = metav1.NewMicroTime(d.clock)
+		if startedAt := &upgrade.Status.Drain.StartedAt; d.timeoutStart.Sub(startedAt.Time) > d.timeout()/10+recheckEvery {
+			*startedAt = metav1.NewMicroTime(d.timeoutStart)
 		}
 		return nil
 	})
 }
 
-// recordStays tells the upgrader, and the operator, what is still on the node and why.
-func (d *drain) recordStays(ctx context.Context, node *survey) error {
+// isDrained asks what the upgrader will ask, once the staying pods are on record.
+func (d *drain) isDrained(node *snapshot) bool {
+	upgrade := d.task.Record().DeepCopy()
+	node.noteStays(upgrade)
+	return drained.WhyNot(upgrade, node.Node, node.objects) == ""
+}
+
+// noteStays tells the upgrader, and the operator, what is still on the node and why.
+func (s *snapshot) noteStays(upgrade *api.NodeUpgrade) {
 	var stays []api.StayingPod
-	for _, pod := range node.pods {
+	for _, pod := range s.pods {
 		if pod.stays() && !kube.PodFinished(pod.Pod) {
 			stays = append(stays, api.StayingPod{
 				Pod: kube.Key(pod), UID: pod.UID, ControllerUID: kube.Controller(pod.Pod).UID, Reason: pod.verdict.Keep[0].Message,
 			})
 		}
 	}
-	return d.task.Update(ctx, func(upgrade *api.NodeUpgrade) error {
-		upgrade.Status.Drain.Stays = stays
-		return nil
-	})
+	upgrade.Status.Drain.Stays = stays
 }
 
 func (d *drain) giveUp(reason, lead string, blockers []api.Blocker) lifecycle.Move {

@@ -3,6 +3,7 @@ package drainer
 
 import (
 	"context"
+	"log/slog"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -22,28 +23,43 @@ import (
 	"github.com/noderoll/noderoll/internal/wake"
 )
 
+// drainer is what all the drains of one process share.
 type drainer struct {
-	term  *service.Term
-	rules *live.Rules
+	client  kube.Client
+	cluster cluster
+	log     *slog.Logger
+	// rules returns the policy in force.
+	rules func() *policy.Set
 	index *index.State
 	// changed is keyed by a node's name, by a budget's namespace/name, or by namespaceKey.
-	changed wake.Hub
-	changes undo.Changes
-	surges  surges
-	lines   lines
+	changed     wake.Hub
+	changes     undo.Changes
+	surges      surges
+	budgetQueue budgetQueue
+}
+
+func newDrainer(cluster cluster, rules func() *policy.Set, log *slog.Logger) *drainer {
+	d := &drainer{cluster: cluster, rules: rules, log: log, index: index.New()}
+	d.surges.holders, d.surges.allowed, d.budgetQueue.entries = map[types.UID]string{}, map[types.UID]*drain{}, map[*drain]queueEntry{}
+	return d
 }
 
 // New defines the service. The sources are Rego beside that in the ConfigMaps.
 func New(sources []policy.Source) service.Definition {
 	return service.Definition{Service: lifecycle.Drainer, Setup: func(ctx context.Context, term *service.Term) error {
-		// A drain asks again every few seconds, so it needs no signal.
-		rules, err := live.Follow(ctx, live.ConfigMaps{API: term.API, Cache: term.Cache, Namespace: term.Settings.Namespace}, term.Log, sources, func() {})
+		namespace := term.Settings.Namespace
+		// A drain asks policy again every few seconds, so an edit need not wake it.
+		rules, err := live.Follow(ctx, live.ConfigMaps{API: term.API, Cache: term.Cache, Namespace: namespace}, term.Log, sources, func() {})
 		if err != nil {
 			return err
 		}
-		d := &drainer{term: term, rules: rules, index: index.New(), changes: undo.Changes{Client: term.API, Namespace: term.Settings.Namespace}}
-		d.surges.holders, d.surges.excused, d.lines.wants = map[types.UID]string{}, map[types.UID]*drain{}, map[*drain]want{}
-		if err := d.watchAttachments(ctx); err != nil {
+		d := newDrainer(apiServer{client: term.API, cache: term.Cache, namespace: namespace}, func() *policy.Set {
+			// An edit that does not compile leaves nodes in flight with the last good set.
+			set, _ := rules.Current()
+			return set
+		}, term.Log)
+		d.client, d.changes = term.API, undo.Changes{Client: term.API, Namespace: namespace}
+		if err := d.watchAttachments(ctx, term.Cache); err != nil {
 			return err
 		}
 		if err := d.index.Follow(ctx, term.Cache, d.notice); err != nil {
@@ -59,12 +75,12 @@ func New(sources []policy.Source) service.Definition {
 	}}
 }
 
-func (d *drainer) watchAttachments(ctx context.Context) error {
-	err := kube.IndexField(ctx, d.term.Cache, &storagev1.VolumeAttachment{}, attachmentIndex, func(a *storagev1.VolumeAttachment) []string { return []string{a.Spec.NodeName} })
+func (d *drainer) watchAttachments(ctx context.Context, cache *kube.Cache) error {
+	err := kube.IndexField(ctx, cache, &storagev1.VolumeAttachment{}, attachmentIndex, func(a *storagev1.VolumeAttachment) []string { return []string{a.Spec.NodeName} })
 	if err != nil {
 		return err
 	}
-	return kube.Watch(ctx, d.term.Cache, &storagev1.VolumeAttachment{}, func(a *storagev1.VolumeAttachment, _ bool) { d.changed.Raise(a.Spec.NodeName) })
+	return kube.Watch(ctx, cache, &storagev1.VolumeAttachment{}, func(a *storagev1.VolumeAttachment, _ bool) { d.changed.Raise(a.Spec.NodeName) })
 }
 
 // namespaceKey is raised by every pod in the namespace.

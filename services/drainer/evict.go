@@ -13,7 +13,6 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/cluster/input"
@@ -30,7 +29,7 @@ const (
 	// A closed budget is still asked now and then, because some operators move a pod only when they see an eviction.
 	askBudgetEvery = 5 * time.Second
 	askOthersEvery = time.Second
-	parallelQueues = 16
+	parallelGroups = 16
 )
 
 // eviction is the last answer to a pod's eviction.
@@ -64,12 +63,12 @@ func (b *budget) version() string {
 	return b.resourceVersion
 }
 
-func (d *drain) evictWorkloads(ctx context.Context, node *survey) ([]api.Blocker, error) {
-	return d.evictInWaves(ctx, node, func(pod *pod) bool { return !pod.agent() })
+func (d *drain) evictWorkloads(ctx context.Context, node *snapshot) ([]api.Blocker, error) {
+	return d.evictInWaves(ctx, node, func(pod *pod) bool { return !pod.isAgent() })
 }
 
 // evictInWaves works on the lowest order that still has a pod on the node.
-func (d *drain) evictInWaves(ctx context.Context, node *survey, chosen func(*pod) bool) ([]api.Blocker, error) {
+func (d *drain) evictInWaves(ctx context.Context, node *snapshot, chosen func(*pod) bool) ([]api.Blocker, error) {
 	leaving := slices.DeleteFunc(slices.Clone(node.pods), func(pod *pod) bool { return pod.stays() || !chosen(pod) })
 	if len(leaving) == 0 {
 		return nil, nil
@@ -77,41 +76,41 @@ func (d *drain) evictInWaves(ctx context.Context, node *survey, chosen func(*pod
 	lowest := slices.MinFunc(leaving, func(a, b *pod) int { return cmp.Compare(a.verdict.Order, b.verdict.Order) }).verdict.Order
 	wave := slices.DeleteFunc(leaving, func(pod *pod) bool { return pod.verdict.Order != lowest })
 
-	// A pod that cannot run elsewhere holds its budget for good, so it leaves after those that can.
-	slices.SortStableFunc(wave, func(a, b *pod) int { return cmp.Compare(len(a.tie), len(b.tie)) })
+	// A pinned pod keeps its budget spent until the node is back, so it leaves after those that can move.
+	slices.SortStableFunc(wave, func(a, b *pod) int { return cmp.Compare(len(a.pinnedBy), len(b.pinnedBy)) })
 
-	if err := d.awaitStandIns(ctx, wave); err != nil {
+	if err := d.awaitSurgeReplicas(ctx, wave); err != nil {
 		return nil, err
 	}
 
-	// Pods of one budget queue up; the queues run side by side.
-	queues := queuesOf(wave)
+	// The pods of one budget are tried one after the other. Different budgets run in parallel.
+	groups := groupByBudget(wave)
 	var running errgroup.Group
-	running.SetLimit(parallelQueues)
-	for _, queue := range queues {
-		for i := range queue {
-			queue[i].last = d.evictions[queue[i].UID]
+	running.SetLimit(parallelGroups)
+	for _, group := range groups {
+		for i := range group {
+			group[i].last = d.evictions[group[i].UID]
 		}
-		running.Go(func() error { return d.evictQueue(ctx, node, queue) })
+		running.Go(func() error { return d.evictGroup(ctx, node, group) })
 	}
 	if err := running.Wait(); err != nil {
 		return nil, err
 	}
 
 	var stuck, going []api.Blocker
-	d.queued = slices.Concat(queues...)
-	for _, queued := range d.queued {
-		err := d.deleteIfDue(ctx, &queued)
-		d.evictions[queued.UID] = queued.last
+	d.wave = slices.Concat(groups...)
+	for _, pod := range d.wave {
+		err := d.deleteIfDue(ctx, &pod)
+		d.evictions[pod.UID] = pod.last
 		switch {
 		case err != nil:
 			return nil, err
-		case d.leaving(queued.pod):
-			going = append(going, terminating(queued.Pod))
-		case len(queued.held) > 0:
-			stuck = append(stuck, queued.held...)
+		case d.leaving(pod.pod):
+			going = append(going, terminating(pod.Pod))
+		case len(pod.blockers) > 0:
+			stuck = append(stuck, pod.blockers...)
 		default:
-			stuck = append(stuck, refused(queued.pod, queued.last))
+			stuck = append(stuck, refused(pod.pod, pod.last))
 		}
 	}
 	return append(stuck, going...), nil
@@ -121,58 +120,60 @@ func (d *drain) leaving(pod *pod) bool {
 	return pod.DeletionTimestamp != nil || d.evictions[pod.UID].accepted()
 }
 
-type queuedPod struct {
+// podEviction is a pod of the present wave, with the last answer to its eviction.
+type podEviction struct {
 	*pod
 	last eviction
 }
 
-func queuesOf(wave []*pod) [][]queuedPod {
-	var queues [][]queuedPod
+func groupByBudget(wave []*pod) [][]podEviction {
+	var groups [][]podEviction
 	position := map[*budget]int{}
 	for _, pod := range wave {
 		i, known := position[pod.budget]
 		if !known || pod.budget == nil {
-			i, queues = len(queues), append(queues, nil)
+			i, groups = len(groups), append(groups, nil)
 			position[pod.budget] = i
 		}
-		queues[i] = append(queues[i], queuedPod{pod: pod})
+		groups[i] = append(groups[i], podEviction{pod: pod})
 	}
-	return queues
+	return groups
 }
 
-// evictQueue tries each pod in turn. Once the budget refuses one, it would refuse the rest.
-func (d *drain) evictQueue(ctx context.Context, node *survey, queue []queuedPod) error {
+// evictGroup tries each pod in turn. Once the budget refuses one, it would refuse the rest.
+func (d *drain) evictGroup(ctx context.Context, node *snapshot, group []podEviction) error {
 	var closed *eviction
 	var spent int32
-	for i := range queue {
-		queued := &queue[i]
-		if queued.DeletionTimestamp != nil || queued.last.accepted() {
+	for i := range group {
+		pod := &group[i]
+		if pod.DeletionTimestamp != nil || pod.last.accepted() {
 			// Policy must not see room that this pod has taken since the budget was read.
-			if queued.budget != nil && queued.last.budgetVersion == queued.budget.version() {
+			if pod.budget != nil && pod.last.budgetVersion == pod.budget.version() {
 				spent++
 			}
 			continue
 		}
-		if queued.held = append(queued.held, d.budgetDenials(ctx, node, queued.pod, spent)...); len(queued.held) > 0 || !queued.last.due(queued.budget) {
+		pod.blockers = append(pod.blockers, d.budgetDenials(ctx, node, pod.pod, spent)...)
+		if len(pod.blockers) > 0 || !pod.last.due(pod.budget) {
 			continue
 		}
 		if closed != nil {
-			queued.last = *closed
+			pod.last = *closed
 			continue
 		}
-		// A pod is always asked for once, so that a webhook hears of it and there is a refusal to tell of.
-		if queued.last.byBudget() && queued.budget != nil && d.yields(queued.budget, spent) {
+		// The first try never gives way to older drains, so that a webhook hears of the eviction and there is a refusal to report.
+		if pod.last.byBudget() && pod.budget != nil && d.yields(pod.budget, spent) {
 			continue
 		}
-		queued.last = eviction{refusal: d.evict(ctx, queued.Pod), at: time.Now(), budgetVersion: queued.budget.version()}
+		pod.last = eviction{refusal: d.cluster.evict(ctx, pod.Pod, d.deleteOptions(pod.Pod)), at: time.Now(), budgetVersion: pod.budget.version()}
 		switch {
 		case ctx.Err() != nil:
 			return ctx.Err()
-		case queued.last.accepted():
+		case pod.last.accepted():
 			spent++
 			evictionsTried.WithLabelValues("accepted").Inc()
-		case queued.last.byBudget():
-			closed = &queued.last
+		case pod.last.byBudget():
+			closed = &pod.last
 			evictionsTried.WithLabelValues("budget").Inc()
 		default:
 			evictionsTried.WithLabelValues("refused").Inc()
@@ -182,7 +183,7 @@ func (d *drain) evictQueue(ctx context.Context, node *survey, queue []queuedPod)
 }
 
 // budgetDenials asks policy before a budget is spent.
-func (d *drain) budgetDenials(ctx context.Context, node *survey, pod *pod, spent int32) []api.Blocker {
+func (d *drain) budgetDenials(ctx context.Context, node *snapshot, pod *pod, spent int32) []api.Blocker {
 	if pod.budget == nil {
 		return nil
 	}
@@ -197,24 +198,6 @@ func (d *drain) budgetDenials(ctx context.Context, node *survey, pod *pod, spent
 		blockers[i].Pod = kube.Key(pod)
 	}
 	return blockers
-}
-
-// evict asks once. It returns nil when this very pod is gone or going, whatever became of its name.
-func (d *drain) evict(ctx context.Context, pod *corev1.Pod) error {
-	// Webhooks run and the budget is spent before the UID is checked, so a namesake must not even be asked for.
-	var live corev1.Pod
-	if err := d.term.API.Get(ctx, client.ObjectKeyFromObject(pod), &live); err != nil || live.UID != pod.UID || live.DeletionTimestamp != nil {
-		return client.IgnoreNotFound(err)
-	}
-	request := &policyv1.Eviction{
-		ObjectMeta:    metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name},
-		DeleteOptions: d.deleteOptions(pod),
-	}
-	// Left alone, the client repeats a reply with Retry-After ten times, and blocks for up to 100 s.
-	// A 404 or 409 may be about the budget, so it is a refusal too; the next read settles it.
-	return d.term.API.Clientset.PolicyV1().RESTClient().Post().
-		AbsPath("/api/v1").Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("eviction").
-		Body(request).MaxRetries(0).Do(ctx).Error()
 }
 
 func (d *drain) deleteOptions(pod *corev1.Pod) *metav1.DeleteOptions {

@@ -4,142 +4,36 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
-	"time"
-
-	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/cluster/kube"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
-	"github.com/noderoll/noderoll/internal/model/procedure"
 	"github.com/noderoll/noderoll/internal/runtime/worker"
-	"github.com/noderoll/noderoll/internal/text/prose"
-	"github.com/noderoll/noderoll/internal/wake"
 	"github.com/noderoll/noderoll/schemas"
 )
 
-// restore lifts the fence, and waits until an upgraded node is fit to be checked: Ready, with the agents that it had.
-func (d *drainer) restore(ctx context.Context, task *worker.NodeTask) (lifecycle.Move, error) {
-	if task.Record().Status.Changes.Fence != "" {
-		if err := d.changes.Fence(ctx, task.Record()); err != nil {
-			return lifecycle.Move{}, err
-		}
-		err := task.Update(ctx, func(upgrade *api.NodeUpgrade) error {
-			upgrade.Status.Changes.Fence = ""
-			return nil
-		})
-		if err != nil {
-			return lifecycle.Move{}, err
-		}
-	}
-	changed := wake.NewSignal()
-	defer d.changed.Subscribe(task.Record().Spec.NodeName, changed)()
-	timeout := task.Record().Spec.Procedure.Upgrade.ConfirmTimeout.Or(procedure.DefaultConfirmTimeout)
-
-	for started := time.Now(); ; {
-		blockers, err := d.unrestored(ctx, task.Record())
-		if err != nil || len(blockers) == 0 {
-			return lifecycle.Move{Event: schemas.NodeRestored}, err
-		}
-		if timeout > 0 && time.Since(started) >= timeout {
-			reason, summary := lifecycle.Summarize(blockers)
-			return lifecycle.Fail(task.Record(), reason, fmt.Sprintf("It had not recovered %s after its upgrade. %s", prose.Duration(timeout), summary)), nil
-		}
-		err = task.Update(ctx, func(upgrade *api.NodeUpgrade) error {
-			lifecycle.Block(upgrade, blockers)
-			return nil
-		})
-		if err != nil {
-			return lifecycle.Move{}, err
-		}
-		if err := changed.Wait(ctx, nil, 2*time.Second); err != nil {
-			return lifecycle.Move{}, err
-		}
-	}
-}
-
-func (d *drainer) unrestored(ctx context.Context, upgrade *api.NodeUpgrade) ([]api.Blocker, error) {
-	node, err := kube.NodeOf(ctx, d.term.API, upgrade)
-	if err != nil {
-		return nil, err
-	}
-	if !kube.NodeReady(node) {
-		return []api.Blocker{{Reason: lifecycle.ReasonNodeNotReady, Message: "The node is not Ready. It goes on when its kubelet reports Ready."}}, nil
-	}
-	if upgrade.Status.Drain == nil || len(upgrade.Status.Drain.ReadyDaemonSets) == 0 {
-		return nil, nil
-	}
-	pods, err := kube.PodsOn(ctx, d.term.API, node.Name)
-	if err != nil {
-		return nil, err
-	}
-	var blockers []api.Blocker
-	for _, daemonSet := range upgrade.Status.Drain.ReadyDaemonSets {
-		if slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return kube.DaemonSetOf(pod) == daemonSet && kube.PodReady(pod) }) {
-			continue
-		}
-		wanted, err := d.stillWants(ctx, daemonSet, node)
-		if err != nil {
-			return nil, err
-		}
-		if wanted {
-			blockers = append(blockers, api.Blocker{
-				Reason: "DaemonSetNotReady", Message: fmt.Sprintf("DaemonSet %s had a ready pod on the node, and has none now. It goes on when that pod is ready.", daemonSet),
-			})
-		}
-	}
-	return blockers, nil
-}
-
-// stillWants reports whether a DaemonSet exists and would still put a pod on the node.
-func (d *drainer) stillWants(ctx context.Context, key string, node *corev1.Node) (bool, error) {
-	namespace, name, _ := strings.Cut(key, "/")
-	var daemonSet appsv1.DaemonSet
-	err := d.term.API.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, &daemonSet)
-	if apierrors.IsNotFound(err) {
-		return false, nil
-	}
-	if err != nil {
-		return false, err
-	}
-	// Its old pod may have been there before a taint that now keeps the new one off. Kubernetes' own taints pass.
-	pod := &corev1.Pod{Spec: daemonSet.Spec.Template.Spec}
-	if slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool {
-		return kube.Repels(&taint) && taint.Key != api.TaintFence && !strings.HasPrefix(taint.Key, "node.kubernetes.io/") && !kube.Tolerates(pod, &taint)
-	}) {
-		return false, nil
-	}
-	return nodeaffinity.GetRequiredNodeAffinity(pod).Match(node)
-}
-
 // uncordon gives an upgraded node back.
-func (d *drainer) uncordon(ctx context.Context, task *worker.NodeTask) (lifecycle.Move, error) {
+func (d *drainer) uncordon(ctx context.Context, task worker.NodeTask) (lifecycle.Move, error) {
 	// A node that vanishes after its upgrade is a failure, not something that is done.
-	if _, err := kube.NodeOf(ctx, d.term.API, task.Record()); err != nil {
+	if _, err := kube.NodeOf(ctx, d.client, task.Record()); err != nil {
 		return lifecycle.Move{}, err
 	}
 	return lifecycle.Move{Event: schemas.NodeUncordoned}, d.undo(ctx, task)
 }
 
 // revert gives back a node whose host is unchanged.
-func (d *drainer) revert(ctx context.Context, task *worker.NodeTask) (lifecycle.Move, error) {
+func (d *drainer) revert(ctx context.Context, task worker.NodeTask) (lifecycle.Move, error) {
 	return lifecycle.Move{Event: schemas.NodeReverted}, d.undo(ctx, task)
 }
 
 // release gives up on a failed node. One that is not Ready keeps its cordon, which becomes the operator's.
-func (d *drainer) release(ctx context.Context, task *worker.NodeTask) (lifecycle.Move, error) {
+func (d *drainer) release(ctx context.Context, task worker.NodeTask) (lifecycle.Move, error) {
 	upgrade := task.Record()
 	move := lifecycle.Move{Event: schemas.NodeReleased, Reason: lifecycle.ReasonReleased, Message: "It was released. " + lifecycle.Last(upgrade).Message}
 	if err := d.changes.Abandon(ctx, upgrade); err != nil {
 		return move, err
 	}
-	node, err := kube.NodeOf(ctx, d.term.API, upgrade)
+	node, err := kube.NodeOf(ctx, d.client, upgrade)
 	if err == nil && node.Spec.Unschedulable {
 		move.Message += fmt.Sprintf(" It stays cordoned until `kubectl uncordon %s`.", node.Name)
 	} else if err != nil && !errors.Is(err, kube.ErrNodeGone) {
@@ -148,14 +42,14 @@ func (d *drainer) release(ctx context.Context, task *worker.NodeTask) (lifecycle
 	return move, forgetChanges(ctx, task)
 }
 
-func (d *drainer) undo(ctx context.Context, task *worker.NodeTask) error {
+func (d *drainer) undo(ctx context.Context, task worker.NodeTask) error {
 	if err := d.changes.All(ctx, task.Record()); err != nil {
 		return err
 	}
 	return forgetChanges(ctx, task)
 }
 
-func forgetChanges(ctx context.Context, task *worker.NodeTask) error {
+func forgetChanges(ctx context.Context, task worker.NodeTask) error {
 	return task.Update(ctx, func(upgrade *api.NodeUpgrade) error {
 		upgrade.Status.Changes = api.Changes{}
 		return nil

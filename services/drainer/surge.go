@@ -22,32 +22,33 @@ type surges struct {
 	mu sync.Mutex
 	// holders holds, for a workload's UID, the name of the node that has it.
 	holders map[types.UID]string
-	// excused holds the pods that cannot be surged and that a drain is about to evict all the same.
-	excused map[types.UID]*drain
+	// allowed holds the pods that cannot be surged and that a drain is about to evict all the same.
+	allowed map[types.UID]*drain
 }
 
-// excuse lets a pod go if another of its controller is ready, and no drain is about to take that one.
-func (d *drain) excuse(pod *pod) bool {
+// allowWithoutSurge lets a pod that cannot be surged go if another of its controller is ready, and no drain is about to take that one.
+func (d *drain) allowWithoutSurge(pod *pod) bool {
 	d.surges.mu.Lock()
 	defer d.surges.mu.Unlock()
 	controller := kube.Controller(pod.Pod).UID
 	others := d.countReady(pod.Namespace, nil, func(other *corev1.Pod) bool {
-		return kube.Controller(other).UID == controller && other.UID != pod.UID && d.surges.excused[other.UID] == nil
+		return kube.Controller(other).UID == controller && other.UID != pod.UID && d.surges.allowed[other.UID] == nil
 	})
-	if delete(d.surges.excused, pod.UID); others > 0 {
-		d.surges.excused[pod.UID] = d
+	delete(d.surges.allowed, pod.UID)
+	if others > 0 {
+		d.surges.allowed[pod.UID] = d
 	}
 	return others > 0
 }
 
-func (d *drain) withdrawExcuses() {
+func (d *drain) forgetAllowedPods() {
 	d.surges.mu.Lock()
 	defer d.surges.mu.Unlock()
-	maps.DeleteFunc(d.surges.excused, func(_ types.UID, by *drain) bool { return by == d })
+	maps.DeleteFunc(d.surges.allowed, func(_ types.UID, by *drain) bool { return by == d })
 }
 
-// takeTurn returns the node that has the workload now.
-func (d *drainer) takeTurn(workload types.UID, nodeName string) (holder string) {
+// lockWorkload gives a node the right to surge a workload, unless another has it. It returns the node that has it now.
+func (d *drainer) lockWorkload(workload types.UID, nodeName string) (holder string) {
 	d.surges.mu.Lock()
 	defer d.surges.mu.Unlock()
 	d.index.View(func() {
@@ -69,27 +70,27 @@ func (d *drainer) takeTurn(workload types.UID, nodeName string) (holder string) 
 	return holder
 }
 
-func (d *drainer) endTurn(workload types.UID) {
+func (d *drainer) unlockWorkload(workload types.UID) {
 	d.surges.mu.Lock()
 	defer d.surges.mu.Unlock()
 	delete(d.surges.holders, workload)
 }
 
-// surged is what a drain has found out about the workload of a pod under a Surge rule.
-type surged struct {
+// surgeTarget is what a drain has found out about the workload of a pod under a Surge rule.
+type surgeTarget struct {
 	// workload is nil when the pod has none that can be scaled.
 	workload   *api.Surge
 	autoscaled bool
 }
 
-func (d *drain) workloadOf(ctx context.Context, pod *pod) (found surged, err error) {
+func (d *drain) workloadOf(ctx context.Context, pod *pod) (found surgeTarget, err error) {
 	controller := kube.Controller(pod.Pod).UID
 	found, known := d.workloads[controller]
 	if known {
 		return found, nil
 	}
-	if found.workload, err = surge.WorkloadOf(ctx, d.term.API, pod.Pod); found.workload != nil {
-		found.autoscaled, err = surge.Autoscaled(ctx, d.term.API, found.workload)
+	if found.workload, err = surge.WorkloadOf(ctx, d.client, pod.Pod); found.workload != nil {
+		found.autoscaled, err = surge.Autoscaled(ctx, d.client, found.workload)
 	}
 	if err == nil {
 		d.workloads[controller] = found
@@ -97,41 +98,44 @@ func (d *drain) workloadOf(ctx context.Context, pod *pod) (found surged, err err
 	return found, err
 }
 
-// awaitStandIns holds each pod under a Surge rule until its workload has a ready replica to spare.
-func (d *drain) awaitStandIns(ctx context.Context, wave []*pod) error {
+// awaitSurgeReplicas holds each pod under a Surge rule until its workload has a ready replica to spare.
+func (d *drain) awaitSurgeReplicas(ctx context.Context, wave []*pod) error {
 	going := map[types.UID]bool{}
 	for _, pod := range wave {
 		if pod.rule.Action != api.DrainSurge || d.leaving(pod) || pod.query.Pod.OwnerKind == "DaemonSet" {
 			continue
 		}
-		waitsFor, err := d.standInFor(ctx, pod, going)
+		waitsFor, err := d.surgeFor(ctx, pod, going)
 		if err != nil {
 			return err
 		}
-		if going[pod.UID] = waitsFor == ""; waitsFor != "" {
-			pod.held = []api.Blocker{{Reason: "Surging", Pod: kube.Key(pod), Message: fmt.Sprintf("Pod %s waits for a stand-in. %s", kube.Key(pod), waitsFor)}}
+		going[pod.UID] = waitsFor == ""
+		if waitsFor != "" {
+			pod.blockers = []api.Blocker{{Reason: "Surging", Pod: kube.Key(pod), Message: fmt.Sprintf("Pod %s waits for a stand-in. %s", kube.Key(pod), waitsFor)}}
 		}
 	}
 	return nil
 }
 
-func (d *drain) standInFor(ctx context.Context, pod *pod, going map[types.UID]bool) (waitsFor string, err error) {
+// surgeFor adds the extra replica for one pod, and says what that pod still waits for.
+// going holds the pods that this wave is about to evict.
+func (d *drain) surgeFor(ctx context.Context, pod *pod, going map[types.UID]bool) (waitsFor string, err error) {
 	found, err := d.workloadOf(ctx, pod)
 	if err != nil {
 		return "", err
 	}
 	if found.workload == nil || found.autoscaled {
-		if !pod.query.Pod.Ready || d.excuse(pod) {
+		if !pod.query.Pod.Ready || d.allowWithoutSurge(pod) {
 			return "", nil
 		}
 		return "It is the only one that is ready, and only a Deployment or ReplicaSet without a HorizontalPodAutoscaler can be surged. Add a replica, or change the rule.", nil
 	}
 
 	workload, nodeName := *found.workload, d.task.Record().Spec.NodeName
-	if holder := d.takeTurn(workload.UID, nodeName); holder != nodeName {
+	if holder := d.lockWorkload(workload.UID, nodeName); holder != nodeName {
 		return fmt.Sprintf("%s %s is being surged for %s, and this node is next.", workload.Kind, workload.Name, holder), nil
 	}
-	scale, err := surge.Scale(ctx, d.term.API, &workload)
+	scale, err := surge.Scale(ctx, d.client, &workload)
 	if scale == nil {
 		return "", err
 	}
@@ -142,7 +146,7 @@ func (d *drain) standInFor(ctx context.Context, pod *pod, going map[types.UID]bo
 		if err := d.recordSurge(ctx, workload.UID, &workload); err != nil {
 			return "", err
 		}
-		if err := surge.Begin(ctx, d.term.API, &workload); err != nil {
+		if err := surge.Begin(ctx, d.client, &workload); err != nil {
 			return "", err
 		}
 	}
@@ -170,7 +174,7 @@ func (d *drain) countReady(namespace string, going map[types.UID]bool, matches f
 }
 
 // endSurges gives back each extra replica as soon as its workload has no more pod to move.
-func (d *drain) endSurges(ctx context.Context, node *survey) ([]api.Blocker, error) {
+func (d *drain) endSurges(ctx context.Context, node *snapshot) ([]api.Blocker, error) {
 	for _, recorded := range d.task.Record().Status.Changes.Surges {
 		needed := false
 		for _, pod := range node.pods {
@@ -186,13 +190,13 @@ func (d *drain) endSurges(ctx context.Context, node *survey) ([]api.Blocker, err
 		if needed {
 			continue
 		}
-		if err := surge.End(ctx, d.term.API, &recorded); err != nil {
+		if err := surge.End(ctx, d.client, &recorded); err != nil {
 			return nil, err
 		}
 		if err := d.recordSurge(ctx, recorded.UID, nil); err != nil {
 			return nil, err
 		}
-		d.endTurn(recorded.UID)
+		d.unlockWorkload(recorded.UID)
 	}
 	return nil, nil
 }

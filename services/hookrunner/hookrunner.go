@@ -21,7 +21,7 @@ type hookrunner struct{ actions *action.Runner }
 // New defines the service. Without local, it runs no local action.
 func New(local *action.Local) service.Definition {
 	return service.Definition{Service: lifecycle.Hookrunner, Setup: func(ctx context.Context, term *service.Term) error {
-		actions, err := action.NewRunner(ctx, term.Actions(), local)
+		actions, err := action.NewRunner(ctx, term.Actions(), local, &api.NodeUpgrade{}, &api.NodeRollout{})
 		if err != nil {
 			return err
 		}
@@ -43,7 +43,7 @@ func New(local *action.Local) service.Definition {
 
 // hooks returns the handler of a phase that is one list of hooks.
 func (h hookrunner) hooks(point api.Point, passed schemas.Event) worker.Handler[*api.NodeUpgrade] {
-	return func(ctx context.Context, task *worker.NodeTask) (lifecycle.Move, error) {
+	return func(ctx context.Context, task worker.NodeTask) (lifecycle.Move, error) {
 		failure, err := h.actions.Run(ctx, task, point, procedure.At(&task.Record().Spec.Procedure, point))
 		if failure != "" {
 			return lifecycle.Fail(task.Record(), lifecycle.ReasonActionFailed, failure), nil
@@ -53,7 +53,7 @@ func (h hookrunner) hooks(point api.Point, passed schemas.Event) worker.Handler[
 }
 
 // settle runs the postUncordon hooks, and then keeps the slot for the soak.
-func (h hookrunner) settle(ctx context.Context, task *worker.NodeTask) (lifecycle.Move, error) {
+func (h hookrunner) settle(ctx context.Context, task worker.NodeTask) (lifecycle.Move, error) {
 	move, err := h.hooks(api.PointPostUncordon, schemas.NodeCompleted)(ctx, task)
 	soak := task.Record().Spec.Soak.Or(0)
 	if err != nil || move.Event != schemas.NodeCompleted || soak == 0 {
@@ -74,7 +74,7 @@ func (h hookrunner) settle(ctx context.Context, task *worker.NodeTask) (lifecycl
 }
 
 // compensate runs the onBackout hooks, and sends the node where its backout says.
-func (h hookrunner) compensate(ctx context.Context, task *worker.NodeTask) (lifecycle.Move, error) {
+func (h hookrunner) compensate(ctx context.Context, task worker.NodeTask) (lifecycle.Move, error) {
 	backout := task.Record().Status.Backout
 	if backout == nil {
 		return lifecycle.Move{}, errors.New("status.backout is missing")

@@ -10,7 +10,7 @@ import (
 	"github.com/noderoll/noderoll/schemas"
 )
 
-func (h hookrunner) startRollout(ctx context.Context, task *worker.RolloutTask) (lifecycle.Move, error) {
+func (h hookrunner) startRollout(ctx context.Context, task worker.RolloutTask) (lifecycle.Move, error) {
 	failure, err := h.actions.Run(ctx, task, api.PointPreRollout, task.Record().Spec.Hooks.PreRollout)
 	if failure != "" {
 		return lifecycle.Move{Event: schemas.RolloutFailed, Reason: lifecycle.ReasonActionFailed, Message: failure + " No node was touched."}, nil
@@ -18,7 +18,7 @@ func (h hookrunner) startRollout(ctx context.Context, task *worker.RolloutTask) 
 	return lifecycle.Move{Event: schemas.RolloutPrepared}, err
 }
 
-func (h hookrunner) finishRollout(ctx context.Context, task *worker.RolloutTask) (lifecycle.Move, error) {
+func (h hookrunner) finishRollout(ctx context.Context, task worker.RolloutTask) (lifecycle.Move, error) {
 	failure, err := h.actions.Run(ctx, task, api.PointPostRollout, task.Record().Spec.Hooks.PostRollout)
 	if failure != "" {
 		return lifecycle.Move{Event: schemas.RolloutFailed, Reason: lifecycle.ReasonActionFailed, Message: failure}, nil

@@ -14,7 +14,7 @@ import (
 
 // commit checks live that the node is still drained, then writes hostChanged.
 // If it is not, commit returns the move that turns it back.
-func (u *upgrader) commit(ctx context.Context, task *worker.NodeTask) (lifecycle.Move, error) {
+func (u *upgrader) commit(ctx context.Context, task worker.NodeTask) (lifecycle.Move, error) {
 	upgrade := task.Record()
 	if upgrade.Status.HostChanged {
 		return lifecycle.Move{}, nil
@@ -22,18 +22,15 @@ func (u *upgrader) commit(ctx context.Context, task *worker.NodeTask) (lifecycle
 	if wake.Closed(task.Stop()) {
 		return lifecycle.Move{}, lifecycle.ErrStopped
 	}
-	node, err := kube.NodeOf(ctx, u.term.API, upgrade)
-	if err != nil {
-		return lifecycle.Move{}, err
-	}
-	pods, err := kube.PodsOn(ctx, u.term.API, node.Name)
+	node, pods, err := kube.NodeWithPods(ctx, u.cluster, upgrade)
 	if err != nil {
 		return lifecycle.Move{}, err
 	}
 	if flaw := drained.WhyNot(upgrade, node, pods); flaw != "" {
 		return lifecycle.Move{Event: schemas.NodeRefilled, Reason: "NotDrained", Message: flaw}, nil
 	}
-	// The resourceVersion check settles the race with a request: one of the two writes comes first.
+	// A request to back out is a write to the same record, so the resourceVersion check puts the two in order:
+	// either this sees the request, or the request finds hostChanged set.
 	return lifecycle.Move{}, task.Update(ctx, func(upgrade *api.NodeUpgrade) error {
 		if lifecycle.BackoutAsked(upgrade) != nil {
 			return lifecycle.ErrStopped

@@ -19,31 +19,31 @@ import (
 )
 
 // confirm waits for the Node itself to show the upgrade. A step's exit status alone proves nothing.
-func (u *upgrader) confirm(ctx context.Context, task *worker.NodeTask) (lifecycle.Move, error) {
+func (u *upgrader) confirm(ctx context.Context, task worker.NodeTask) (lifecycle.Move, error) {
 	changed := wake.NewSignal()
 	defer u.nodeChanged.Subscribe(task.Record().Spec.NodeName, changed)()
 	timeout := task.Record().Spec.Procedure.Upgrade.ConfirmTimeout.Or(procedure.DefaultConfirmTimeout)
 
 	// The clock starts anew with each entry, so that time without an API server does not count.
 	for started := time.Now(); ; {
-		node, err := kube.NodeOf(ctx, u.term.API, task.Record())
+		node, err := kube.NodeOf(ctx, u.cluster, task.Record())
 		if err != nil {
 			return lifecycle.Move{}, err
 		}
 		var pods []*corev1.Pod
 		if kube.ControlPlane(node) {
-			if pods, err = kube.PodsOn(ctx, u.term.API, node.Name); err != nil {
+			if pods, err = kube.PodsOn(ctx, u.cluster, node.Name); err != nil {
 				return lifecycle.Move{}, err
 			}
 		}
-		doubt := unconfirmed(task.Record(), node, pods)
-		if doubt == "" {
+		missing := unconfirmed(task.Record(), node, pods)
+		if missing == "" {
 			return lifecycle.Move{Event: schemas.NodeUpgraded}, nil
 		}
 		if timeout > 0 && time.Since(started) >= timeout {
-			return lifecycle.Fail(task.Record(), lifecycle.ReasonNotConfirmed, fmt.Sprintf("Every step succeeded, but after %s %s.", prose.Duration(timeout), doubt)), nil
+			return lifecycle.Fail(task.Record(), lifecycle.ReasonNotConfirmed, fmt.Sprintf("Every step succeeded, but after %s %s.", prose.Duration(timeout), missing)), nil
 		}
-		if err := task.Say(ctx, "Confirming", fmt.Sprintf("Every step succeeded, but %s. It goes on when the Node shows the upgrade.", doubt)); err != nil {
+		if err := task.Say(ctx, "Confirming", fmt.Sprintf("Every step succeeded, but %s. It goes on when the Node shows the upgrade.", missing)); err != nil {
 			return lifecycle.Move{}, err
 		}
 		if err := changed.Wait(ctx, nil, 2*time.Second); err != nil {

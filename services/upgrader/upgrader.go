@@ -6,6 +6,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/action"
 	"github.com/noderoll/noderoll/internal/cluster/kube"
@@ -18,9 +20,17 @@ import (
 	"github.com/noderoll/noderoll/services/upgrader/kubeadm"
 )
 
+// actions is the part of action.Runner that the upgrader uses.
+type actions interface {
+	Run(ctx context.Context, task action.Task, point api.Point, actions api.Actions) (failure string, err error)
+	Applies(ctx context.Context, task action.Task, when *api.When) (whyNot, failure string, err error)
+	CheckHost(ctx context.Context, task action.Task) (failure string, err error)
+}
+
 type upgrader struct {
-	term    *service.Term
-	actions *action.Runner
+	// cluster is the API server itself, never a cache.
+	cluster client.Reader
+	actions actions
 	// nodeChanged is keyed by a node's name.
 	nodeChanged wake.Hub
 }
@@ -28,8 +38,8 @@ type upgrader struct {
 // New defines the service. Without local, it runs no local action.
 func New(local *action.Local) service.Definition {
 	return service.Definition{Service: lifecycle.Upgrader, Setup: func(ctx context.Context, term *service.Term) (err error) {
-		u := &upgrader{term: term}
-		if u.actions, err = action.NewRunner(ctx, term.Actions(), local); err != nil {
+		u := &upgrader{cluster: term.API}
+		if u.actions, err = action.NewRunner(ctx, term.Actions(), local, &api.NodeUpgrade{}); err != nil {
 			return err
 		}
 		if err := kube.Watch(ctx, term.Cache, &corev1.Node{}, func(node *corev1.Node, _ bool) { u.nodeChanged.Raise(node.Name) }); err != nil {
@@ -43,7 +53,7 @@ func New(local *action.Local) service.Definition {
 }
 
 // stage does what can be done ahead of the node's slot, and finds out whether the node needs one.
-func (u *upgrader) stage(ctx context.Context, task *worker.NodeTask) (lifecycle.Move, error) {
+func (u *upgrader) stage(ctx context.Context, task worker.NodeTask) (lifecycle.Move, error) {
 	spec := &task.Record().Spec.Procedure
 	if procedure.TouchesHost(spec) {
 		if failure, err := u.actions.CheckHost(ctx, task); failure != "" || err != nil {
@@ -63,8 +73,8 @@ func (u *upgrader) stage(ctx context.Context, task *worker.NodeTask) (lifecycle.
 	return lifecycle.Move{Event: schemas.NodeStaged}, nil
 }
 
-// upgrade crosses the line after which a node no longer backs out, runs the steps, and confirms them.
-func (u *upgrader) upgrade(ctx context.Context, task *worker.NodeTask) (lifecycle.Move, error) {
+// upgrade writes hostChanged, after which a node no longer backs out. It then runs the steps, and confirms them.
+func (u *upgrader) upgrade(ctx context.Context, task worker.NodeTask) (lifecycle.Move, error) {
 	if turnBack, err := u.commit(ctx, task); err != nil || turnBack.Event != "" {
 		return turnBack, err
 	}

@@ -28,6 +28,16 @@ func NodeOf(ctx context.Context, reader client.Reader, upgrade *api.NodeUpgrade)
 	return node, err
 }
 
+// NodeWithPods reads a NodeUpgrade's Node and then its pods, so that the pods are at least as recent as its cordon.
+func NodeWithPods(ctx context.Context, reader client.Reader, upgrade *api.NodeUpgrade) (*corev1.Node, []*corev1.Pod, error) {
+	node, err := NodeOf(ctx, reader, upgrade)
+	if err != nil {
+		return nil, nil, err
+	}
+	pods, err := PodsOn(ctx, reader, node.Name)
+	return node, pods, err
+}
+
 // NodeReady reports whether the node's Ready condition is true.
 func NodeReady(node *corev1.Node) bool {
 	for i := range node.Status.Conditions {

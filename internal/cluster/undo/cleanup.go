@@ -44,20 +44,14 @@ func (c Changes) End(ctx context.Context, upgrade *api.NodeUpgrade, note string)
 		return err
 	}
 	for !lifecycle.Ended(upgrade) || lifecycle.HoldsSlot(upgrade) {
-		move := lifecycle.GiveUp(upgrade, api.Backout{Reason: lifecycle.ReasonAborted, Message: note, Then: api.PhaseSkipped})
+		move := moveTowardsEnd(upgrade, note)
 		var err error
-		switch lifecycle.PhaseOf(upgrade) {
-		case api.PhaseQueued, api.PhasePending:
-			move = lifecycle.Move{Event: schemas.NodeSkipped, Reason: lifecycle.ReasonAborted, Message: note}
-		case api.PhaseReverting:
-			move, err = lifecycle.Move{Event: schemas.NodeReverted}, c.All(ctx, upgrade)
+		switch move.Event {
+		case schemas.NodeReverted:
+			err = c.All(ctx, upgrade)
 			upgrade.Status.Changes = api.Changes{}
-		case api.PhaseCompensating:
-			move = lifecycle.Move{Event: schemas.NodeBackedOut, To: api.PhaseSkipped, Reason: lifecycle.ReasonAborted, Message: note}
-		case api.PhaseFailed:
-			move = lifecycle.Move{Event: schemas.NodeReleasing, Message: note}
-		case api.PhaseReleasing:
-			move, err = lifecycle.Move{Event: schemas.NodeReleased, Reason: lifecycle.ReasonReleased, Message: note}, c.Abandon(ctx, upgrade)
+		case schemas.NodeReleased:
+			err = c.Abandon(ctx, upgrade)
 			upgrade.Status.Changes = api.Changes{}
 		}
 		if err == nil {
@@ -74,6 +68,23 @@ func (c Changes) End(ctx context.Context, upgrade *api.NodeUpgrade, note string)
 		return client.IgnoreNotFound(c.Client.Patch(ctx, upgrade, client.MergeFrom(before)))
 	}
 	return nil
+}
+
+// moveTowardsEnd returns the next move on the shortest way to an end that holds no slot.
+func moveTowardsEnd(upgrade *api.NodeUpgrade, note string) lifecycle.Move {
+	switch lifecycle.PhaseOf(upgrade) {
+	case api.PhaseQueued, api.PhasePending:
+		return lifecycle.Move{Event: schemas.NodeSkipped, Reason: lifecycle.ReasonAborted, Message: note}
+	case api.PhaseReverting:
+		return lifecycle.Move{Event: schemas.NodeReverted}
+	case api.PhaseCompensating:
+		return lifecycle.Move{Event: schemas.NodeBackedOut, To: api.PhaseSkipped, Reason: lifecycle.ReasonAborted, Message: note}
+	case api.PhaseFailed:
+		return lifecycle.Move{Event: schemas.NodeReleasing, Message: note}
+	case api.PhaseReleasing:
+		return lifecycle.Move{Event: schemas.NodeReleased, Reason: lifecycle.ReasonReleased, Message: note}
+	}
+	return lifecycle.GiveUp(upgrade, api.Backout{Reason: lifecycle.ReasonAborted, Message: note, Then: api.PhaseSkipped})
 }
 
 // deleteJobs removes the Jobs that a record's actions have left.
@@ -108,7 +119,7 @@ func Marked(node *corev1.Node) bool {
 	return node.Annotations[api.AnnotationCordonedBy] != "" || fence.Tainted(node)
 }
 
-// Stray returns a stand-in for the lost record of a marked Node, so that its marks can be undone.
+// Stray makes up a record in place of the lost one of a marked Node, so that its marks can be undone.
 // The earlier values of the autoscalers' annotations were in that record, so those stay.
 func Stray(node *corev1.Node) *api.NodeUpgrade {
 	upgrade := &api.NodeUpgrade{Spec: api.NodeUpgradeSpec{NodeName: node.Name, NodeUID: node.UID}}

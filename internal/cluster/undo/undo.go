@@ -41,22 +41,7 @@ func (c Changes) Fence(ctx context.Context, upgrade *api.NodeUpgrade) error {
 func (c Changes) all(ctx context.Context, upgrade *api.NodeUpgrade, mayUncordon func(*corev1.Node) bool) error {
 	changes := &upgrade.Status.Changes
 	// A workload that cannot be scaled back must not keep the node cordoned.
-	failures := []error{c.liftFence(ctx, upgrade, func(node *corev1.Node) {
-		// The marker, not the record, says whose cordon it is: both came in one write.
-		if node.Annotations[api.AnnotationCordonedBy] == upgrade.Name {
-			delete(node.Annotations, api.AnnotationCordonedBy)
-			node.Spec.Unschedulable = node.Spec.Unschedulable && !mayUncordon(node)
-		}
-		for _, changed := range changes.Annotations {
-			switch {
-			case node.Annotations[changed.Key] != "true":
-			case changed.Before == nil:
-				delete(node.Annotations, changed.Key)
-			default:
-				node.Annotations[changed.Key] = *changed.Before
-			}
-		}
-	})}
+	failures := []error{c.liftFence(ctx, upgrade, func(node *corev1.Node) { restoreNode(node, upgrade, mayUncordon(node)) })}
 	for i := range changes.Surges {
 		failures = append(failures, surge.End(ctx, c.Client, &changes.Surges[i]))
 	}
@@ -82,4 +67,22 @@ func (c Changes) liftFence(ctx context.Context, upgrade *api.NodeUpgrade, also f
 		return nil
 	}
 	return err
+}
+
+// restoreNode takes back the cordon and the annotations, in memory. What someone else has changed since stays.
+func restoreNode(node *corev1.Node, upgrade *api.NodeUpgrade, uncordon bool) {
+	// The annotation says whose cordon it is, because it was set in the same write. The record shows only an intent.
+	if node.Annotations[api.AnnotationCordonedBy] == upgrade.Name {
+		delete(node.Annotations, api.AnnotationCordonedBy)
+		node.Spec.Unschedulable = node.Spec.Unschedulable && !uncordon
+	}
+	for _, changed := range upgrade.Status.Changes.Annotations {
+		switch {
+		case node.Annotations[changed.Key] != "true":
+		case changed.Before == nil:
+			delete(node.Annotations, changed.Key)
+		default:
+			node.Annotations[changed.Key] = *changed.Before
+		}
+	}
 }

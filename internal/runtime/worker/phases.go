@@ -25,7 +25,7 @@ var phaseSeconds = promauto.NewHistogramVec(prometheus.HistogramOpts{
 
 // Handler does the work of one phase and says how the phase ends. It must be safe to enter
 // twice: after any error, a crash or a lost Lease, it is called again.
-type Handler[T lifecycle.Record] func(context.Context, *Task[T]) (lifecycle.Move, error)
+type Handler[T lifecycle.Record] func(context.Context, Task[T]) (lifecycle.Move, error)
 
 // Phases holds a service's handlers.
 type Phases struct {
@@ -34,46 +34,46 @@ type Phases struct {
 }
 
 // work claims a phase, runs its handler to the end, records the transition and publishes it.
-func work[T lifecycle.Record](ctx context.Context, task *Task[T], handlers map[api.Phase]Handler[T], assignment *assignment) error {
+func work[T lifecycle.Record](ctx context.Context, task *task[T], handlers map[api.Phase]Handler[T], assignment *assignment) error {
 	handler, err := claim(ctx, task, handlers, assignment)
-	assignment.settle()
+	assignment.claimed()
 	if err != nil {
 		return err
 	}
 	phase, entered := task.record.GetProgress().Phase, lifecycle.Last(task.record).Time
-	task.Log = task.Log.With("phase", phase)
+	task.log = task.log.With("phase", phase)
 	ctx, span := telemetry.StartSpan(ctx, task.term.Tracer, task.record, string(phase))
 	defer span.End()
 
 	for failures := 0; ; failures++ {
-		move, err := attempt(ctx, task, handler)
+		move, err := runHandler(ctx, task, handler)
 		if err == nil {
 			if move.Event == schemas.NodeFailed || move.Event == schemas.NodeBackingOut || move.Event == schemas.RolloutFailed {
 				span.SetStatus(codes.Error, move.Message)
 			}
-			task.Log.Info("phase ended", "event", move.Event, "reason", move.Reason, "message", move.Message)
+			task.log.Info("phase ended", "event", move.Event, "reason", move.Reason, "message", move.Message)
 			phaseSeconds.WithLabelValues(string(phase)).Observe(time.Since(entered.Time).Seconds())
 			break
 		}
 		if ctx.Err() != nil || errors.Is(err, ErrSuperseded) {
 			return err
 		}
-		task.Log.Warn("the phase hit an error; entering it again", "error", err)
+		task.log.Warn("the phase hit an error; entering it again", "error", err)
 		if err := recoverFrom(ctx, task, err, failures); err != nil {
 			return err
 		}
 	}
 	// The planner sends whatever does not get out now.
 	if err := task.term.Outbox.Flush(ctx, task.record); err != nil {
-		task.Log.Warn("the event stays in the outbox", "error", err)
+		task.log.Warn("the event stays in the outbox", "error", err)
 	}
 	return nil
 }
 
 // claim makes sure that the work is real, and records who does it.
-func claim[T lifecycle.Record](ctx context.Context, task *Task[T], handlers map[api.Phase]Handler[T], assignment *assignment) (Handler[T], error) {
-	// A cache that is ahead of the event proves the event stale. One that is behind proves nothing.
-	// Nor does one that shows our own claim, since claiming again would write nothing and so check nothing.
+func claim[T lifecycle.Record](ctx context.Context, task *task[T], handlers map[api.Phase]Handler[T], assignment *assignment) (Handler[T], error) {
+	// If the cache is behind the event, it cannot tell whether the event is stale, so read live.
+	// If it already shows our claim, Update writes nothing and skips the resourceVersion check, so read live then too.
 	if lifecycle.Sequence(task.record) < assignment.sequence || claimant(task.record) == task.term.Identity {
 		live, err := task.read(ctx)
 		if err != nil {
@@ -100,13 +100,15 @@ func claim[T lifecycle.Record](ctx context.Context, task *Task[T], handlers map[
 	return handler, nil
 }
 
-// attempt enters the handler once. The endings that every phase shares are handled here.
-func attempt[T lifecycle.Record](ctx context.Context, task *Task[T], handler Handler[T]) (lifecycle.Move, error) {
+// runHandler enters the handler once. The endings that every phase shares are handled here.
+func runHandler[T lifecycle.Record](ctx context.Context, task *task[T], handler Handler[T]) (lifecycle.Move, error) {
 	move, err := handler(ctx, task)
 	upgrade, isNode := task.Current().(*api.NodeUpgrade)
 	switch {
 	case errors.Is(err, lifecycle.ErrStopped):
-		move, err = stopMove(ctx, task)
+		// The request that stopped it may be newer than the task's copy of the record.
+		err = task.refresh(ctx)
+		move = stopMove(task.record)
 	case errors.Is(err, kube.ErrNodeGone) && isNode:
 		move, err = lifecycle.NodeGone(upgrade), nil
 	}
@@ -116,35 +118,31 @@ func attempt[T lifecycle.Record](ctx context.Context, task *Task[T], handler Han
 	return move, task.Update(ctx, func(record T) error { return lifecycle.Apply(record, task.term.Service, move, time.Now()) })
 }
 
-func stopMove[T lifecycle.Record](ctx context.Context, task *Task[T]) (lifecycle.Move, error) {
-	if err := task.Refresh(ctx); err != nil {
-		return lifecycle.Move{}, err
-	}
-	upgrade, isNode := task.Current().(*api.NodeUpgrade)
+// stopMove returns where a record goes once its work has stopped on request.
+func stopMove(record lifecycle.Record) lifecycle.Move {
+	upgrade, isNode := record.(*api.NodeUpgrade)
 	if !isNode {
-		return lifecycle.Move{
-			Event: schemas.RolloutAborted, Reason: lifecycle.ReasonAborted, Message: task.record.GetAnnotations()[api.AnnotationAborted],
-		}, nil
+		return lifecycle.Move{Event: schemas.RolloutAborted, Reason: lifecycle.ReasonAborted, Message: record.GetAnnotations()[api.AnnotationAborted]}
 	}
 	backout := lifecycle.BackoutAsked(upgrade)
 	if backout == nil {
 		// The request was withdrawn, but the work has stopped. The node queues up again.
 		backout = &api.Backout{Reason: lifecycle.ReasonStopped, Message: "It was asked to stop.", Then: api.PhasePending}
 	}
-	return lifecycle.GiveUp(upgrade, *backout), nil
+	return lifecycle.GiveUp(upgrade, *backout)
 }
 
 // recoverFrom waits before a handler is entered again, and puts an error that lasts on the record.
-func recoverFrom[T lifecycle.Record](ctx context.Context, task *Task[T], cause error, failures int) error {
+func recoverFrom[T lifecycle.Record](ctx context.Context, task *task[T], cause error, failures int) error {
 	if err := wake.Sleep(ctx, nil, wake.Backoff(failures, 5*time.Second)); err != nil {
 		return err
 	}
-	if err := task.Refresh(ctx); err != nil || failures < 3 {
+	if err := task.refresh(ctx); err != nil || failures < 3 {
 		return err
 	}
 	err := task.Say(ctx, "Error", fmt.Sprintf("The %s keeps trying: %v", task.term.Service, cause))
 	if err != nil && !errors.Is(err, ErrSuperseded) {
-		task.Log.Error("could not record the error", "error", err)
+		task.log.Error("could not record the error", "error", err)
 		return nil
 	}
 	return err

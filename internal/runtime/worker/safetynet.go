@@ -13,20 +13,26 @@ import (
 // unclaimedLimit is how long an event may take before the owner acts without it.
 const unclaimedLimit = 30 * time.Second
 
-// sighting is a record that the cache shows in one of this service's phases.
-type sighting struct {
+// observed is a record that the cache shows in one of this service's phases.
+type observed struct {
 	record lifecycle.Record
 	// since is by this process's clock, because the record's times come from other machines.
 	since time.Time
-	// tried is set once a task for this turn has ended.
+	// tried is set once a task for this visit has ended.
 	tried bool
+}
+
+// overdue reports whether to stop waiting for the event. Without a broker none can come, but a record whose
+// task has just ended is left alone, because the cache has yet to show how it ended.
+func (o observed) overdue(now time.Time, brokerDown bool) bool {
+	return brokerDown && !o.tried || now.Sub(o.since) > unclaimedLimit
 }
 
 // observe follows the cache: it notes work, and passes requests on to running tasks.
 func (w *Worker) observe(record lifecycle.Record, gone bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	uid, now := record.GetUID(), turnOf(record)
+	uid, now := record.GetUID(), visitOf(record)
 	seen, known := w.owned[uid]
 	running := w.active[now]
 
@@ -42,8 +48,8 @@ func (w *Worker) observe(record lifecycle.Record, gone bool) {
 	case lifecycle.TableOf(record).Owner(lifecycle.PhaseOf(record)) != w.term.Service:
 		delete(w.owned, uid)
 		return
-	case !known || turnOf(seen.record) != now:
-		seen = sighting{since: time.Now()}
+	case !known || visitOf(seen.record) != now:
+		seen = observed{since: time.Now()}
 		w.noticed.Raise()
 	}
 	seen.record = record
@@ -53,7 +59,7 @@ func (w *Worker) observe(record lifecycle.Record, gone bool) {
 	}
 }
 
-func (w *Worker) sightings() []sighting {
+func (w *Worker) allObserved() []observed {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return slices.Collect(maps.Values(w.owned))
@@ -64,9 +70,9 @@ func (w *Worker) safetyNet(ctx context.Context) {
 	defer w.term.Bus.OnChange(w.noticed)()
 	for w.noticed.Wait(ctx, nil, time.Second) == nil {
 		brokerDown := !w.term.Bus.Up()
-		for _, seen := range w.sightings() {
-			if brokerDown && !seen.tried || time.Since(seen.since) > unclaimedLimit {
-				w.takeUp(seen.record, &assignment{turn: turnOf(seen.record), via: api.ViaSafetyNet, settle: func() {}})
+		for _, seen := range w.allObserved() {
+			if seen.overdue(time.Now(), brokerDown) {
+				w.takeUp(seen.record, &assignment{visit: visitOf(seen.record), via: api.ViaSafetyNet, claimed: func() {}})
 			}
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/action"
 	"github.com/noderoll/noderoll/internal/cluster/kube"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
 	"github.com/noderoll/noderoll/internal/runtime/service"
@@ -18,13 +19,14 @@ import (
 // ErrSuperseded says that the record is gone, has left the phase, or was claimed by a successor.
 var ErrSuperseded = errors.New("the phase is no longer this process's to work on")
 
-// Task is one claimed phase of one record. One goroutine uses it.
-type Task[T lifecycle.Record] struct {
-	Log *slog.Logger
-
-	term   *service.Term
-	record T
-	stop   <-chan struct{}
+// Task is one claimed phase of one record, as its handler sees it. One goroutine uses it.
+type Task[T lifecycle.Record] interface {
+	action.Task
+	// Record returns the record as it was last read or written. Change it only through Update.
+	Record() T
+	// Update writes a change to the status, with a resourceVersion check, and waits out an absent API server.
+	// The change may be made more than once, each time on the latest record, so it must set and not add.
+	Update(ctx context.Context, change func(T) error) error
 }
 
 // NodeTask is a phase of a node.
@@ -33,15 +35,18 @@ type NodeTask = Task[*api.NodeUpgrade]
 // RolloutTask is a phase of a rollout.
 type RolloutTask = Task[*api.NodeRollout]
 
-// Record returns the record as it was last read or written. Change it only through Update.
-func (t *Task[T]) Record() T { return t.record }
+// task is a Task whose record is in the API server.
+type task[T lifecycle.Record] struct {
+	log    *slog.Logger
+	term   *service.Term
+	record T
+	stop   <-chan struct{}
+}
 
-// Stop is closed when the work should end early. The handler then stops its actions and returns lifecycle.ErrStopped.
-func (t *Task[T]) Stop() <-chan struct{} { return t.stop }
+func (t *task[T]) Record() T             { return t.record }
+func (t *task[T]) Stop() <-chan struct{} { return t.stop }
 
-// Update writes a change to the status, with a resourceVersion check, and waits out an absent API server.
-// The change may be made more than once, each time on the latest record, so it must set and not add.
-func (t *Task[T]) Update(ctx context.Context, change func(T) error) error {
+func (t *task[T]) Update(ctx context.Context, change func(T) error) error {
 	for {
 		next := t.record.DeepCopyObject().(T)
 		if err := change(next); err != nil {
@@ -61,23 +66,30 @@ func (t *Task[T]) Update(ctx context.Context, change func(T) error) error {
 		case !apierrors.IsConflict(err):
 			return err
 		}
-		if err := t.Refresh(ctx); err != nil {
+		if err := t.refresh(ctx); err != nil {
 			return err
 		}
 	}
 }
 
-// Refresh reads the record again, and makes sure that the phase is still this task's.
-func (t *Task[T]) Refresh(ctx context.Context) error {
+// refresh reads the record again, and makes sure that the phase is still this task's.
+func (t *task[T]) refresh(ctx context.Context) error {
 	live, err := t.read(ctx)
 	if err != nil {
 		return err
 	}
-	if lifecycle.Sequence(live) != lifecycle.Sequence(t.record) || claimant(live) != claimant(t.record) && claimant(live) != t.term.Identity {
+	if superseded(t.record, live, t.term.Identity) {
 		return ErrSuperseded
 	}
 	t.record = live
 	return nil
+}
+
+// superseded reports whether the record has left the phase, or another process has claimed it, since it was last read.
+// A claim of our own may show up unannounced, when the answer to the write that made it was lost.
+func superseded(known, live lifecycle.Record, identity string) bool {
+	claimedByAnother := claimant(live) != claimant(known) && claimant(live) != identity
+	return claimedByAnother || lifecycle.Sequence(live) != lifecycle.Sequence(known)
 }
 
 func claimant(record lifecycle.Record) string {
@@ -87,7 +99,7 @@ func claimant(record lifecycle.Record) string {
 	return ""
 }
 
-func (t *Task[T]) read(ctx context.Context) (T, error) {
+func (t *task[T]) read(ctx context.Context) (T, error) {
 	live := lifecycle.Blank(t.record)
 	err := t.persist(ctx, func() error { return t.term.API.Get(ctx, client.ObjectKeyFromObject(t.record), live) })
 	if apierrors.IsNotFound(err) || err == nil && live.GetUID() != t.record.GetUID() {
@@ -96,23 +108,20 @@ func (t *Task[T]) read(ctx context.Context) (T, error) {
 	return live, err
 }
 
-func (t *Task[T]) persist(ctx context.Context, request func() error) error {
-	return kube.Persist(ctx, func(err error) { t.Log.Warn("the API server did not answer; trying again", "error", err) }, request)
+func (t *task[T]) persist(ctx context.Context, request func() error) error {
+	return kube.Persist(ctx, func(err error) { t.log.Warn("the API server did not answer; trying again", "error", err) }, request)
 }
 
-// Say records what the phase waits for, and what would free it.
-func (t *Task[T]) Say(ctx context.Context, reason, message string) error {
+func (t *task[T]) Say(ctx context.Context, reason, message string) error {
 	return t.Update(ctx, func(record T) error {
 		lifecycle.Say(record, reason, message)
 		return nil
 	})
 }
 
-// Current is Record for code that serves both kinds.
-func (t *Task[T]) Current() lifecycle.Record { return t.record }
+func (t *task[T]) Current() lifecycle.Record { return t.record }
 
-// Amend is Update for code that serves both kinds.
-func (t *Task[T]) Amend(ctx context.Context, change func(lifecycle.Record)) error {
+func (t *task[T]) Amend(ctx context.Context, change func(lifecycle.Record)) error {
 	return t.Update(ctx, func(record T) error {
 		change(record)
 		return nil

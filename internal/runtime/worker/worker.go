@@ -29,20 +29,20 @@ var claims = promauto.NewCounterVec(prometheus.CounterOpts{
 // stopGrace is how long a task whose record has vanished gets to stop its actions.
 const stopGrace = 30 * time.Second
 
-// turn names one stay of one record in a phase.
-type turn struct {
+// visit names one record's time in one phase. A node that is drained twice visits Draining twice.
+type visit struct {
 	uid      types.UID
 	sequence int32
 }
 
-// assignment is a turn that this process has taken up.
+// assignment is a visit that this process has taken up.
 type assignment struct {
-	turn
+	visit
 	via api.ClaimSource
 	// streamID is the stream that its event came from, if one did.
 	streamID string
-	// settle is called once the turn is claimed, or known to be stale.
-	settle    func()
+	// claimed is called once the visit is claimed, or known to be stale.
+	claimed   func()
 	askToStop func()
 	cancel    context.CancelFunc
 }
@@ -58,15 +58,15 @@ type Worker struct {
 
 	mu     sync.Mutex
 	closed bool
-	owned  map[types.UID]sighting
-	active map[turn]*assignment
+	owned  map[types.UID]observed
+	active map[visit]*assignment
 }
 
 // Register gives a term its phases: a pre-start hook that resumes them, the event consumer and the safety net.
 func Register(ctx context.Context, term *service.Term, phases Phases) error {
 	w := &Worker{
 		term: term, phases: phases, termCtx: ctx, noticed: wake.NewSignal(),
-		owned: map[types.UID]sighting{}, active: map[turn]*assignment{},
+		owned: map[types.UID]observed{}, active: map[visit]*assignment{},
 	}
 	for _, via := range []api.ClaimSource{api.ViaEvent, api.ViaResume, api.ViaSafetyNet} {
 		claims.WithLabelValues(string(term.Service), string(via))
@@ -94,9 +94,9 @@ func Register(ctx context.Context, term *service.Term, phases Phases) error {
 func (w *Worker) resume(ctx context.Context) error {
 	claimed := make(chan struct{})
 	var claiming sync.WaitGroup
-	for _, seen := range w.sightings() {
+	for _, seen := range w.allObserved() {
 		claiming.Add(1)
-		w.takeUp(seen.record, &assignment{turn: turnOf(seen.record), via: api.ViaResume, settle: claiming.Done})
+		w.takeUp(seen.record, &assignment{visit: visitOf(seen.record), via: api.ViaResume, claimed: claiming.Done})
 	}
 	go func() {
 		claiming.Wait()
@@ -127,7 +127,7 @@ func (w *Worker) receive(delivery bus.Delivery) {
 		record.SetUID(notice.UID)
 	}
 	w.takeUp(record, &assignment{
-		turn: turn{notice.UID, notice.Sequence}, via: api.ViaEvent, streamID: delivery.StreamID, settle: delivery.Done,
+		visit: visit{notice.UID, notice.Sequence}, via: api.ViaEvent, streamID: delivery.StreamID, claimed: delivery.Done,
 	})
 }
 
@@ -136,20 +136,22 @@ func (w *Worker) serves(record lifecycle.Record) bool {
 	return isNode || len(w.phases.Rollout) > 0
 }
 
-func turnOf(record lifecycle.Record) turn { return turn{record.GetUID(), lifecycle.Sequence(record)} }
+func visitOf(record lifecycle.Record) visit {
+	return visit{record.GetUID(), lifecycle.Sequence(record)}
+}
 
-// takeUp starts a task, unless this process is already at that turn. The record may be stale, or empty but for its name and UID.
+// takeUp starts a task, unless this process is already at that visit. The record may be stale, or empty but for its name and UID.
 func (w *Worker) takeUp(record lifecycle.Record, next *assignment) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.closed || w.active[next.turn] != nil {
-		next.settle()
+	if w.closed || w.active[next.visit] != nil {
+		next.claimed()
 		return
 	}
 	ctx, cancel := context.WithCancel(w.termCtx)
 	stop := make(chan struct{})
 	next.cancel, next.askToStop = cancel, sync.OnceFunc(func() { close(stop) })
-	w.active[next.turn] = next
+	w.active[next.visit] = next
 
 	w.tasks.Go(func() {
 		defer cancel()
@@ -157,19 +159,19 @@ func (w *Worker) takeUp(record lifecycle.Record, next *assignment) {
 		var err error
 		switch record := record.(type) {
 		case *api.NodeUpgrade:
-			err = work(ctx, &NodeTask{Log: log, term: w.term, record: record, stop: stop}, w.phases.Node, next)
+			err = work(ctx, &task[*api.NodeUpgrade]{log: log, term: w.term, record: record, stop: stop}, w.phases.Node, next)
 		case *api.NodeRollout:
-			err = work(ctx, &RolloutTask{Log: log, term: w.term, record: record, stop: stop}, w.phases.Rollout, next)
+			err = work(ctx, &task[*api.NodeRollout]{log: log, term: w.term, record: record, stop: stop}, w.phases.Rollout, next)
 		}
 		if err != nil && ctx.Err() == nil && !errors.Is(err, ErrSuperseded) {
 			log.Error("gave up a phase; the safety net takes it up again", "error", err)
 		}
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		delete(w.active, next.turn)
-		if seen, owned := w.owned[next.uid]; owned && turnOf(seen.record) == next.turn {
+		delete(w.active, next.visit)
+		if seen, owned := w.owned[next.uid]; owned && visitOf(seen.record) == next.visit {
 			// The cache has yet to show how the task ended.
-			w.owned[next.uid] = sighting{record: seen.record, since: time.Now(), tried: true}
+			w.owned[next.uid] = observed{record: seen.record, since: time.Now(), tried: true}
 		}
 	})
 }

@@ -17,36 +17,36 @@ import (
 )
 
 // deleteIfDue deletes a pod past its budget, if its rule asks for that and its eviction has been refused for long enough.
-func (d *drain) deleteIfDue(ctx context.Context, queued *queuedPod) error {
+func (d *drain) deleteIfDue(ctx context.Context, pod *podEviction) error {
 	// Only the API server's own "no" counts, never a failure to reach it.
 	var answer apierrors.APIStatus
-	if queued.rule.Action != api.DrainDeleteIgnoringBudget || len(queued.held) > 0 || !errors.As(queued.last.refusal, &answer) {
-		delete(d.refusedSince, queued.UID)
+	if pod.rule.Action != api.DrainDeleteIgnoringBudget || len(pod.blockers) > 0 || !errors.As(pod.last.refusal, &answer) {
+		delete(d.refusedSince, pod.UID)
 		return nil
 	}
-	if d.refusedSince[queued.UID].IsZero() {
-		d.refusedSince[queued.UID] = time.Now()
+	if d.refusedSince[pod.UID].IsZero() {
+		d.refusedSince[pod.UID] = time.Now()
 	}
-	if time.Since(d.refusedSince[queued.UID]) < queued.rule.After.Or(procedure.DefaultDeleteAfter) {
+	if time.Since(d.refusedSince[pod.UID]) < pod.rule.After.Or(procedure.DefaultDeleteAfter) {
 		return nil
 	}
 	err := d.task.Update(ctx, func(upgrade *api.NodeUpgrade) error {
 		deleted := &upgrade.Status.DeletedPods
-		if !slices.ContainsFunc(*deleted, func(known api.DeletedPod) bool { return known.UID == queued.UID }) {
-			*deleted = append(*deleted, api.DeletedPod{Pod: kube.Key(queued), UID: queued.UID, Time: metav1.Now(), Refusal: prose.Head(queued.last.refusal.Error(), 256)})
+		if !slices.ContainsFunc(*deleted, func(known api.DeletedPod) bool { return known.UID == pod.UID }) {
+			*deleted = append(*deleted, api.DeletedPod{Pod: kube.Key(pod), UID: pod.UID, Time: metav1.Now(), Refusal: prose.Head(pod.last.refusal.Error(), 256)})
 		}
 		return nil
 	})
 	if err != nil {
 		return err
 	}
-	d.task.Log.Warn("deleting a pod past its budget, as a rule asks", "pod", kube.Key(queued))
-	err = d.term.API.Clientset.CoreV1().Pods(queued.Namespace).Delete(ctx, queued.Name, *d.deleteOptions(queued.Pod))
+	d.log.Warn("deleting a pod past its budget, as a rule asks", "record", d.task.Record().Name, "pod", kube.Key(pod))
+	err = d.cluster.deletePod(ctx, pod.Pod, d.deleteOptions(pod.Pod))
 	if client.IgnoreNotFound(err) != nil && !apierrors.IsConflict(err) {
-		queued.last.refusal = err
+		pod.last.refusal = err
 		return ctx.Err()
 	}
-	queued.last = eviction{at: time.Now()}
+	pod.last = eviction{at: time.Now()}
 	evictionsTried.WithLabelValues("deleted").Inc()
 	return nil
 }

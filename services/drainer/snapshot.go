@@ -2,7 +2,6 @@ package drainer
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -19,10 +18,12 @@ import (
 // verdictLife bounds how long a verdict is reused, because policy may read the time.
 const verdictLife = 5 * time.Second
 
-// survey is a node and its pods at one moment, each pod with policy's verdict.
-type survey struct {
+// snapshot is a node and its pods at one moment, each pod with policy's verdict.
+type snapshot struct {
 	*corev1.Node
-	pods     []*pod
+	pods []*pod
+	// objects holds the same pods, without what is known about them.
+	objects  []*corev1.Pod
 	rollout  input.Rollout
 	rules    *policy.Set
 	lastNode bool
@@ -34,11 +35,11 @@ type pod struct {
 	// rule is the entry of drain.rules that applies. It is empty when none does.
 	rule    *api.DrainRule
 	volumes []string
-	// tie says why it can run on this node alone, or is "".
-	tie string
-	// held says why the pod must not be evicted just now.
-	held    []api.Blocker
-	verdict policy.Verdict
+	// pinnedBy says why it can run on this node alone, or is "".
+	pinnedBy string
+	// blockers say why the pod must not be evicted just now.
+	blockers []api.Blocker
+	verdict  policy.Verdict
 	// budget is the one that an eviction would spend, or nil.
 	budget *budget
 }
@@ -50,7 +51,7 @@ type budget struct {
 	resourceVersion string
 }
 
-type judged struct {
+type cachedVerdict struct {
 	verdict         policy.Verdict
 	resourceVersion string
 	lastNode        bool
@@ -63,29 +64,23 @@ func (p *pod) findings(findings []policy.Finding, reason string) []api.Blocker {
 	return policy.Blockers(findings, api.Blocker{Reason: reason, Pod: kube.Key(p)})
 }
 
-// survey looks at the node, through the API server or through the cache.
-func (d *drain) survey(ctx context.Context, live bool) (*survey, error) {
+// takeSnapshot looks at the node, through the API server or through the cache.
+func (d *drain) takeSnapshot(ctx context.Context, live bool) (*snapshot, error) {
 	upgrade := d.task.Record()
 	node, objects := d.cached(upgrade)
 	if live || node == nil {
 		var err error
-		if node, err = kube.NodeOf(ctx, d.term.API, upgrade); err != nil {
+		if node, objects, err = d.cluster.readNode(ctx, upgrade); err != nil {
 			return nil, err
 		}
-		if objects, err = kube.PodsOn(ctx, d.term.API, node.Name); err != nil {
-			return nil, err
-		}
-		slices.SortFunc(objects, index.ComparePods)
 	}
 
-	s := &survey{Node: node}
-	// An edit that does not compile leaves nodes in flight with the last good set.
-	s.rules, _ = d.rules.Current()
-	d.index.View(func() { d.describe(s, objects) })
+	s := &snapshot{Node: node, objects: objects, rules: d.rules()}
+	d.index.View(func() { d.describe(s) })
 	for _, pod := range s.pods {
 		known := d.verdicts[pod.UID]
 		if known.resourceVersion != pod.ResourceVersion || known.lastNode != s.lastNode || time.Since(known.at) > verdictLife {
-			known = judged{verdict: s.rules.Pod(ctx, pod.query), resourceVersion: pod.ResourceVersion, lastNode: s.lastNode, at: time.Now()}
+			known = cachedVerdict{verdict: s.rules.Pod(ctx, pod.query), resourceVersion: pod.ResourceVersion, lastNode: s.lastNode, at: time.Now()}
 			d.verdicts[pod.UID] = known
 		}
 		pod.verdict = known.verdict
@@ -116,15 +111,16 @@ func (d *drain) rolloutFacts(upgrade *api.NodeUpgrade) input.Rollout {
 	return input.RolloutOf(rollout)
 }
 
-func (d *drain) describe(s *survey, objects []*corev1.Pod) {
+// describe gathers what policy is told about each pod. The index must be held still.
+func (d *drain) describe(s *snapshot) {
 	upgrade := d.task.Record()
 	s.rollout = d.rolloutFacts(upgrade)
 	facts := d.index.DrainOf(s.rollout, &upgrade.Spec.Procedure, s.Node, upgrade.Spec.FromVersion, upgrade.Status.Drain, time.Now())
 	s.lastNode = facts.LastNode()
 	budgets := map[*index.Budget]*budget{}
-	for _, object := range objects {
+	for _, object := range s.objects {
 		indexed := &index.Pod{Object: object, Budgets: d.index.BudgetsOf(object)}
-		described := &pod{Pod: object, volumes: d.index.VolumesOf(object), tie: placement.Tie(d.index, object)}
+		described := &pod{Pod: object, volumes: d.index.VolumesOf(object), pinnedBy: placement.Tie(d.index, object)}
 		described.query, described.rule = facts.Query(indexed)
 		charged := indexed.Charged()
 		if charged != nil && budgets[charged] == nil {
@@ -140,7 +136,7 @@ func (d *drain) describe(s *survey, objects []*corev1.Pod) {
 }
 
 // denials returns what policy has against going on: pods that block, and before the cordon the node's own denials.
-func (d *drain) denials(ctx context.Context, node *survey) []api.Blocker {
+func (d *drain) denials(ctx context.Context, node *snapshot) []api.Blocker {
 	var blockers []api.Blocker
 	for _, pod := range node.pods {
 		blockers = append(blockers, pod.findings(pod.verdict.Block, lifecycle.ReasonPodBlocks)...)

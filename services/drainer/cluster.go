@@ -1,0 +1,88 @@
+package drainer
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/cluster/fence"
+	"github.com/noderoll/noderoll/internal/cluster/index"
+	"github.com/noderoll/noderoll/internal/cluster/kube"
+	"github.com/noderoll/noderoll/internal/wake"
+)
+
+// attachmentIndex finds VolumeAttachments by node.
+const attachmentIndex = "spec.nodeName"
+
+// cluster is what a drain does to its node and the pods there. The steps decide, and only this acts.
+type cluster interface {
+	// readNode returns the Node, and its pods as they were after that read.
+	readNode(ctx context.Context, upgrade *api.NodeUpgrade) (*corev1.Node, []*corev1.Pod, error)
+	editNode(ctx context.Context, upgrade *api.NodeUpgrade, change func(*corev1.Node) error) error
+	attachments(ctx context.Context, nodeName string) ([]*storagev1.VolumeAttachment, error)
+	// closeAdmission reports whether the API server now refuses to bind pods to the node.
+	closeAdmission(ctx context.Context, upgrade *api.NodeUpgrade) (closed bool, err error)
+	// evict asks once. It returns nil when this very pod is gone or going, whatever became of its name.
+	evict(ctx context.Context, pod *corev1.Pod, options *metav1.DeleteOptions) error
+	deletePod(ctx context.Context, pod *corev1.Pod, options *metav1.DeleteOptions) error
+}
+
+// apiServer is the real cluster.
+type apiServer struct {
+	client kube.Client
+	cache  client.Reader
+	// namespace is noderoll's own.
+	namespace string
+}
+
+func (s apiServer) readNode(ctx context.Context, upgrade *api.NodeUpgrade) (*corev1.Node, []*corev1.Pod, error) {
+	node, pods, err := kube.NodeWithPods(ctx, s.client, upgrade)
+	slices.SortFunc(pods, index.ComparePods)
+	return node, pods, err
+}
+
+func (s apiServer) editNode(ctx context.Context, upgrade *api.NodeUpgrade, change func(*corev1.Node) error) error {
+	return kube.EditNode(ctx, s.client, upgrade, change)
+}
+
+func (s apiServer) attachments(ctx context.Context, nodeName string) ([]*storagev1.VolumeAttachment, error) {
+	var list storagev1.VolumeAttachmentList
+	err := s.cache.List(ctx, &list, client.MatchingFields{attachmentIndex: nodeName})
+	return kube.Pointers(list.Items), err
+}
+
+func (s apiServer) closeAdmission(ctx context.Context, upgrade *api.NodeUpgrade) (closed bool, err error) {
+	err = fence.Close(ctx, s.client, s.namespace, upgrade)
+	// The API server learns of the list through a watch, so it takes a moment to refuse.
+	for tries := 0; err == nil && !closed && tries < 4; tries++ {
+		if err = wake.Sleep(ctx, nil, time.Duration(tries)*25*time.Millisecond); err == nil {
+			closed, err = fence.Live(ctx, s.client, s.namespace, upgrade.Spec.NodeName)
+		}
+	}
+	return closed, err
+}
+
+func (s apiServer) evict(ctx context.Context, pod *corev1.Pod, options *metav1.DeleteOptions) error {
+	// Webhooks run and the budget is spent before the UID is checked, so a new pod of the same name must not even be asked for.
+	var live corev1.Pod
+	if err := s.client.Get(ctx, client.ObjectKeyFromObject(pod), &live); err != nil || live.UID != pod.UID || live.DeletionTimestamp != nil {
+		return client.IgnoreNotFound(err)
+	}
+	request := &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name}, DeleteOptions: options}
+	// Left alone, the client repeats a reply with Retry-After ten times, and blocks for up to 100 s.
+	// A 404 or 409 may be about the budget and not the pod, so it counts as a refusal until the next read.
+	return s.client.Clientset.PolicyV1().RESTClient().Post().
+		AbsPath("/api/v1").Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("eviction").
+		Body(request).MaxRetries(0).Do(ctx).Error()
+}
+
+func (s apiServer) deletePod(ctx context.Context, pod *corev1.Pod, options *metav1.DeleteOptions) error {
+	return s.client.Clientset.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, *options)
+}
