@@ -62,7 +62,7 @@ func (a *app) root() *cobra.Command {
 		a.runCommand(), a.planCommand(),
 		a.statusCommand(), a.logsCommand(), a.retryCommand(), a.releaseCommand(), a.abortCommand(),
 		a.pauseCommand(), a.resumeCommand(), a.approveCommand(), a.eventsCommand(), a.whyCommand(), a.cleanupCommand(),
-		a.policyCommand(), a.importCommand(), a.uiCommand(), a.reportCommand(),
+		a.policyCommand(), a.importCommand(), a.uiCommand(), a.reportCommand(), a.versionCommand(),
 	)
 	a.addCompletions(root)
 	_ = root.RegisterFlagCompletionFunc("context", a.completeContexts)

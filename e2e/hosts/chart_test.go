@@ -123,7 +123,7 @@ func chartRebootsEveryNode(h *harness) {
 func (h *harness) publishChart() string {
 	h.Helper()
 	platform := release.Platform{OS: "linux", Arch: "amd64"}
-	image, err := release.Image(h.ctx, platform)
+	image, err := release.Image(h.ctx, chartVersion, platform)
 	h.must(err)
 	h.must(cluster.Push(h.ctx, "noderoll:"+chartVersion, image))
 

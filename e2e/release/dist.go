@@ -37,7 +37,7 @@ func Dist(ctx context.Context, version, dir string, platforms []Platform) ([]str
 	paths := []string{chart}
 	for _, platform := range platforms {
 		path := filepath.Join(dir, fmt.Sprintf("noderoll_%s_%s_%s.tar.gz", version, platform.OS, platform.Arch))
-		if err := archiveCLI(ctx, platform, path); err != nil {
+		if err := archiveCLI(ctx, version, platform, path); err != nil {
 			return nil, err
 		}
 		paths = append(paths, path)
@@ -54,8 +54,8 @@ func Dist(ctx context.Context, version, dir string, platforms []Platform) ([]str
 	return append(paths, sumsPath), os.WriteFile(sumsPath, sums, 0o644)
 }
 
-func archiveCLI(ctx context.Context, platform Platform, path string) error {
-	built, err := build(ctx, platform, "noderoll")
+func archiveCLI(ctx context.Context, version string, platform Platform, path string) error {
+	built, err := build(ctx, version, platform, "noderoll")
 	if err != nil {
 		return err
 	}

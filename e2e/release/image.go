@@ -23,7 +23,7 @@ var imagePrograms = []string{
 
 // Image builds the services and the CLI into an image with no base. It adds this
 // machine's root certificates, for https actions, and Go's time zones, for schedules.
-func Image(ctx context.Context, platform Platform) (v1.Image, error) {
+func Image(ctx context.Context, version string, platform Platform) (v1.Image, error) {
 	if platform.OS != "linux" {
 		return nil, fmt.Errorf("the image is for linux, not %s", platform.OS)
 	}
@@ -35,7 +35,7 @@ func Image(ctx context.Context, platform Platform) (v1.Image, error) {
 	if err != nil {
 		return nil, err
 	}
-	dir, err := build(ctx, platform, imagePrograms...)
+	dir, err := build(ctx, version, platform, imagePrograms...)
 	if err != nil {
 		return nil, err
 	}
@@ -68,10 +68,10 @@ func FromFiles(platform Platform, files map[string]string, config v1.Config) (v1
 }
 
 // Index builds the image for each platform.
-func Index(ctx context.Context, platforms []Platform) (v1.ImageIndex, error) {
+func Index(ctx context.Context, version string, platforms []Platform) (v1.ImageIndex, error) {
 	var index v1.ImageIndex = empty.Index
 	for _, platform := range platforms {
-		image, err := Image(ctx, platform)
+		image, err := Image(ctx, version, platform)
 		if err != nil {
 			return nil, err
 		}

@@ -35,15 +35,18 @@ func ParsePlatforms(list string) ([]Platform, error) {
 	return platforms, nil
 }
 
-// build compiles programs of cmd/, and returns their folder.
-func build(ctx context.Context, platform Platform, programs ...string) (string, error) {
+// versionVariable is what `noderoll version` reports, if the linker has set it.
+const versionVariable = "github.com/noderoll/noderoll/internal/runtime/version.release"
+
+// build compiles programs of cmd/ that report the given version, and returns their folder.
+func build(ctx context.Context, version string, platform Platform, programs ...string) (string, error) {
 	root, err := toolchain.Root()
 	if err != nil {
 		return "", err
 	}
 	// At a fixed path, go build does not link an unchanged program again.
 	dir := filepath.Join(root, ".cache", "release", platform.OS+"-"+platform.Arch)
-	args := []string{"build", "-ldflags=-s -w", "-o", dir + "/"}
+	args := []string{"build", "-ldflags=-s -w -X " + versionVariable + "=" + version, "-o", dir + "/"}
 	for _, program := range programs {
 		args = append(args, "./cmd/"+program)
 	}

@@ -19,7 +19,7 @@ import (
 )
 
 var (
-	version    = flag.String("version", "0.0.0-dev", "the image's tag, and the chart's version")
+	version    = flag.String("version", "0.0.0-dev", "the image's tag, the chart's version, and what the programs report")
 	targets    = flag.String("platforms", "", "such as linux/amd64,linux/arm64")
 	repository = flag.String("push", "", "repository to push the image to, with the credentials of `docker login`")
 	out        = flag.String("out", "dist", "folder to write to")
@@ -54,7 +54,7 @@ func run(ctx context.Context) error {
 }
 
 func save(ctx context.Context, platforms []release.Platform) error {
-	index, err := release.Index(ctx, platforms)
+	index, err := release.Index(ctx, *version, platforms)
 	if err != nil {
 		return err
 	}
@@ -71,7 +71,7 @@ func push(ctx context.Context, platforms []release.Platform) error {
 	if err != nil {
 		return fmt.Errorf("IMAGE is a repository with its registry and no tag, such as registry.example.com/noderoll: %w", err)
 	}
-	index, err := release.Index(ctx, platforms)
+	index, err := release.Index(ctx, *version, platforms)
 	if err != nil {
 		return err
 	}

@@ -44,4 +44,7 @@ func TestTheArchivesHoldAWorkingCLIAndTheCRDs(t *testing.T) {
 	if out, err := cmd.CombinedOutput(); err != nil || !strings.Contains(string(out), "noderoll.io_noderollouts.yaml") {
 		t.Errorf("%v\n%s", err, out)
 	}
+	if out, err := exec.Command(dir+"/noderoll", "version").Output(); err != nil || !strings.HasPrefix(string(out), "noderoll 1.2.3 (") {
+		t.Errorf("the CLI of release 1.2.3 reports %q: %v", out, err)
+	}
 }

@@ -11,13 +11,20 @@ import (
 	"syscall"
 
 	"github.com/go-logr/logr"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/spf13/pflag"
 	"k8s.io/klog/v2"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/noderoll/noderoll/internal/cluster/kube"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
+	"github.com/noderoll/noderoll/internal/runtime/version"
 )
+
+var buildInfo = promauto.NewGaugeVec(prometheus.GaugeOpts{
+	Name: "noderoll_build_info", Help: "Always 1. Its labels say which build of the service is running.",
+}, []string{"service", "version", "revision", "goversion"})
 
 // Binary is a service as a program of its own.
 type Binary struct {
@@ -51,12 +58,17 @@ func (b Binary) run(ctx context.Context, arguments []string) error {
 	if b.Service == lifecycle.Planner {
 		flags.IntVar(&options.Bus.Replicas, "stream-replicas", 1, "replicas of each stream that the planner creates")
 	}
+	showVersion := flags.Bool("version", false, "print the version and exit")
 	access.addTo(flags)
 	options.Settings.AddFlags(flags)
 	if b.AddFlags != nil {
 		b.AddFlags(flags)
 	}
 	if err := flags.Parse(arguments); err != nil {
+		return err
+	}
+	if *showVersion || flags.Arg(0) == "version" {
+		_, err := fmt.Println(Name(b.Service), version.Get())
 		return err
 	}
 	if options.Bus.URL == "" {
@@ -90,6 +102,8 @@ func (b Binary) run(ctx context.Context, arguments []string) error {
 	if err != nil {
 		return fmt.Errorf("--health-address: %w", err)
 	}
+	build := version.Get()
+	buildInfo.WithLabelValues(string(b.Service), build.Version, build.Revision, build.GoVersion).Set(1)
 	defer Serve(listener, healthHandler(ctx), options.Log)()
 	return process.Run(ctx)
 }
