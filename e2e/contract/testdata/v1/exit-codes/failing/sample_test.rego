@@ -1,0 +1,3 @@
+package sample_test
+
+test_fails if 1 == 2

@@ -1,0 +1,3 @@
+package noderoll.node
+
+deny contains "Not today."

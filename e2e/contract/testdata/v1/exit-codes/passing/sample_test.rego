@@ -1,0 +1,3 @@
+package sample_test
+
+test_passes if 1 == 1
