@@ -35,7 +35,7 @@ a preRollout or postRollout hook. Your Kubernetes user name goes on the record.`
 			if err != nil {
 				return err
 			}
-			return a.steered(options.give(command.Context(), c, args))
+			return a.printSteerResult(options.submit(command.Context(), c, args))
 		},
 	}
 	addReasonFlag(command, &options.reason)
@@ -44,8 +44,8 @@ a preRollout or postRollout hook. Your Kubernetes user name goes on the record.`
 	return command
 }
 
-func (o approval) give(ctx context.Context, c *cluster, nodes []string) (string, error) {
-	wish := steer.Wish{By: c.whoAmI(ctx), Reason: o.reason}
+func (o approval) submit(ctx context.Context, c *cluster, nodes []string) (string, error) {
+	requester := steer.Wish{By: c.whoAmI(ctx), Reason: o.reason}
 	var record lifecycle.Record
 	var err error
 	if len(nodes) == 0 {
@@ -57,7 +57,7 @@ func (o approval) give(ctx context.Context, c *cluster, nodes []string) (string,
 		return "", err
 	}
 	if awaited := steer.Awaited(record); len(awaited) > 0 {
-		return steer.Complete(ctx, c, record, awaited[0].Name, o.reject, wish)
+		return steer.Complete(ctx, c, record, awaited[0].Name, o.reject, requester)
 	}
 	upgrade, isNode := record.(*api.NodeUpgrade)
 	if !isNode {
@@ -68,7 +68,7 @@ func (o approval) give(ctx context.Context, c *cluster, nodes []string) (string,
 		return "", err
 	}
 	if o.reject {
-		return steer.Reject(ctx, c, rollout, upgrade, wish)
+		return steer.Reject(ctx, c, rollout, upgrade, requester)
 	}
-	return steer.Approve(ctx, c, rollout, upgrade, wish)
+	return steer.Approve(ctx, c, rollout, upgrade, requester)
 }

@@ -47,7 +47,7 @@ func (c *cleanup) run(ctx context.Context) (err error) {
 	if c.cluster, err = c.connect(ctx); err != nil {
 		return err
 	}
-	_, _, held, err := c.survey(ctx)
+	_, _, held, err := c.listHeldNodes(ctx)
 	if err != nil {
 		return err
 	}
@@ -63,7 +63,7 @@ func (c *cleanup) run(ctx context.Context) (err error) {
 	if !c.yes && !c.confirm(ctx, fmt.Sprintf("Abort every unfinished rollout in context %s, and hand these nodes back?", c.cluster.context)) {
 		return errors.New("nothing was changed")
 	}
-	// Both come after the question, which may have stood unanswered for a long time.
+	// The Leases and the records are read after the prompt, because they may have changed while it was open.
 	holders, err := service.FindHolders(ctx, c.cluster.Clientset.CoordinationV1().Leases(c.namespace))
 	if err != nil {
 		return err
@@ -71,15 +71,16 @@ func (c *cleanup) run(ctx context.Context) (err error) {
 	if holders.Live != "" {
 		return invalidf("the services are running (%s); use `noderoll abort` and `noderoll release`, or stop them first", holders.Live)
 	}
-	upgrades, strays, _, err := c.survey(ctx)
+	upgrades, orphans, _, err := c.listHeldNodes(ctx)
 	if err != nil {
 		return err
 	}
-	return c.undoAll(ctx, upgrades, strays)
+	return c.undoAll(ctx, upgrades, orphans)
 }
 
-// survey returns every record, a stand-in for each that is lost, and a line for each node that noderoll holds.
-func (c *cleanup) survey(ctx context.Context) (upgrades, strays []*api.NodeUpgrade, held []string, err error) {
+// listHeldNodes returns every NodeUpgrade, a made-up one for each node that noderoll has cordoned or fenced
+// but whose record is lost, and a line of text for each node that noderoll holds.
+func (c *cleanup) listHeldNodes(ctx context.Context) (upgrades, orphans []*api.NodeUpgrade, held []string, err error) {
 	if upgrades, err = c.cluster.upgrades(ctx); err != nil {
 		return nil, nil, nil, err
 	}
@@ -96,24 +97,24 @@ func (c *cleanup) survey(ctx context.Context) (upgrades, strays []*api.NodeUpgra
 	}
 	for _, node := range kube.Pointers(nodes.Items) {
 		if undo.Marked(node) && !holds[node.Name] {
-			strays = append(strays, undo.Stray(node))
+			orphans = append(orphans, undo.Stray(node))
 			held = append(held, node.Name+" is cordoned or fenced, and its record is lost. Check its autoscaler annotations by hand.")
 		}
 	}
-	return upgrades, strays, held, nil
+	return upgrades, orphans, held, nil
 }
 
 // undoAll goes on past a node that it cannot hand back.
-func (c *cleanup) undoAll(ctx context.Context, upgrades, strays []*api.NodeUpgrade) error {
+func (c *cleanup) undoAll(ctx context.Context, upgrades, orphans []*api.NodeUpgrade) error {
 	changes := undo.Changes{Client: c.cluster, Namespace: c.namespace}
 	note := "`noderoll cleanup` ended it, without hooks. " + c.cluster.signed(ctx, "")
 	var failures []error
-	for _, upgrade := range slices.Concat(upgrades, strays) {
+	for _, upgrade := range slices.Concat(upgrades, orphans) {
 		switch {
-		case slices.Contains(strays, upgrade):
+		case slices.Contains(orphans, upgrade):
 			failures = append(failures, changes.Abandon(ctx, upgrade), c.noteCordon(ctx, upgrade))
 		case lifecycle.HoldsSlot(upgrade):
-			failures = append(failures, c.handBack(ctx, changes, upgrade, note))
+			failures = append(failures, c.undoNode(ctx, changes, upgrade, note))
 		case undo.Unfinished(upgrade):
 			failures = append(failures, changes.End(ctx, upgrade, note))
 		}
@@ -141,13 +142,13 @@ func (c *cleanup) undoAll(ctx context.Context, upgrades, strays []*api.NodeUpgra
 	return nil
 }
 
-func (c *cleanup) handBack(ctx context.Context, changes undo.Changes, upgrade *api.NodeUpgrade, note string) error {
-	atWork, err := undo.ActionAtWork(ctx, c.cluster, upgrade)
+func (c *cleanup) undoNode(ctx context.Context, changes undo.Changes, upgrade *api.NodeUpgrade, note string) error {
+	running, err := undo.ActionAtWork(ctx, c.cluster, upgrade)
 	if err != nil {
 		return err
 	}
-	if atWork != nil && !c.force {
-		return fmt.Errorf("%s was left alone: its step %s may still be running; look at the host, then add --force", upgrade.Spec.NodeName, atWork.Name)
+	if running != nil && !c.force {
+		return fmt.Errorf("%s was left alone: its step %s may still be running; look at the host, then add --force", upgrade.Spec.NodeName, running.Name)
 	}
 	if err := changes.End(ctx, upgrade, note); err != nil {
 		return err

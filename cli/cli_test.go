@@ -114,8 +114,8 @@ func TestOver(t *testing.T) {
 		if test.edited {
 			rollout.Generation++
 		}
-		if got := over(progress.NewBoard(rollout, upgradeIn("a", test.node)), !test.stale, test.stopping, true); got != test.ended {
-			t.Errorf("%s: over is %v", name, got)
+		if got := isDone(progress.NewBoard(rollout, upgradeIn("a", test.node)), !test.stale, test.stopping, true); got != test.ended {
+			t.Errorf("%s: isDone is %v", name, got)
 		}
 	}
 }

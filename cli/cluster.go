@@ -44,12 +44,12 @@ func (a *app) connect(ctx context.Context) (*cluster, error) {
 	return c, nil
 }
 
-func absent(err error) bool { return apierrors.IsNotFound(err) || meta.IsNoMatchError(err) }
+func notFoundOrNoCRD(err error) bool { return apierrors.IsNotFound(err) || meta.IsNoMatchError(err) }
 
 // rollouts returns every rollout, oldest first.
 func (c *cluster) rollouts(ctx context.Context) ([]*api.NodeRollout, error) {
 	var list api.NodeRolloutList
-	if err := c.List(ctx, &list); err != nil && !absent(err) {
+	if err := c.List(ctx, &list); err != nil && !notFoundOrNoCRD(err) {
 		return nil, fmt.Errorf("list rollouts: %w", err)
 	}
 	rollouts := kube.Pointers(list.Items)
@@ -85,7 +85,7 @@ func (c *cluster) rollout(ctx context.Context, name string) (*api.NodeRollout, e
 // upgrades returns NodeUpgrades by node name, and for one node oldest first.
 func (c *cluster) upgrades(ctx context.Context, options ...client.ListOption) ([]*api.NodeUpgrade, error) {
 	var list api.NodeUpgradeList
-	if err := c.List(ctx, &list, options...); err != nil && !absent(err) {
+	if err := c.List(ctx, &list, options...); err != nil && !notFoundOrNoCRD(err) {
 		return nil, fmt.Errorf("list node upgrades: %w", err)
 	}
 	upgrades := kube.Pointers(list.Items)

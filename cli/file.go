@@ -15,7 +15,7 @@ func addFileFlags(command *cobra.Command, path *string, settings *service.Settin
 	var all pflag.FlagSet
 	settings.AddFlags(&all)
 	all.VisitAll(func(flag *pflag.Flag) {
-		// The namespace is a global flag here, and only run has a use for the image.
+		// --namespace is already a global flag of the CLI, and only `run` uses --host-image.
 		if flag.Name != "namespace" && (flag.Name != "host-image" || command.Name() == "run") {
 			command.Flags().AddFlag(flag)
 		}

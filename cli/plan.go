@@ -68,7 +68,7 @@ func (p *plan) run(ctx context.Context) error {
 		return invalidf("%s: %s", file.Name, strings.Join(refusals, "\n"))
 	}
 
-	report := planReport{Context: c.context, Rollout: file.Rollout.Name, Notes: notesOn(snapshot, file.Rollout)}
+	report := planReport{Context: c.context, Rollout: file.Rollout.Name, Notes: forecastCaveats(snapshot, file.Rollout)}
 	report.describePods(ctx, snapshot, rules, file)
 	result, err := forecast.Run(ctx, snapshot, rules, file.Rollout, forecast.Times{
 		PodStop: p.podStop, PodStart: p.podStart, Node: func(string) time.Duration { return p.nodeTime },
@@ -76,7 +76,7 @@ func (p *plan) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	report.take(result)
+	report.addForecast(result)
 	assumed := fmt.Sprintf("if a node takes %s, and a pod %s to stop and %s to start", p.nodeTime, p.podStop, p.podStart)
 	if err := p.show(p.output, report, func() []string { return report.lines(assumed) }); err != nil || len(report.Blocked) == 0 {
 		return err
@@ -84,8 +84,8 @@ func (p *plan) run(ctx context.Context) error {
 	return errReported
 }
 
-// notesOn names what the forecast leaves out.
-func notesOn(snapshot schedule.Snapshot, rollout *api.NodeRollout) (notes []string) {
+// forecastCaveats names what the forecast leaves out.
+func forecastCaveats(snapshot schedule.Snapshot, rollout *api.NodeRollout) (notes []string) {
 	strategy := &rollout.Spec.Strategy
 	note := func(applies bool, text string) {
 		if applies {

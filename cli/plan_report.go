@@ -20,14 +20,14 @@ import (
 type planReport struct {
 	Context string `json:"context"`
 	Rollout string `json:"rollout"`
-	// Window is what the strategy allows. Peak and Mean are the nodes that would be in flight.
-	Window  int           `json:"window"`
-	Peak    int           `json:"peak"`
-	Mean    float64       `json:"mean"`
-	Seconds int           `json:"seconds"`
-	Order   []plannedNode `json:"order"`
-	Blocked []blockedNode `json:"blocked"`
-	Skipped []string      `json:"skipped"`
+	// MaxUnavailable is what the strategy allows. Peak and Mean are the nodes that would be in flight.
+	MaxUnavailable int           `json:"window"`
+	Peak           int           `json:"peak"`
+	Mean           float64       `json:"mean"`
+	Seconds        int           `json:"seconds"`
+	Schedule       []plannedNode `json:"order"`
+	Blocked        []blockedNode `json:"blocked"`
+	Skipped        []string      `json:"skipped"`
 	// Stays and EmptyDirs are about the pods as they are placed now.
 	Stays     []plannedPod `json:"stays"`
 	EmptyDirs []plannedPod `json:"emptyDirs"`
@@ -77,11 +77,11 @@ func (r *planReport) describePods(ctx context.Context, snapshot schedule.Snapsho
 	}
 }
 
-func (r *planReport) take(result forecast.Forecast) {
-	r.Window, r.Peak, r.Seconds, r.Order, r.Blocked = result.Window, result.Peak, int(result.Duration.Seconds()), []plannedNode{}, []blockedNode{}
+func (r *planReport) addForecast(result forecast.Forecast) {
+	r.MaxUnavailable, r.Peak, r.Seconds, r.Schedule, r.Blocked = result.Window, result.Peak, int(result.Duration.Seconds()), []plannedNode{}, []blockedNode{}
 	for _, passage := range result.Passages {
 		r.Mean += float64(passage.End-passage.Start) / float64(result.Duration)
-		r.Order = append(r.Order, plannedNode{
+		r.Schedule = append(r.Schedule, plannedNode{
 			Node: passage.Node, StartSeconds: int(passage.Start.Seconds()), DrainSeconds: int((passage.Drained - passage.Start).Seconds()),
 			Evictions: passage.Evictions, Reserves: slices.Sorted(maps.Keys(passage.Reserves)),
 		})
@@ -98,8 +98,8 @@ func (r planReport) lines(assumed string) []string {
 	seconds := func(n int) string { return (time.Duration(n) * time.Second).String() }
 	lines := table([][]string{
 		{"Context:", r.Context}, {"Rollout:", r.Rollout},
-		{"Nodes:", fmt.Sprintf("%d would finish, %d would not, %d skipped", len(r.Order), len(r.Blocked), len(r.Skipped))},
-		{"At once:", fmt.Sprintf("%.1f on average and %d at most; the strategy allows %d", r.Mean, r.Peak, r.Window)},
+		{"Nodes:", fmt.Sprintf("%d would finish, %d would not, %d skipped", len(r.Schedule), len(r.Blocked), len(r.Skipped))},
+		{"At once:", fmt.Sprintf("%.1f on average and %d at most; the strategy allows %d", r.Mean, r.Peak, r.MaxUnavailable)},
 		{"Duration:", fmt.Sprintf("about %s, %s", seconds(r.Seconds), assumed)},
 	})
 	section := func(title string, body []string) {
@@ -110,8 +110,8 @@ func (r planReport) lines(assumed string) []string {
 			}
 		}
 	}
-	if rows := [][]string{{"NODE", "STARTS", "DRAIN", "EVICTIONS", "RESERVES"}}; len(r.Order) > 0 {
-		for _, node := range r.Order {
+	if rows := [][]string{{"NODE", "STARTS", "DRAIN", "EVICTIONS", "RESERVES"}}; len(r.Schedule) > 0 {
+		for _, node := range r.Schedule {
 			rows = append(rows, []string{node.Node, seconds(node.StartSeconds), seconds(node.DrainSeconds), fmt.Sprint(node.Evictions), prose.List(node.Reserves)})
 		}
 		section("Order:", table(rows))

@@ -16,7 +16,7 @@ func (a *app) policyCommand() *cobra.Command {
 		Example: `  noderoll policy input worker-7 -f rollout.yaml > policy/fixtures/worker.json
   noderoll policy eval policy/fixtures/worker.json --policy ./policy
   noderoll policy test ./policy`,
-		// Without these two, a misspelt subcommand would print the help and exit 0.
+		// Without Args and RunE, cobra would answer a misspelt subcommand with the help and exit code 0.
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
 	}

@@ -67,7 +67,7 @@ func (p *policyInput) run(ctx context.Context, node string) error {
 		return invalidf("context %s has no node named %q", c.context, node)
 	}
 	if rollout != nil {
-		suppose(snapshot, rollout)
+		simulateApply(snapshot, rollout)
 	}
 
 	var asked []policy.Fixture
@@ -85,8 +85,8 @@ func (p *policyInput) run(ctx context.Context, node string) error {
 	return p.printChosen(slices.DeleteFunc(asked, func(fixture policy.Fixture) bool { return fixture.Rollout != first }))
 }
 
-// suppose changes the snapshot as if the rollout had been applied and had started.
-func suppose(snapshot schedule.Snapshot, rollout *api.NodeRollout) {
+// simulateApply changes the snapshot as if the rollout had been applied and had started.
+func simulateApply(snapshot schedule.Snapshot, rollout *api.NodeRollout) {
 	if known := snapshot.Fleet.Rollout(rollout.Name); known != nil {
 		if schedule.Active(known) {
 			known.Spec = rollout.Spec

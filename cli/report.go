@@ -67,7 +67,7 @@ func (a *app) firstSnapshot(ctx context.Context, args []string) (*cluster, timel
 	return c, snapshot, err
 }
 
-// snapshot does without the budgets or the ledger where it must: the nodes are worth seeing alone.
+// snapshot reads what the timeline shows. Budgets or a ledger that cannot be read are left out, since the nodes are useful without them.
 func (c *cluster) snapshot(ctx context.Context, rollout *api.NodeRollout, namespace string) (timeline.Snapshot, error) {
 	upgrades, err := c.upgradesOf(ctx, rollout)
 	if err != nil {

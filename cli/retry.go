@@ -46,25 +46,25 @@ func (a *app) requestCommand(kind api.RequestType, command *cobra.Command) *cobr
 		if unfit := lifecycle.Unfit(upgrade, kind); unfit != "" {
 			return invalidf("%s: %s", upgrade.Spec.NodeName, unfit)
 		}
-		asked := upgrade.DeepCopy()
-		asked.Spec.Request = &api.Request{ID: rand.Text(), Type: kind, Force: force, Message: c.signed(ctx, reason)}
-		if err := c.Patch(ctx, asked, client.MergeFromWithOptions(upgrade, client.MergeFromWithOptimisticLock{})); err != nil {
+		requested := upgrade.DeepCopy()
+		requested.Spec.Request = &api.Request{ID: rand.Text(), Type: kind, Force: force, Message: c.signed(ctx, reason)}
+		if err := c.Patch(ctx, requested, client.MergeFromWithOptions(upgrade, client.MergeFromWithOptimisticLock{})); err != nil {
 			return err
 		}
-		if attended, err := a.attended(ctx, c); err == nil && !attended {
+		if plannerRunning, err := a.plannerRunning(ctx, c); err == nil && !plannerRunning {
 			a.print("The request is recorded. No service is running, so it takes effect with the next `noderoll run -f FILE`.")
 			return nil
 		}
-		return a.awaitAnswer(ctx, c, asked)
+		return a.awaitRequestHandled(ctx, c, requested)
 	})
 	return command
 }
 
-func (a *app) awaitAnswer(ctx context.Context, c *cluster, asked *api.NodeUpgrade) error {
-	node := asked.Spec.NodeName
+func (a *app) awaitRequestHandled(ctx context.Context, c *cluster, requested *api.NodeUpgrade) error {
+	node := requested.Spec.NodeName
 	for deadline := time.Now().Add(30 * time.Second); time.Now().Before(deadline); {
 		var now api.NodeUpgrade
-		if err := c.Get(ctx, client.ObjectKeyFromObject(asked), &now); absent(err) {
+		if err := c.Get(ctx, client.ObjectKeyFromObject(requested), &now); notFoundOrNoCRD(err) {
 			a.print(node + " is released, and its record is gone with its rollout.")
 			return nil
 		} else if err != nil {
@@ -72,13 +72,13 @@ func (a *app) awaitAnswer(ctx context.Context, c *cluster, asked *api.NodeUpgrad
 		}
 		status := &now.Status
 		stillRunning := slices.IndexFunc(status.Blockers, func(b api.Blocker) bool { return b.Reason == lifecycle.ReasonStillRunning })
-		switch answered := status.HandledRequest == asked.Spec.Request.ID; {
+		switch answered := status.HandledRequest == requested.Spec.Request.ID; {
 		case answered && status.RequestRefusal != "":
 			return fmt.Errorf("%s: %s", node, status.RequestRefusal)
 		case answered && status.Phase != api.PhaseReleasing:
 			a.print(prose.Line(fmt.Sprintf("%s is %s. %s", node, status.Phase, status.Message)))
 			return nil
-		case !answered && stillRunning >= 0 && !asked.Spec.Request.Force:
+		case !answered && stillRunning >= 0 && !requested.Spec.Request.Force:
 			a.print(prose.Line("The request is recorded. " + status.Blockers[stillRunning].Message))
 			return nil
 		}

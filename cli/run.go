@@ -33,10 +33,10 @@ type run struct {
 	file    *manifest.File
 	rules   []policy.Source
 	cluster *cluster
-	// existing is the cluster's rollout of the same name, if any, and earlier its nodes.
-	existing *api.NodeRollout
-	earlier  []*api.NodeUpgrade
-	// holders names whoever else runs the services. Without one, services are this process's own.
+	// existing is the cluster's rollout of the same name, if any, and existingUpgrades are its NodeUpgrades.
+	existing         *api.NodeRollout
+	existingUpgrades []*api.NodeUpgrade
+	// holders names any other process that holds the Leases. If there is none, this one starts services itself.
 	holders  service.Holders
 	services *embedded.Services
 	screen   *screen
@@ -77,7 +77,7 @@ func (r *run) run(ctx context.Context) error {
 	}
 	r.screen = r.newScreen(!r.verbose)
 	defer r.screen.close()
-	log := embedded.Warnings(func(text string) { r.screen.tell("Warning: " + text) })
+	log := embedded.Warnings(func(text string) { r.screen.printLine("Warning: " + text) })
 	if r.verbose {
 		log = r.verboseLog()
 	}
@@ -85,12 +85,12 @@ func (r *run) run(ctx context.Context) error {
 	stop, quit, release := interrupts(ctx)
 	defer release()
 
-	err := r.inspect(stop)
+	err := r.loadExisting(stop)
 	if err == nil && r.finished() {
 		return r.reportFinished()
 	}
 	if err == nil {
-		err = r.propose(stop)
+		err = r.confirmPlan(stop)
 	}
 	if stop.Err() != nil {
 		return errors.New("interrupted; nothing was changed")
@@ -104,10 +104,10 @@ func (r *run) run(ctx context.Context) error {
 		stop, cancel = context.WithTimeoutCause(stop, r.timeout, fmt.Errorf("the --timeout of %s has passed", prose.Duration(r.timeout)))
 		defer cancel()
 	}
-	return r.carryOut(stop, quit, log)
+	return r.execute(stop, quit, log)
 }
 
-// readInput finds all that can be wrong without a cluster.
+// readInput makes every check of the flags and files that needs no cluster.
 func (r *run) readInput() (err error) {
 	if r.timeout < 0 {
 		return invalidf("--timeout %s is negative; use 0 for no limit", r.timeout)
@@ -145,17 +145,17 @@ func interrupts(ctx context.Context) (stop, quit context.Context, release func()
 // finished reports whether the cluster already has this rollout, with nothing left to do for it.
 func (r *run) finished() bool {
 	return r.existing != nil && !r.again && lifecycle.Ended(r.existing) && r.existing.DeletionTimestamp == nil &&
-		progress.NewBoard(r.existing, r.earlier...).Counts().InFlight == 0 && !slices.ContainsFunc(r.earlier, awaitsAnswer)
+		progress.NewBoard(r.existing, r.existingUpgrades...).Counts().InFlight == 0 && !slices.ContainsFunc(r.existingUpgrades, hasOpenRequest)
 }
 
-// awaitsAnswer reports whether an operator has asked for a retry or a release that no planner has seen yet.
-func awaitsAnswer(upgrade *api.NodeUpgrade) bool {
+// hasOpenRequest reports whether an operator has asked for a retry or a release that no planner has seen yet.
+func hasOpenRequest(upgrade *api.NodeUpgrade) bool {
 	request := lifecycle.OpenRequest(upgrade)
 	return request != nil && request.Type != api.RequestBackOut
 }
 
 func (r *run) reportFinished() error {
-	board := progress.NewBoard(r.existing, r.earlier...)
+	board := progress.NewBoard(r.existing, r.existingUpgrades...)
 	r.print(board.Summary()...)
 	r.print("It had already finished, so nothing was changed. To run the file anew, add --again.")
 	if !board.Succeeded() {

@@ -25,15 +25,16 @@ import (
 	"github.com/noderoll/noderoll/services/upgrader"
 )
 
-// carryOut is the part of a run that changes the cluster.
-func (r *run) carryOut(stop, quit context.Context, log *slog.Logger) error {
+// execute is the part of a run that changes the cluster.
+func (r *run) execute(stop, quit context.Context, log *slog.Logger) error {
 	rollout, err := r.prepare(stop)
 	if err != nil {
-		return unlessStopped(stop, err)
+		return explainStop(stop, err)
 	}
 	if r.holders.Live == "" {
 		local := action.NewLocal(r.file.Rollout, r.file.Dir)
-		// After the services, so that they do not record the kill as the action's result.
+		// Deferred first, so that local actions are killed only after the services have stopped.
+		// Otherwise a service would record the kill as the action's result.
 		defer local.Close()
 		r.services, err = embedded.Start(service.Options{Config: r.cluster.config, Settings: r.settings, Log: log, Found: r.holders},
 			planner.New(planner.Config{Policy: r.rules, Only: r.file.Rollout.Name, Stop: stop.Done()}),
@@ -42,12 +43,12 @@ func (r *run) carryOut(stop, quit context.Context, log *slog.Logger) error {
 			return err
 		}
 		defer func() {
-			patience := 10 * time.Second
+			gracePeriod := 10 * time.Second
 			if quit.Err() != nil {
-				patience = time.Second
+				gracePeriod = time.Second
 			}
 			r.screen.close()
-			r.services.Stop(patience)
+			r.services.Stop(gracePeriod)
 		}()
 	}
 	watching, cancel := context.WithCancel(quit)
@@ -56,13 +57,14 @@ func (r *run) carryOut(stop, quit context.Context, log *slog.Logger) error {
 
 	if rollout == nil {
 		if rollout, err = r.create(stop); err != nil {
-			return unlessStopped(stop, err)
+			return explainStop(stop, err)
 		}
 	}
 	return r.follow(stop, watching, rollout)
 }
 
-func unlessStopped(stop context.Context, err error) error {
+// explainStop replaces an error that Ctrl-C or the timeout caused with one that says so.
+func explainStop(stop context.Context, err error) error {
 	if stop.Err() != nil {
 		return fmt.Errorf("%w; the same command resumes", context.Cause(stop))
 	}
@@ -106,7 +108,7 @@ func (r *run) update(ctx context.Context) (*api.NodeRollout, error) {
 		}
 		rollout = stored.DeepCopy()
 		rollout.Spec = *r.file.Rollout.Spec.DeepCopy()
-		// The same target, but perhaps stored without its v.
+		// The target is immutable and was checked to be equal, but may be stored without its leading v.
 		rollout.Spec.Target = stored.Spec.Target
 		rollout.Labels = labels.Merge(stored.Labels, r.file.Rollout.Labels)
 		rollout.Annotations = labels.Merge(stored.Annotations, r.file.Rollout.Annotations)
@@ -123,8 +125,8 @@ func (r *run) update(ctx context.Context) (*api.NodeRollout, error) {
 
 // deleteExisting deletes the nodes' records too, rather than wait for the garbage collector to learn of the CRDs.
 func (r *run) deleteExisting(ctx context.Context) (err error) {
-	// The question may have stood unanswered for a long time.
-	if r.earlier, err = r.cluster.upgradesOf(ctx, r.existing); err != nil {
+	// Read again, because a node may have taken a slot while the confirmation prompt was open.
+	if r.existingUpgrades, err = r.cluster.upgradesOf(ctx, r.existing); err != nil {
 		return err
 	}
 	if err := r.refuseHeldSlots(); err != nil {
@@ -136,7 +138,8 @@ func (r *run) deleteExisting(ctx context.Context) (err error) {
 	return r.cluster.DeleteAllOf(ctx, &api.NodeUpgrade{}, client.MatchingLabels{api.LabelRollout: r.existing.Name})
 }
 
-// create first waits for what a deleted rollout of the same name has left, which may need the services.
+// create waits until the records of a deleted rollout of the same name are gone, then creates the new one.
+// Their finalizers need a planner, so the services must be running.
 func (r *run) create(ctx context.Context) (*api.NodeRollout, error) {
 	rollout := r.file.Rollout.DeepCopy()
 	for tries := 0; ; tries++ {
@@ -148,7 +151,7 @@ func (r *run) create(ctx context.Context) (*api.NodeRollout, error) {
 			break
 		}
 		if tries == 15 {
-			r.screen.tell(fmt.Sprintf("Waiting for what an earlier rollout %s has left: %s. See `noderoll status`.", rollout.Name, prose.List(left)))
+			r.screen.printLine(fmt.Sprintf("Waiting for what an earlier rollout %s has left: %s. See `noderoll status`.", rollout.Name, prose.List(left)))
 		}
 		if err := wake.Sleep(ctx, nil, 200*time.Millisecond); err != nil {
 			return nil, err

@@ -20,20 +20,20 @@ import (
 )
 
 const (
-	redrawEvery = 200 * time.Millisecond
-	// secondThoughts is how long the planner gets to revise a verdict that an earlier run left.
-	secondThoughts = 3 * time.Second
-	// tidyUp bounds the wait for the last finalizers.
-	tidyUp = 5 * time.Second
+	redrawInterval = 200 * time.Millisecond
+	// staleStatusGrace is how long the planner gets to update a Halted or Refused status that an earlier run left.
+	staleStatusGrace = 3 * time.Second
+	// finalizerTimeout bounds the wait for the planner to remove its last finalizers.
+	finalizerTimeout = 5 * time.Second
 )
 
-// change is a record as the watch saw it. One with no record says that all that existed were told.
+// change is a record as the watch saw it. A change with no record marks the end of the initial list.
 type change struct {
 	record lifecycle.Record
 	gone   bool
 }
 
-// follower shows one rollout until it is over.
+// follower shows one rollout until there is nothing more to wait for.
 type follower struct {
 	*run
 	applied *api.NodeRollout
@@ -47,38 +47,38 @@ type follower struct {
 func (r *run) follow(stop, quit context.Context, rollout *api.NodeRollout) error {
 	f := &follower{run: r, applied: rollout, board: progress.NewBoard(rollout), journal: progress.Journal{}, began: time.Now()}
 	f.journal.Skip(rollout)
-	for _, upgrade := range r.earlier {
+	for _, upgrade := range r.existingUpgrades {
 		f.journal.Skip(upgrade)
 	}
 	changes, err := r.cluster.watch(quit, rollout.Name)
 	if err != nil {
 		return err
 	}
-	tick := time.NewTicker(redrawEvery)
+	tick := time.NewTicker(redrawInterval)
 	defer tick.Stop()
 
-	for asked := stop.Done(); !f.over() || !f.settle(quit); {
+	for stopRequested := stop.Done(); !f.isDone() || !f.confirmDone(quit); {
 		select {
 		case change := <-changes:
-			f.take(change)
+			f.applyChange(change)
 		case <-tick.C:
 			if r.screen.live != nil {
 				r.screen.draw(f.board.Live(r.screen.frame(), time.Now()))
 			}
-		case <-asked:
+		case <-stopRequested:
 			if r.services == nil {
-				return f.conclude(fmt.Sprintf("No longer following: %v. The rollout goes on; see `noderoll status`.", context.Cause(stop)))
+				return f.printSummary(fmt.Sprintf("No longer following: %v. The rollout goes on; see `noderoll status`.", context.Cause(stop)))
 			}
-			asked, f.stopping = nil, true
-			r.screen.tell(fmt.Sprintf("Stopping: %v. No new node starts, untouched nodes back out and the others finish. Ctrl-C leaves at once.", context.Cause(stop)))
+			stopRequested, f.stopping = nil, true
+			r.screen.printLine(fmt.Sprintf("Stopping: %v. No new node starts, untouched nodes back out and the others finish. Ctrl-C leaves at once.", context.Cause(stop)))
 		case <-quit.Done():
-			return f.conclude("Left at once, with every node as it is. The same command resumes.")
+			return f.printSummary("Left at once, with every node as it is. The same command resumes.")
 		}
 	}
-	return f.conclude(f.wayOn())
+	return f.printSummary(f.nextStepAdvice())
 }
 
-func (f *follower) take(c change) {
+func (f *follower) applyChange(c change) {
 	switch record := c.record.(type) {
 	case nil:
 		f.synced = true
@@ -110,18 +110,19 @@ func (f *follower) take(c change) {
 	}
 }
 
-func (f *follower) over() bool {
+func (f *follower) isDone() bool {
 	working := time.Since(f.began)
 	if f.services != nil {
 		working = f.services.Working()
 	}
-	// What this run has not seen change may be left from an earlier one.
-	current := f.board.Rollout.ResourceVersion != f.applied.ResourceVersion || working > secondThoughts
-	return f.synced && over(f.board, current, f.stopping, working > 0)
+	// A status that has not changed since this run applied the file may be left from an earlier run.
+	fresh := f.board.Rollout.ResourceVersion != f.applied.ResourceVersion || working > staleStatusGrace
+	return f.synced && isDone(f.board, fresh, f.stopping, working > 0)
 }
 
-// over reports whether there is nothing more to wait for.
-func over(board *progress.Board, current, stopping, working bool) bool {
+// isDone reports whether there is nothing more to wait for. fresh says that the status is not left from an
+// earlier run, stopping that Ctrl-C or the timeout has come, and working that the services hold their Leases.
+func isDone(board *progress.Board, fresh, stopping, working bool) bool {
 	rollout := board.Rollout
 	status := &rollout.Status
 	switch {
@@ -132,30 +133,30 @@ func over(board *progress.Board, current, stopping, working bool) bool {
 	case stopping && (!working || status.Reason == lifecycle.ReasonStopped && board.Staging() == 0):
 		return true
 	}
-	judged := status.ObservedGeneration >= rollout.Generation ||
+	observed := status.ObservedGeneration >= rollout.Generation ||
 		slices.ContainsFunc(status.Conditions, func(c metav1.Condition) bool { return c.ObservedGeneration >= rollout.Generation })
-	return current && judged && (status.Phase == api.PhaseHalted || status.Reason == lifecycle.ReasonRefused)
+	return fresh && observed && (status.Phase == api.PhaseHalted || status.Reason == lifecycle.ReasonRefused)
 }
 
-// settle reads the nodes afresh, since their watch may lag the rollout's, and gives the planner a moment
-// to lift its finalizers, which nobody would once this process has gone. It reports whether the run is still over.
-func (f *follower) settle(ctx context.Context) bool {
-	ctx, cancel := context.WithTimeout(ctx, tidyUp)
+// confirmDone lists the NodeUpgrades, since their watch may lag the rollout's, and reports whether the run is still done.
+// It also waits briefly for the planner to remove its finalizers, because nobody will once this process has exited.
+func (f *follower) confirmDone(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, finalizerTimeout)
 	defer cancel()
 	for {
 		upgrades, err := f.cluster.upgradesOf(ctx, f.applied)
 		if err == nil {
 			f.board = progress.NewBoard(f.board.Rollout)
 			for _, upgrade := range upgrades {
-				f.take(change{record: upgrade})
+				f.applyChange(change{record: upgrade})
 			}
 			if rollout := (&api.NodeRollout{}); f.cluster.Get(ctx, client.ObjectKeyFromObject(f.applied), rollout) == nil {
-				f.take(change{record: rollout})
+				f.applyChange(change{record: rollout})
 			}
-			if !f.stopping && slices.ContainsFunc(upgrades, awaitsAnswer) {
+			if !f.stopping && slices.ContainsFunc(upgrades, hasOpenRequest) {
 				return false
 			}
-			if !f.over() || !slices.ContainsFunc(upgrades, untidy) {
+			if !f.isDone() || !slices.ContainsFunc(upgrades, awaitsFinalizerRemoval) {
 				break
 			}
 		}
@@ -163,15 +164,16 @@ func (f *follower) settle(ctx context.Context) bool {
 			break
 		}
 	}
-	return f.over()
+	return f.isDone()
 }
 
-func untidy(upgrade *api.NodeUpgrade) bool {
+func awaitsFinalizerRemoval(upgrade *api.NodeUpgrade) bool {
 	done := lifecycle.Ended(upgrade) || upgrade.DeletionTimestamp != nil
 	return done && !lifecycle.HoldsSlot(upgrade) && slices.Contains(upgrade.Finalizers, api.Finalizer)
 }
 
-func (f *follower) wayOn() string {
+// nextStepAdvice says which command continues a rollout that has not succeeded.
+func (f *follower) nextStepAdvice() string {
 	switch rollout := f.board.Rollout; {
 	case f.board.Succeeded() || rollout.DeletionTimestamp != nil:
 		return ""
@@ -183,7 +185,7 @@ func (f *follower) wayOn() string {
 	return "The same command resumes."
 }
 
-func (f *follower) conclude(advice string) error {
+func (f *follower) printSummary(advice string) error {
 	f.screen.close()
 	if f.screen.live == nil {
 		f.print("")

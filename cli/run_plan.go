@@ -26,19 +26,19 @@ import (
 	"github.com/noderoll/noderoll/services/planner/preflight"
 )
 
-// inspect connects, and compares the file with the cluster's rollout of the same name. It changes nothing.
-func (r *run) inspect(ctx context.Context) (err error) {
+// loadExisting connects, and compares the file with the cluster's rollout of the same name. It changes nothing.
+func (r *run) loadExisting(ctx context.Context) (err error) {
 	if r.cluster, err = r.connect(ctx); err != nil {
 		return err
 	}
 	existing := &api.NodeRollout{}
-	if err := r.cluster.Get(ctx, client.ObjectKeyFromObject(r.file.Rollout), existing); absent(err) {
+	if err := r.cluster.Get(ctx, client.ObjectKeyFromObject(r.file.Rollout), existing); notFoundOrNoCRD(err) {
 		return nil
 	} else if err != nil {
 		return fmt.Errorf("read rollout %s: %w", r.file.Rollout.Name, err)
 	}
 	r.existing = existing
-	if r.earlier, err = r.cluster.upgradesOf(ctx, existing); err != nil {
+	if r.existingUpgrades, err = r.cluster.upgradesOf(ctx, existing); err != nil {
 		return err
 	}
 	if r.replaces() {
@@ -51,12 +51,12 @@ func replaceable(rollout *api.NodeRollout) bool {
 	return lifecycle.Ended(rollout) || rollout.Status.Phase == api.PhaseHalted
 }
 
-// replaces is false for a rollout under way, so that a command with --again resumes as any other does.
+// replaces reports whether --again applies. It does not to a rollout under way, so that the same command line resumes it.
 func (r *run) replaces() bool { return r.again && r.existing != nil && replaceable(r.existing) }
 
 func (r *run) refuseHeldSlots() error {
 	var held []string
-	for _, upgrade := range r.earlier {
+	for _, upgrade := range r.existingUpgrades {
 		if lifecycle.HoldsSlot(upgrade) {
 			held = append(held, fmt.Sprintf("%s (%s)", upgrade.Spec.NodeName, upgrade.Status.Phase))
 		}
@@ -89,14 +89,14 @@ func (r *run) refuseImmutableChanges() error {
 	return nil
 }
 
-// propose makes the last checks, shows the plan and asks. It changes nothing.
-func (r *run) propose(ctx context.Context) error {
+// confirmPlan makes the last checks, shows the plan and asks. It changes nothing.
+func (r *run) confirmPlan(ctx context.Context) error {
 	nodes, err := r.selectedNodes(ctx)
 	if err != nil {
 		return err
 	}
-	// Nodes in flight must be able to finish, whatever has become of the cluster since.
-	if !slices.ContainsFunc(r.earlier, lifecycle.InFlight) {
+	// Preflight is skipped while nodes are in flight: they must be able to finish even if it would now refuse the rollout.
+	if !slices.ContainsFunc(r.existingUpgrades, lifecycle.InFlight) {
 		if err := r.preflight(ctx, nodes); err != nil {
 			return err
 		}
@@ -105,7 +105,7 @@ func (r *run) propose(ctx context.Context) error {
 		return err
 	}
 
-	rows := [][]string{{"Context:", fmt.Sprintf("%s (%s)", r.cluster.context, r.cluster.config.Host)}, {"Rollout:", r.intent()}}
+	rows := [][]string{{"Context:", fmt.Sprintf("%s (%s)", r.cluster.context, r.cluster.config.Host)}, {"Rollout:", r.describeRollout()}}
 	rows = append(rows, planRows(&r.file.Rollout.Spec, nodes)...)
 	if r.policyDir != "" {
 		rows = append(rows, []string{"Policy:", "the built-in rules and " + r.policyDir})
@@ -144,9 +144,9 @@ func (r *run) preflight(ctx context.Context, nodes []*corev1.Node) error {
 	return err
 }
 
-// findHolder learns whether someone else runs the services, and refuses what they could not do.
+// findHolder learns whether another process runs the services. If so, it refuses local actions and --policy, which that process cannot see.
 func (r *run) findHolder(ctx context.Context) (err error) {
-	slow := time.AfterFunc(3*time.Second, func() { r.screen.tell("The Leases have a holder; watching whether it is still alive.") })
+	slow := time.AfterFunc(3*time.Second, func() { r.screen.printLine("The Leases have a holder; watching whether it is still alive.") })
 	defer slow.Stop()
 	if r.holders, err = service.FindHolders(ctx, r.cluster.Clientset.CoordinationV1().Leases(r.namespace)); err != nil {
 		return fmt.Errorf("read the Leases in %s: %w", r.namespace, err)
@@ -164,7 +164,7 @@ func (r *run) findHolder(ctx context.Context) (err error) {
 	return nil
 }
 
-func (r *run) intent() string {
+func (r *run) describeRollout() string {
 	name := r.file.Rollout.Name
 	switch {
 	case r.existing == nil:
@@ -172,7 +172,7 @@ func (r *run) intent() string {
 	case r.replaces():
 		return fmt.Sprintf("%s (replaces the one that is %s)", name, r.existing.Status.Phase)
 	}
-	return fmt.Sprintf("%s (resumes: %s)", name, progress.Tally(progress.NewBoard(r.existing, r.earlier...).Counts()))
+	return fmt.Sprintf("%s (resumes: %s)", name, progress.Tally(progress.NewBoard(r.existing, r.existingUpgrades...).Counts()))
 }
 
 // planRows says what a spec would do to the nodes that it selects.
@@ -196,11 +196,11 @@ func planRows(spec *api.NodeRolloutSpec, nodes []*corev1.Node) [][]string {
 	if spec.Target != nil {
 		target = fmt.Sprintf("%s; %s there already", spec.TargetVersion(), prose.Count(atTarget, "node"))
 	}
-	window := fmt.Sprintf("%s at a time; halts at %s", prose.Count(procedure.Window(&spec.Strategy, len(nodes)), "node"), prose.Count(int(spec.Strategy.MaxFailed)+1, "failed node"))
+	pace := fmt.Sprintf("%s at a time; halts at %s", prose.Count(procedure.Window(&spec.Strategy, len(nodes)), "node"), prose.Count(int(spec.Strategy.MaxFailed)+1, "failed node"))
 	if spec.Paused {
-		window += "; paused, so no node starts"
+		pace += "; paused, so no node starts"
 	}
-	rows := [][]string{{"Nodes:", selected}, {"Target:", target}, {"Window:", window}}
+	rows := [][]string{{"Nodes:", selected}, {"Target:", target}, {"Window:", pace}}
 	for _, point := range procedure.Points {
 		var actions []string
 		for _, action := range procedure.At(&spec.Procedure, point) {

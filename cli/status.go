@@ -46,7 +46,7 @@ type statusReport struct {
 type rolloutStatus struct {
 	Name   string `json:"name"`
 	Target string `json:"target,omitempty"`
-	standing
+	phaseStatus
 	Paused bool           `json:"paused,omitempty"`
 	Counts api.NodeCounts `json:"counts"`
 	Nodes  []nodeStatus   `json:"nodes"`
@@ -55,20 +55,20 @@ type rolloutStatus struct {
 type nodeStatus struct {
 	Name        string `json:"name"`
 	FromVersion string `json:"fromVersion,omitempty"`
-	standing
+	phaseStatus
 	Attempt  int32         `json:"attempt,omitempty"`
 	Blockers []api.Blocker `json:"blockers,omitempty"`
 }
 
-type standing struct {
+type phaseStatus struct {
 	Phase   string    `json:"phase"`
 	Since   time.Time `json:"since,omitzero"`
 	Reason  string    `json:"reason,omitempty"`
 	Message string    `json:"message,omitempty"`
 }
 
-func standingOf(record lifecycle.Record) standing {
-	return standing{Phase: progress.Phase(record), Since: progress.Since(record).UTC(), Reason: record.GetProgress().Reason, Message: progress.Detail(record)}
+func phaseStatusOf(record lifecycle.Record) phaseStatus {
+	return phaseStatus{Phase: progress.Phase(record), Since: progress.Since(record).UTC(), Reason: record.GetProgress().Reason, Message: progress.Detail(record)}
 }
 
 func readStatus(ctx context.Context, c *cluster, names []string) (statusReport, error) {
@@ -80,7 +80,7 @@ func readStatus(ctx context.Context, c *cluster, names []string) (statusReport, 
 		upgrades, err := c.upgradesOf(ctx, rollout)
 		return newStatusReport([]*api.NodeRollout{rollout}, upgrades), err
 	}
-	// Nodes first, so that a rollout made between the two reads is not taken for deleted.
+	// NodeUpgrades are read first. Otherwise those of a rollout made between the two reads would seem to have lost it.
 	upgrades, err := c.upgrades(ctx)
 	if err != nil {
 		return statusReport{}, err
@@ -97,17 +97,17 @@ func newStatusReport(rollouts []*api.NodeRollout, upgrades []*api.NodeUpgrade) s
 		byUID[uid], report.Rollouts = &status, append(report.Rollouts, &status)
 	}
 	for _, r := range rollouts {
-		add(r.UID, rolloutStatus{Name: r.Name, Target: r.Spec.TargetVersion(), standing: standingOf(r), Paused: lifecycle.Paused(r)})
+		add(r.UID, rolloutStatus{Name: r.Name, Target: r.Spec.TargetVersion(), phaseStatus: phaseStatusOf(r), Paused: lifecycle.Paused(r)})
 	}
 	for _, u := range upgrades {
 		// A node that holds a slot outlives its rollout.
 		if byUID[u.Spec.RolloutUID] == nil {
-			add(u.Spec.RolloutUID, rolloutStatus{Name: u.Spec.Rollout, standing: standing{Phase: "Deleted"}})
+			add(u.Spec.RolloutUID, rolloutStatus{Name: u.Spec.Rollout, phaseStatus: phaseStatus{Phase: "Deleted"}})
 		}
 		status := byUID[u.Spec.RolloutUID]
 		lifecycle.Tally(&status.Counts, u)
 		status.Nodes = append(status.Nodes, nodeStatus{
-			Name: u.Spec.NodeName, FromVersion: u.Spec.FromVersion, standing: standingOf(u), Attempt: u.Status.Attempt, Blockers: u.Status.Blockers,
+			Name: u.Spec.NodeName, FromVersion: u.Spec.FromVersion, phaseStatus: phaseStatusOf(u), Attempt: u.Status.Attempt, Blockers: u.Status.Blockers,
 		})
 	}
 	return report

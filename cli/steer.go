@@ -63,16 +63,16 @@ func (a *app) steerCommand(act func(context.Context, client.Writer, *api.NodeRol
 		if err != nil {
 			return err
 		}
-		if err := a.steered(act(ctx, c, rollout, steer.Wish{By: c.whoAmI(ctx), Reason: reason})); err != nil {
+		if err := a.printSteerResult(act(ctx, c, rollout, steer.Wish{By: c.whoAmI(ctx), Reason: reason})); err != nil {
 			return err
 		}
-		a.noteIfUnattended(ctx, c)
+		a.noteIfNoPlanner(ctx, c)
 		return nil
 	}
 	return command
 }
 
-func (a *app) steered(result string, err error) error {
+func (a *app) printSteerResult(result string, err error) error {
 	if _, refused := errors.AsType[*steer.Refusal](err); refused {
 		return invalid(err)
 	}
@@ -118,8 +118,8 @@ func (c *cluster) signed(ctx context.Context, reason string) string {
 	return lifecycle.Signed(c.whoAmI(ctx), reason)
 }
 
-// attended reports whether a planner seems to be at work. It trusts this machine's clock, so it suits only hints.
-func (a *app) attended(ctx context.Context, c *cluster) (bool, error) {
+// plannerRunning reports whether the planner's Lease was renewed lately. That depends on this machine's clock, so use it only for hints.
+func (a *app) plannerRunning(ctx context.Context, c *cluster) (bool, error) {
 	lease, err := c.Clientset.CoordinationV1().Leases(a.namespace).Get(ctx, service.Name(lifecycle.Planner), metav1.GetOptions{})
 	if err != nil {
 		return false, client.IgnoreNotFound(err)
@@ -127,8 +127,8 @@ func (a *app) attended(ctx context.Context, c *cluster) (bool, error) {
 	return lease.Spec.RenewTime != nil && time.Since(lease.Spec.RenewTime.Time) < time.Minute, nil
 }
 
-func (a *app) noteIfUnattended(ctx context.Context, c *cluster) {
-	if attended, err := a.attended(ctx, c); err == nil && !attended {
+func (a *app) noteIfNoPlanner(ctx context.Context, c *cluster) {
+	if plannerRunning, err := a.plannerRunning(ctx, c); err == nil && !plannerRunning {
 		a.print("No service is running, so this takes effect with the next `noderoll run -f FILE`.")
 	}
 }

@@ -31,7 +31,7 @@ func (a *app) confirm(ctx context.Context, question string) bool {
 		if terminal(a.out) == nil {
 			return true
 		}
-		// Standard input is taken, perhaps by the manifest, but someone is watching.
+		// Standard input is no terminal, perhaps because the manifest is piped in, but a person is watching the output.
 		var err error
 		if keyboard, err = os.Open("/dev/tty"); err != nil {
 			a.note("There is no keyboard to ask; pass --yes.")
@@ -104,8 +104,8 @@ func (s *screen) replace(lines []string) {
 	s.shown = lines
 }
 
-// tell prints one line that stays, above the view.
-func (s *screen) tell(text string) {
+// printLine prints one line that stays, above the view.
+func (s *screen) printLine(text string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closed {

@@ -23,9 +23,9 @@ import (
 )
 
 const (
-	feedEvery = time.Second
-	// feedPatience is how old a snapshot gets before the page says so.
-	feedPatience = 10 * time.Second
+	feedInterval = time.Second
+	// feedStaleAfter is the age at which the page marks a snapshot as out of date.
+	feedStaleAfter = 10 * time.Second
 )
 
 // feed keeps the snapshot of one rollout fresh. It watches the nodes and the budgets. It asks for the
@@ -38,13 +38,13 @@ type feed struct {
 
 func (f *feed) current() timeline.Snapshot {
 	snapshot := *f.latest.Load()
-	if snapshot.Lost == "" && time.Since(snapshot.Taken) > feedPatience {
+	if snapshot.Lost == "" && time.Since(snapshot.Taken) > feedStaleAfter {
 		snapshot.Lost = "no answer yet"
 	}
 	return snapshot
 }
 
-// run starts new watches after an outage. The old ones would back off, and pass for current meanwhile.
+// run starts new watches after an outage. The old ones would wait out their backoff, and serve stale data meanwhile.
 func (f *feed) run(ctx context.Context) {
 	// The page tells of an outage; the libraries would fill the terminal with it.
 	klog.SetLogger(logr.Discard())
@@ -54,7 +54,7 @@ func (f *feed) run(ctx context.Context) {
 		stale := *f.latest.Load()
 		stale.Lost = err.Error()
 		f.latest.Store(&stale)
-		if wake.Sleep(ctx, nil, feedEvery) != nil {
+		if wake.Sleep(ctx, nil, feedInterval) != nil {
 			return
 		}
 	}
@@ -67,7 +67,7 @@ func (f *feed) follow(ctx context.Context) error {
 	watched, err := f.cluster.watching(ctx, f.latest.Load().Rollout.Name)
 	for err == nil {
 		if err = f.refresh(ctx, watched); err == nil {
-			err = wake.Sleep(ctx, nil, feedEvery)
+			err = wake.Sleep(ctx, nil, feedInterval)
 		}
 	}
 	return err
@@ -78,7 +78,7 @@ func (f *feed) refresh(ctx context.Context, watched *cluster) error {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	known, rollout := f.latest.Load().Rollout, &api.NodeRollout{}
-	if err := f.cluster.Get(ctx, client.ObjectKeyFromObject(known), rollout); absent(err) {
+	if err := f.cluster.Get(ctx, client.ObjectKeyFromObject(known), rollout); notFoundOrNoCRD(err) {
 		rollout = known.DeepCopy()
 		rollout.DeletionTimestamp = new(metav1.Now())
 	} else if err != nil {
@@ -94,7 +94,7 @@ func (f *feed) refresh(ctx context.Context, watched *cluster) error {
 // watching returns a cluster that lists the budgets and one rollout's NodeUpgrades from watches, until ctx ends.
 func (c *cluster) watching(ctx context.Context, rollout string) (*cluster, error) {
 	direct := []client.Object{&corev1.ConfigMap{}}
-	// A watch that is forbidden never says so, and a list does.
+	// An informer retries a forbidden watch for ever without returning an error, so try a list first.
 	if err := c.List(ctx, &policyv1.PodDisruptionBudgetList{}, client.Limit(1)); apierrors.IsForbidden(err) {
 		direct = append(direct, &policyv1.PodDisruptionBudget{})
 	} else if err != nil {

@@ -33,20 +33,20 @@ it runs the planner's own decision afresh, so it works with every service and NA
 		Args: cobra.ExactArgs(1),
 		RunE: a.onNode(func(ctx context.Context, c *cluster, upgrade *api.NodeUpgrade) error {
 			report := whyReport{
-				Node: upgrade.Spec.NodeName, Rollout: upgrade.Spec.Rollout, standing: standingOf(upgrade),
+				Node: upgrade.Spec.NodeName, Rollout: upgrade.Spec.Rollout, phaseStatus: phaseStatusOf(upgrade),
 				Blockers: append([]api.Blocker{}, upgrade.Status.Blockers...), DeletedPods: upgrade.Status.DeletedPods,
 			}
 			if drain := upgrade.Status.Drain; drain != nil && lifecycle.HoldsSlot(upgrade) {
 				report.Stays = drain.Stays
 			}
-			attended, err := a.attended(ctx, c)
-			report.Unattended = err == nil && !attended && !lifecycle.Ended(upgrade)
+			plannerRunning, err := a.plannerRunning(ctx, c)
+			report.Unattended = err == nil && !plannerRunning && !lifecycle.Ended(upgrade)
 			if lifecycle.Waiting(upgrade) {
 				snapshot, rules, err := a.snapshot(ctx, c, policyDir)
 				if err != nil {
 					return err
 				}
-				report.decideAfresh(ctx, snapshot, rules, upgrade)
+				report.recomputeBlockers(ctx, snapshot, rules, upgrade)
 			}
 			return a.show(output, report, report.lines)
 		}),
@@ -89,7 +89,7 @@ func (a *app) snapshot(ctx context.Context, c *cluster, policyDir string) (snaps
 type whyReport struct {
 	Node    string `json:"node"`
 	Rollout string `json:"rollout"`
-	standing
+	phaseStatus
 	Blockers    []api.Blocker    `json:"blockers"`
 	SlotHolders []string         `json:"slotHolders,omitempty"`
 	Stays       []api.StayingPod `json:"stays,omitempty"`
@@ -98,7 +98,7 @@ type whyReport struct {
 	Unattended bool `json:"unattended,omitempty"`
 }
 
-func (r *whyReport) decideAfresh(ctx context.Context, snapshot schedule.Snapshot, rules *policy.Set, upgrade *api.NodeUpgrade) {
+func (r *whyReport) recomputeBlockers(ctx context.Context, snapshot schedule.Snapshot, rules *policy.Set, upgrade *api.NodeUpgrade) {
 	snapshot.Thorough = func(node string) bool { return node == r.Node }
 	var fresh []api.Blocker
 	for _, outcome := range schedule.Next(ctx, snapshot, rules).Rollouts {

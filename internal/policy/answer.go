@@ -32,7 +32,7 @@ func (a answer) findings(name string) ([]Finding, error) {
 		rule, _ := fields["rule"].(string)
 		message, isString := fields["message"].(string)
 		if !isString {
-			return nil, fmt.Errorf("%s holds %s, which is no string", name, show(fields["message"]))
+			return nil, fmt.Errorf("%s holds %s, which is no string", name, formatValue(fields["message"]))
 		}
 		findings = append(findings, Finding{Rule: rule, Message: message})
 	}
@@ -53,7 +53,7 @@ func (a answer) order() (int, error) {
 		number, _ := member.(json.Number)
 		order, err := strconv.Atoi(string(number))
 		if err != nil {
-			return 0, fmt.Errorf("order holds %s, which is no whole number", show(member))
+			return 0, fmt.Errorf("order holds %s, which is no whole number", formatValue(member))
 		}
 		if i == 0 || order > highest {
 			highest = order
@@ -76,8 +76,8 @@ func (a answer) verdict() (verdict Verdict, err error) {
 	return verdict, err
 }
 
-// show writes a value that came from Rego as its author would.
-func show(value any) string {
+// formatValue writes a value that came from Rego as its author would.
+func formatValue(value any) string {
 	text, _ := json.Marshal(value)
 	return prose.Head(string(text), 100)
 }

@@ -125,7 +125,7 @@ func byKey(modules []*ast.Module) map[string]*ast.Module {
 func capabilities() *ast.Capabilities {
 	allowed := ast.CapabilitiesForThisVersion()
 	allowed.Builtins = slices.DeleteFunc(slices.Clone(allowed.Builtins), forbidden)
-	// Nil would allow every host.
+	// AllowNet must be empty and not nil, because nil allows every host.
 	allowed.AllowNet = []string{}
 	return allowed
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/open-policy-agent/opa/v1/ast"
 )
 
-var everything = &selection{whole: true}
+var selectAll = &selection{whole: true}
 
 // convert turns the selected part of a Go value into what its JSON would be in Rego, except
 // that nil maps and slices are empty and no field is omitted: count(null) would be an error.
@@ -46,7 +46,7 @@ func convert(value reflect.Value, reads *selection) (*ast.Term, error) {
 func convertSlice(value reflect.Value) (_ *ast.Term, err error) {
 	terms := make([]*ast.Term, value.Len())
 	for i := range terms {
-		if terms[i], err = convert(value.Index(i), everything); err != nil {
+		if terms[i], err = convert(value.Index(i), selectAll); err != nil {
 			return nil, err
 		}
 	}
@@ -63,7 +63,7 @@ func convertMap(value reflect.Value) (*ast.Term, error) {
 		return ast.ObjectTerm(items...), nil
 	}
 	for key, element := range value.Seq2() {
-		term, err := convert(element, everything)
+		term, err := convert(element, selectAll)
 		if err != nil {
 			return nil, err
 		}

@@ -23,7 +23,7 @@ func TestConvertTakesFieldsOfAnyKind(t *testing.T) {
 		Hidden string              `json:"-"`
 	}{Common: Common{"a"}, Share: 0.5, Count: new(int32(7000)), At: time.Unix(0, 0).UTC(), Groups: map[string][]string{"g": nil}}
 
-	got, err := convert(reflect.ValueOf(facts), everything)
+	got, err := convert(reflect.ValueOf(facts), selectAll)
 	want := ast.MustParseTerm(`{"name": "a", "share": 0.5, "count": 7000, "unset": null, "at": "1970-01-01T00:00:00Z", "groups": {"g": []}, "none": []}`)
 	if err != nil || !got.Equal(want) {
 		t.Errorf("got %v, %v\nwant %v", got, err, want)

@@ -51,9 +51,9 @@ func checkDisabled(compiler *ast.Compiler, names []string) error {
 	members, _ := value.([]any)
 	for _, member := range members {
 		if name, _ := member.(string); !slices.Contains(names, name) {
-			// A computed name has no line of its own.
+			// A name that a rule computes appears on no line, so the error may point at another rule of the set.
 			culprit := max(0, slices.IndexFunc(rules, func(rule *ast.Rule) bool { return rule.Head.Key.Equal(ast.StringTerm(name)) }))
-			failures = append(failures, errorAt(rules[culprit].Location, "no built-in rule is named %s; the names are %s", show(member), strings.Join(names, ", ")))
+			failures = append(failures, errorAt(rules[culprit].Location, "no built-in rule is named %s; the names are %s", formatValue(member), strings.Join(names, ", ")))
 		}
 	}
 	return errors.Join(failures...)

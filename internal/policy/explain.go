@@ -33,7 +33,7 @@ type Reason struct {
 
 // Explain decides as Node, Budget or Pod does, and tells which rules did it.
 func (s *Set) Explain(ctx context.Context, fixture Fixture) Explanation {
-	fired := places{}
+	fired := ruleTracer{}
 	traced := s.with(func(q *query) { q.tracer = fired })
 	e := Explanation{Package: "noderoll." + fixture.Kind, Subject: fixture.Subject, Decision: "allow", Reasons: []Reason{}}
 	add := func(gives string, findings []Finding) {
@@ -62,21 +62,21 @@ func (s *Set) Explain(ctx context.Context, fixture Fixture) Explanation {
 	return e
 }
 
-// places is a tracer that notes the file:line of each rule that puts a member in an asked set.
-type places map[setMember][]string
+// ruleTracer notes the file:line of each rule that adds a member to a queried set.
+type ruleTracer map[setMember][]string
 
 type setMember struct{ pkg, set, value string }
 
-func (places) Enabled() bool               { return true }
-func (places) Config() topdown.TraceConfig { return topdown.TraceConfig{} }
+func (ruleTracer) Enabled() bool               { return true }
+func (ruleTracer) Config() topdown.TraceConfig { return topdown.TraceConfig{} }
 
-func (p places) TraceEvent(event topdown.Event) {
+func (p ruleTracer) TraceEvent(event topdown.Event) {
 	rule, isRule := event.Node.(*ast.Rule)
 	if !isRule || event.Op != topdown.ExitOp {
 		return
 	}
 	key := setMember{pkg: packageName(rule.Module), set: rule.Head.Ref()[0].String()}
-	if !slices.Contains(asked[key.pkg], key.set) {
+	if !slices.Contains(queriedRules[key.pkg], key.set) {
 		return
 	}
 	value := event.Plug(rule.Head.Key).Value
@@ -88,7 +88,7 @@ func (p places) TraceEvent(event topdown.Event) {
 }
 
 // reasons returns one for each rule that gave the finding.
-func (p places) reasons(pkg, gives string, finding Finding) (reasons []Reason) {
+func (p ruleTracer) reasons(pkg, gives string, finding Finding) (reasons []Reason) {
 	reason := Reason{Gives: gives, Value: finding.Message}
 	own := p[setMember{pkg, gives, finding.Message}]
 	switch {

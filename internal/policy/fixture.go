@@ -40,7 +40,7 @@ func (s *Set) Recording(record func(Fixture)) *Set {
 }
 
 // ParseFixture reads JSON or YAML, and knows the kind by its fields. A field that is left out is empty.
-// The error reads on from a file's name.
+// Its errors are worded to follow a file's name.
 func ParseFixture(content []byte) (Fixture, error) {
 	text, err := savedtext.Plain(content)
 	if err != nil {
@@ -75,7 +75,7 @@ func ParseFixture(content []byte) (Fixture, error) {
 
 // Input returns the whole input as Rego sees it, in the types of encoding/json.
 func (f Fixture) Input() (any, error) {
-	term, err := convert(reflect.ValueOf(f.facts), everything)
+	term, err := convert(reflect.ValueOf(f.facts), selectAll)
 	if err != nil {
 		return nil, err
 	}

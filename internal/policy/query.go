@@ -33,7 +33,7 @@ type query struct {
 func prepare(compiler *ast.Compiler, pkg, ref string) (*query, error) {
 	prepared, err := rego.New(
 		rego.Query(ref), rego.Compiler(compiler), rego.Capabilities(compiler.Capabilities()),
-		// Otherwise an error in a function leaves its rule undefined, which allows.
+		// Without strict errors, a failing built-in function leaves its rule undefined, and an undefined deny allows.
 		rego.StrictBuiltinErrors(true),
 	).PrepareForEval(context.Background())
 	if err != nil {

@@ -8,20 +8,20 @@ import (
 )
 
 const (
-	// A warning lasts once it has come again over this span. Most are cured by the next try.
-	lasting = 3 * time.Second
-	// quiet is the gap after which a warning counts as new.
-	quiet = time.Minute
+	// minStreak is how long a warning must keep repeating before it is shown. Most are cured by the next try.
+	minStreak = 3 * time.Second
+	// streakGap is the silence after which the same warning begins a new streak.
+	streakGap = time.Minute
 )
 
-// Warnings returns a logger that drops everything but trouble that lasts, and tells that once.
-func Warnings(tell func(text string)) *slog.Logger {
-	return slog.New(warnings{tell: tell, spells: &spells{byMessage: map[string]spell{}}})
+// Warnings returns a logger that reports a service's errors and any warning that keeps repeating, once for each streak.
+func Warnings(report func(text string)) *slog.Logger {
+	return slog.New(warnings{report: report, streaks: &streaks{byMessage: map[string]streak{}}})
 }
 
 type warnings struct {
-	tell   func(string)
-	spells *spells
+	report  func(string)
+	streaks *streaks
 	// service is empty for what a library logs.
 	service string
 }
@@ -39,9 +39,9 @@ func (w warnings) WithAttrs(attrs []slog.Attr) slog.Handler {
 }
 
 func (w warnings) Handle(_ context.Context, record slog.Record) error {
-	// Libraries log errors that mend themselves; a service does not.
+	// Libraries log errors that a retry cures, so only a service's own errors are reported at once.
 	urgent := record.Level >= slog.LevelError && w.service != ""
-	if !w.spells.due(record.Message, record.Time, urgent) {
+	if !w.streaks.shouldReport(record.Message, record.Time, urgent) {
 		return nil
 	}
 	text := w.service + record.Message
@@ -50,33 +50,33 @@ func (w warnings) Handle(_ context.Context, record slog.Record) error {
 			text += ": " + attr.Value.String()
 		}
 	}
-	w.tell(text)
+	w.report(text)
 	return nil
 }
 
-// spell is one unbroken run of the same message.
-type spell struct {
+// streak is one unbroken run of the same message.
+type streak struct {
 	first, last time.Time
 	count       int
-	told        bool
+	reported    bool
 }
 
-type spells struct {
+type streaks struct {
 	mu        sync.Mutex
-	byMessage map[string]spell
+	byMessage map[string]streak
 }
 
-func (s *spells) due(message string, at time.Time, urgent bool) bool {
+func (s *streaks) shouldReport(message string, at time.Time, urgent bool) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	current := s.byMessage[message]
-	if at.Sub(current.last) > quiet {
-		current = spell{first: at}
+	if at.Sub(current.last) > streakGap {
+		current = streak{first: at}
 	}
 	current.last = at
 	current.count++
-	due := !current.told && (urgent || current.count >= 3 && at.Sub(current.first) >= lasting)
-	current.told = current.told || due
+	shouldReport := !current.reported && (urgent || current.count >= 3 && at.Sub(current.first) >= minStreak)
+	current.reported = current.reported || shouldReport
 	s.byMessage[message] = current
-	return due
+	return shouldReport
 }

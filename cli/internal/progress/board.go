@@ -82,11 +82,11 @@ func (b *Board) group(upgrade *api.NodeUpgrade) nodeSet {
 
 // Held reports whether a node waits for more than its turn.
 func Held(upgrade *api.NodeUpgrade) bool {
-	return lifecycle.Waiting(upgrade) && upgrade.Status.Phase != api.PhaseStaging && !routine(upgrade.Status.Reason)
+	return lifecycle.Waiting(upgrade) && upgrade.Status.Phase != api.PhaseStaging && !onlyWaitsItsTurn(upgrade.Status.Reason)
 }
 
-// routine reports whether a reason says no more than that a node waits its turn.
-func routine(reason string) bool {
+// onlyWaitsItsTurn reports whether a reason says no more than that a node waits its turn.
+func onlyWaitsItsTurn(reason string) bool {
 	switch reason {
 	case "", "NoSlot", "Queued", "ControlPlaneFirst", "Canary", "FirstNodes", "OtherDomain", "BudgetReserved":
 		return true
@@ -124,7 +124,7 @@ func (b *Board) TimeLeft(now time.Time) time.Duration {
 		longest = usual
 	}
 	for _, upgrade := range b.inFlight {
-		// A node that is overdue still has some way to go.
+		// A node that has already taken longer than the average is still given some time.
 		left := max(usual-now.Sub(slotTaken(upgrade)), usual/10)
 		work, longest = work+left, max(longest, left)
 	}

@@ -12,17 +12,17 @@ import (
 	"github.com/noderoll/noderoll/internal/text/prose"
 )
 
-// Journal tells each transition, and each new reason to wait, once. It is the view for a pipe.
-type Journal map[types.UID]told
+// Journal prints each transition, and each new reason to wait, once. It is the view for output that is no terminal.
+type Journal map[types.UID]printed
 
-type told struct {
+type printed struct {
 	entries int
 	reason  string
 }
 
-// Skip passes over the history that an earlier run has told.
+// Skip marks a record's history so far as printed, because an earlier run has shown it.
 func (j Journal) Skip(record lifecycle.Record) {
-	j[record.GetUID()] = told{entries: len(record.GetProgress().History)}
+	j[record.GetUID()] = printed{entries: len(record.GetProgress().History)}
 }
 
 // News returns the lines for what has happened to a record since it was last shown here.
@@ -49,9 +49,9 @@ func (j Journal) News(record lifecycle.Record, now time.Time) []string {
 		add(entry.Time.Time, fmt.Sprintf("%s (%s)", entry.Phase, entry.Event), entry.Reason, entry.Message)
 		known.reason = entry.Reason
 	}
-	if progress.Reason != known.reason && !routine(progress.Reason) && !lifecycle.Ended(record) {
+	if progress.Reason != known.reason && !onlyWaitsItsTurn(progress.Reason) && !lifecycle.Ended(record) {
 		add(now, "is waiting", progress.Reason, progress.Message)
 	}
-	j[record.GetUID()] = told{entries: len(progress.History), reason: progress.Reason}
+	j[record.GetUID()] = printed{entries: len(progress.History), reason: progress.Reason}
 	return lines
 }

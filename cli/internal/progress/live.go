@@ -68,7 +68,7 @@ func (b *Board) heading(frame Frame, now time.Time) []line {
 	return lines
 }
 
-// rows shows the nodes that most need eyes, as far as there is room.
+// rows shows as many nodes as fit: failed ones first, then those in flight, held and staging.
 func (b *Board) rows(width, room int, now time.Time) []line {
 	type row struct {
 		style   string
@@ -89,7 +89,7 @@ func (b *Board) rows(width, room int, now time.Time) []line {
 			}
 		}
 	}
-	// A wide window must not push a failure off the screen.
+	// With a large maxUnavailable, the nodes in flight must not push a failure off the screen.
 	take(red, b.failed, max(fit/2, fit-len(b.inFlight)))
 	take(plain, b.inFlight, fit)
 	take(yellow, b.held, fit)
@@ -115,7 +115,7 @@ func (b *Board) rows(width, room int, now time.Time) []line {
 	return lines
 }
 
-// shortName drops the domain of a name that is too long, and then its start: what tells nodes apart lies between.
+// shortName cuts a long name by dropping its domain and then its start, because node names mostly differ just before the domain.
 func shortName(upgrade *api.NodeUpgrade, width int) string {
 	name := prose.Line(upgrade.Spec.NodeName)
 	if len(name) > width {

@@ -35,7 +35,7 @@ func page(policy, data string) string {
 	return strings.NewReplacer("{{policy}}", policy, "{{style}}", style, "{{script}}", script, "{{data}}", data).Replace(markup)
 }
 
-// policy lets only the page's own style and script run, and keeps that script from turning text into markup.
+// policy returns a Content-Security-Policy that allows only the page's own style and script, and keeps that script from turning text into markup.
 func policy(connect string) string {
 	return fmt.Sprintf("default-src 'none'; style-src %s; script-src %s; connect-src %s; img-src data:; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'",
 		digest(style), digest(script), connect)

@@ -40,7 +40,7 @@ func Handler(latest func() Snapshot) http.Handler {
 	})
 }
 
-// local refuses a site that has pointed its own name at loopback. Any port will do, since a tunnel may change it.
+// local accepts only a loopback Host header, which stops DNS rebinding. Any port will do, since a tunnel may change it.
 func local(host string) bool {
 	name := strings.ToLower((&url.URL{Host: host}).Hostname())
 	return slices.Contains([]string{"localhost", "127.0.0.1", "::1"}, name)

@@ -125,7 +125,7 @@ func groupOf(upgrade *api.NodeUpgrade) string {
 func barsOf(upgrade *api.NodeUpgrade) []bar {
 	bars := []bar{{Phase: api.PhaseQueued, From: upgrade.CreationTimestamp.UnixMilli()}}
 	for _, entry := range upgrade.Status.History {
-		// Each service stamps its entries with its own clock.
+		// Each service stamps its entries with its own clock, so a later entry may carry an earlier time.
 		last := &bars[len(bars)-1]
 		last.To = max(entry.Time.UnixMilli(), last.From)
 		bars = append(bars, bar{Phase: entry.Phase, From: last.To})

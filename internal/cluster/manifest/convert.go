@@ -16,15 +16,15 @@ import (
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 )
 
-// dropped is what `kubectl get` prints and the server alone may set. A cluster-scoped object has no namespace.
-var dropped = []string{
+// serverSetFields is what `kubectl get` prints and the server alone may set. A cluster-scoped object has no namespace.
+var serverSetFields = []string{
 	"status", "metadata.uid", "metadata.resourceVersion", "metadata.generation", "metadata.creationTimestamp",
 	"metadata.deletionTimestamp", "metadata.deletionGracePeriodSeconds", "metadata.managedFields", "metadata.selfLink",
 	"metadata.finalizers", "metadata.ownerReferences", "metadata.generateName", "metadata.namespace",
 }
 
-// anything is the shape of a value that the schema leaves open.
-var anything = &structural.Structural{Extensions: structural.Extensions{XPreserveUnknownFields: true}}
+// anyShape is the shape of a value that the schema leaves open.
+var anyShape = &structural.Structural{Extensions: structural.Extensions{XPreserveUnknownFields: true}}
 
 // rollout turns the document into the JSON object that its author meant.
 func (r *reader) rollout(root *yaml.Node, shape *structural.Structural) map[string]any {
@@ -50,7 +50,7 @@ func (r *reader) value(node *yaml.Node, shape *structural.Structural, path strin
 	case node.Kind == yaml.MappingNode && (open || shape.Type == "object"):
 		return r.object(node, shape, path)
 	case node.Kind == yaml.SequenceNode && (open || shape.Type == "array"):
-		return r.list(node, cmp.Or(shape.Items, anything), path)
+		return r.list(node, cmp.Or(shape.Items, anyShape), path)
 	case node.Kind == yaml.ScalarNode:
 		if value := scalar(node, shape); value != nil {
 			if tag := node.ShortTag(); shape.Type == "string" && (tag == "!!int" || tag == "!!float") {
@@ -59,8 +59,8 @@ func (r *reader) value(node *yaml.Node, shape *structural.Structural, path strin
 			return value
 		}
 	}
-	r.report(r.lines.find(path), path, fmt.Sprintf("must be %s, but is %s", wanted(shape), describe(node)))
-	r.leaveOut(path)
+	r.report(r.lines.find(path), path, fmt.Sprintf("must be %s, but is %s", describeShape(shape), describe(node)))
+	r.markRefused(path)
 	return nil
 }
 
@@ -69,7 +69,7 @@ func (r *reader) object(node *yaml.Node, shape *structural.Structural, path stri
 	complain := func(key *yaml.Node, message string) { r.report(key.Line, join(path, key.Value), message) }
 	for _, e := range entries(node, complain) {
 		name, at := e.key.Value, join(path, e.key.Value)
-		if slices.Contains(dropped, at) {
+		if slices.Contains(serverSetFields, at) {
 			continue
 		}
 		inner, declared := shapeOf(shape, name)
@@ -95,7 +95,7 @@ func (r *reader) list(node *yaml.Node, shape *structural.Structural, path string
 	list := []any{}
 	for _, written := range node.Content {
 		item := resolve(written)
-		// In a command, ~ and null are words.
+		// In a list of strings, such as a command, ~ and null are text and not YAML's null.
 		if isNull(item) && (item.Value == "" || shape.Type != "string") {
 			continue
 		}
@@ -113,9 +113,9 @@ func shapeOf(shape *structural.Structural, name string) (inner *structural.Struc
 	}
 	switch {
 	case shape.AdditionalProperties != nil:
-		return cmp.Or(shape.AdditionalProperties.Structural, anything), false
+		return cmp.Or(shape.AdditionalProperties.Structural, anyShape), false
 	case shape.XPreserveUnknownFields:
-		return anything, false
+		return anyShape, false
 	}
 	return nil, false
 }
@@ -174,7 +174,7 @@ func untyped(node *yaml.Node) any {
 
 func finite(number float64) bool { return !math.IsNaN(number) && !math.IsInf(number, 0) }
 
-func wanted(shape *structural.Structural) string {
+func describeShape(shape *structural.Structural) string {
 	switch shape.Type {
 	case "object":
 		return "a map of `key: value` lines"
@@ -192,13 +192,13 @@ func wanted(shape *structural.Structural) string {
 
 func (r *reader) unknown(key *yaml.Node, shape *structural.Structural, path string) {
 	known := slices.DeleteFunc(slices.Sorted(maps.Keys(shape.Properties)), func(name string) bool {
-		return slices.Contains(dropped, join(path, name))
+		return slices.Contains(serverSetFields, join(path, name))
 	})
 	advice := "the fields here are " + strings.Join(known, ", ")
 	if len(known) == 0 {
 		advice = "write {} here"
 	}
-	meant := nearest(key.Value, known)
+	meant := closestName(key.Value, known)
 	if i := slices.IndexFunc(known, func(name string) bool {
 		_, inside := shape.Properties[name].Properties[key.Value]
 		return inside
@@ -207,15 +207,15 @@ func (r *reader) unknown(key *yaml.Node, shape *structural.Structural, path stri
 	}
 	if meant != "" {
 		advice = fmt.Sprintf("did you mean %q?", meant)
-		// What follows from the lack of that field goes away with the same fix.
-		r.leaveOut(join(path, meant))
+		// The misspelt field is also reported as missing by the validators, so suppress that second error.
+		r.markRefused(join(path, meant))
 	}
 	r.report(key.Line, join(path, key.Value), "unknown field; "+advice)
 	r.incomplete[dotted(path)] = true
 }
 
-// nearest returns the known name that a slip of the hand would explain, or "".
-func nearest(name string, known []string) string {
+// closestName returns the known name of which this is probably a typo, or "".
+func closestName(name string, known []string) string {
 	const longest = 64
 	if len(name) > longest {
 		return ""

@@ -53,7 +53,7 @@ func (r *reader) documents(content []byte) []*yaml.Node {
 			r.report(root.Line, "", err.Error())
 			return nil
 		}
-		objects = append(objects, unlist(root)...)
+		objects = append(objects, listItems(root)...)
 	}
 	return objects
 }
@@ -95,7 +95,7 @@ func (r *reader) reportSyntax(text []byte, err error) {
 	r.report(line, "", message)
 }
 
-// expansion measures a file as if its aliases were written out. Once that passes, no walk of it can run away.
+// expansion measures a file as if its aliases were written out. Within the limits, aliases cannot make a later walk of it slow.
 type expansion struct{ values, bytes int }
 
 func (e *expansion) add(node *yaml.Node, depth, pathBytes int) error {
@@ -122,8 +122,8 @@ func (e *expansion) add(node *yaml.Node, depth, pathBytes int) error {
 	return nil
 }
 
-// unlist returns the items of a `kind: List`, or else the object itself.
-func unlist(node *yaml.Node) []*yaml.Node {
+// listItems returns the items of a `kind: List`, or else the object itself.
+func listItems(node *yaml.Node) []*yaml.Node {
 	node = resolve(node)
 	if isNull(node) {
 		return nil
@@ -134,7 +134,7 @@ func unlist(node *yaml.Node) []*yaml.Node {
 	}
 	var objects []*yaml.Node
 	for _, item := range items.Content {
-		objects = append(objects, unlist(item)...)
+		objects = append(objects, listItems(item)...)
 	}
 	return objects
 }

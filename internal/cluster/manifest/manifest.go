@@ -134,7 +134,7 @@ func decode(object map[string]any) (*api.NodeRollout, error) {
 	return rollout, json.Unmarshal(text, rollout)
 }
 
-// dropRecordOfEarlierRun keeps a copy of an aborted rollout from being born aborted.
+// dropRecordOfEarlierRun removes the annotations of an earlier run, so that a saved copy of an aborted rollout does not start aborted.
 func dropRecordOfEarlierRun(meta *metav1.ObjectMeta) {
 	for _, key := range []string{api.AnnotationPaused, api.AnnotationAborted, "kubectl.kubernetes.io/last-applied-configuration"} {
 		delete(meta.Annotations, key)

@@ -83,7 +83,7 @@ func (r *reader) report(line int, path, message string) {
 	r.problems = append(r.problems, Problem{File: r.name, Line: line, Path: path, Message: message})
 }
 
-func (r *reader) leaveOut(path string) {
+func (r *reader) markRefused(path string) {
 	r.refused[dotted(path)], r.incomplete[parent(dotted(path))] = true, true
 }
 
@@ -99,7 +99,7 @@ func (r *reader) followsFromRefusal(path string) bool {
 	return false
 }
 
-// reportAll adds what a validator found. Where an earlier one has judged a field, its word stands.
+// reportAll adds what a validator found, except for fields that an earlier validator has already reported.
 func (r *reader) reportAll(found field.ErrorList) {
 	var judged []string
 	for _, err := range found {

@@ -57,8 +57,8 @@ func withMetadata(root structural.Structural) *structural.Structural {
 }
 
 func (s *schema) validate(object map[string]any) field.ErrorList {
-	// A rule that trips over a missing field adds nothing to the report of that field.
-	return slices.DeleteFunc(s.Validate(object), trippedOverGap)
+	// A CEL rule that fails because a field is missing adds nothing to the error about that field.
+	return slices.DeleteFunc(s.Validate(object), causedByMissingField)
 }
 
-func trippedOverGap(err *field.Error) bool { return strings.HasPrefix(err.Detail, "no such key") }
+func causedByMissingField(err *field.Error) bool { return strings.HasPrefix(err.Detail, "no such key") }

@@ -15,7 +15,7 @@ import (
 
 // Completion is the answer to one try of an await action. It is stored as an annotation on the record.
 type Completion struct {
-	// Sequence ties it to one stay in one phase, and so to one attempt.
+	// Sequence is the length of the history when the answer was given, so that it does not count for a later phase or attempt.
 	Sequence int32  `json:"sequence"`
 	Try      int32  `json:"try"`
 	Failed   bool   `json:"failed,omitempty"`
@@ -46,7 +46,7 @@ func Awaited(record lifecycle.Record) []api.ActionStatus {
 }
 
 // Complete ends an await action of the record's present phase.
-func Complete(ctx context.Context, c client.Writer, record lifecycle.Record, action string, failed bool, wish Wish) (string, error) {
+func Complete(ctx context.Context, c client.Writer, record lifecycle.Record, action string, failed bool, requester Wish) (string, error) {
 	for _, status := range Awaited(record) {
 		if status.Name != action {
 			continue
@@ -58,7 +58,7 @@ func Complete(ctx context.Context, c client.Writer, record lifecycle.Record, act
 		if earlier := CompletionOf(record, action, try); earlier != nil && earlier.Failed != failed {
 			return "", Refuse("action %s of %s has the opposite answer already. %s", action, record.GetName(), earlier.Note)
 		}
-		value, err := json.Marshal(Completion{Sequence: lifecycle.Sequence(record), Try: try, Failed: failed, Note: *wish.note()})
+		value, err := json.Marshal(Completion{Sequence: lifecycle.Sequence(record), Try: try, Failed: failed, Note: *requester.note()})
 		if err != nil {
 			return "", err
 		}

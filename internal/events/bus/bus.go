@@ -22,7 +22,7 @@ import (
 // requestTimeout bounds one request. An election takes longer; callers try again.
 const requestTimeout = 3 * time.Second
 
-// streamHeader names the incarnation that an event was published for.
+// streamHeader holds the ID of the stream that an event was published for. A recreated stream has a new ID.
 const streamHeader = "Noderoll-Stream"
 
 // ErrDown says that the broker cannot take an event now.
@@ -91,8 +91,9 @@ func (b *Bus) Publish(ctx context.Context, subject string, e event.Event) error 
 	return b.PublishFor(ctx, "", subject, e)
 }
 
-// PublishFor is Publish for an event that follows others in one incarnation of the stream. Should it
-// land in a later one, it proves nothing there, and does not stand in the way of its own repetition.
+// PublishFor is Publish for an event whose predecessors are in the stream with the given ID. If that stream
+// was replaced meanwhile, the event does not count as published in the new one, and its deduplication ID
+// differs there, so it can be published again after its predecessors.
 func (b *Bus) PublishFor(ctx context.Context, streamID, subject string, e event.Event) error {
 	if !b.Up() {
 		return ErrDown

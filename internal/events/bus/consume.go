@@ -19,7 +19,7 @@ type Subscription struct {
 	InOrder bool
 }
 
-// Delivery is one message. It is no lock: the same message may come again, to anyone.
+// Delivery is one message. Receiving it grants no lock: the same message may come again, to any consumer.
 type Delivery struct {
 	jetstream.Msg
 	// StreamID is the incarnation of the stream that it came from, or "" if it was not published for that one.

@@ -28,13 +28,13 @@ func (b *Bus) streamConfig(name string) jetstream.StreamConfig {
 	}
 	if name == EventStream {
 		config.Subjects, config.MaxAge, config.MaxBytes = []string{"noderoll.events.>"}, 30*24*time.Hour, 256<<20
-		// The default of two minutes is shorter than a reboot.
+		// The default deduplication period of two minutes is shorter than a reboot, after which a service publishes again.
 		config.Duplicates = time.Hour
 		return config
 	}
 	config.Subjects, config.Retention = []string{"noderoll.commands.>"}, jetstream.WorkQueuePolicy
 	config.MaxAge, config.MaxBytes, config.MaxMsgSize = 24*time.Hour, 64<<20, 128<<10
-	// A flood of one command is turned away, and pushes out no other.
+	// The limit is for each subject, so a flood of one command is refused and displaces no other command.
 	config.Discard, config.DiscardNewPerSubject, config.MaxMsgsPerSubject = jetstream.DiscardNew, true, 200
 	// A command that is sent again must arrive, to be answered again.
 	config.Duplicates = 100 * time.Millisecond
@@ -115,6 +115,6 @@ func incarnation(stream jetstream.Stream) string {
 	if id := info.Config.Metadata[incarnationKey]; id != "" {
 		return id
 	}
-	// An administrator made this stream.
+	// The stream has no ID in its metadata, so an administrator made it and not noderoll.
 	return info.Created.UTC().Format(time.RFC3339)
 }

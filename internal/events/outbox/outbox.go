@@ -19,8 +19,8 @@ var published = promauto.NewCounterVec(prometheus.CounterOpts{
 	Name: "noderoll_events_published_total", Help: "Lifecycle events that the broker has acknowledged.",
 }, []string{"event"})
 
-// Outbox remembers what is in the stream. That knowledge rides on a record's
-// next write, so that publishing costs no write of its own.
+// Outbox remembers how much of each record's history is in the stream. The count is saved with the
+// record's next update, so that publishing costs no API write of its own.
 type Outbox struct {
 	bus   *bus.Bus
 	mu    sync.Mutex
@@ -35,7 +35,7 @@ func (o *Outbox) Flush(ctx context.Context, record lifecycle.Record) error {
 	if !o.bus.Up() {
 		return bus.ErrDown
 	}
-	// Asked afresh, or the newest entry could reach a new stream ahead of the older ones.
+	// Ask the broker and not the cached ID. If the stream was just replaced, the newest entry would otherwise reach it ahead of the older ones.
 	streamID, err := o.bus.Check(ctx)
 	if err != nil {
 		return err
@@ -82,8 +82,8 @@ func (o *Outbox) Mark(record lifecycle.Record) api.Outbox {
 	return record.GetProgress().Outbox
 }
 
-// Owes reports whether a record has entries to send. One that has ended, and was
-// published in full, owes nothing to a later stream.
+// Owes reports whether a record has entries that are not yet published. A record that has ended and
+// was published in full is not published again when the stream is replaced.
 func (o *Outbox) Owes(record lifecycle.Record) bool {
 	if lifecycle.Ended(record) && Settled(record) {
 		return false

@@ -57,7 +57,8 @@ func Run(ctx context.Context, dir string) (Outcome, error) {
 	return outcome, errors.Join(err, checkFixtureUse(compiler, fixtures))
 }
 
-// checkFixtureUse finds what Rego takes for undefined without a word: a fixture that is missing, or would be in a cluster.
+// checkFixtureUse reports references that Rego would silently treat as undefined: to a fixture that
+// does not exist, or from a rule, which has no fixtures when it runs in a cluster.
 func checkFixtureUse(compiler *ast.Compiler, fixtures map[string]any) error {
 	root := ast.MustParseRef("data.fixtures")
 	var failures []error

@@ -80,11 +80,11 @@ func (im *importer) ansible(target *api.Target) api.AnsibleAction {
 		"upgrade_node_post_upgrade_confirm": false, "upgrade_node_post_upgrade_pause_seconds": 0,
 	})
 	if target != nil {
-		extra["kube_version"] = im.spelledForCheckout(target.KubernetesVersion)
+		extra["kube_version"] = im.versionForCheckout(target.KubernetesVersion)
 	}
 	raw, err := json.Marshal(extra)
 	if err != nil {
-		im.complain(value{file: "--extra-vars"}, "", err, "")
+		im.reportUnreadable(value{file: "--extra-vars"}, "", err, "")
 	}
 	action.ExtraVars = &runtime.RawExtension{Raw: raw}
 	return action
@@ -138,7 +138,7 @@ func (im *importer) taskFiles(n node) []string {
 	for _, item := range n.vars.list(set.Node) {
 		file, err := n.vars.text(item)
 		if err != nil {
-			im.complain(set, name, err, "That hook is NOT in the rollout; add it to hooks.preDrain")
+			im.reportUnreadable(set, name, err, "That hook is NOT in the rollout; add it to hooks.preDrain")
 		}
 		if err != nil || file == "" {
 			continue

@@ -16,21 +16,21 @@ func (im *importer) drain() api.Drain {
 	if !im.flag("drain_nodes", true, true) {
 		return api.Drain{Mode: api.ModeCordonOnly}
 	}
-	patience := im.patience("drain", 360*time.Second, 3)
-	drain := api.Drain{Timeout: written(patience), DaemonSets: api.DaemonSetsKeep}
-	// A negative one leaves each pod its own.
+	timeout := im.totalTimeout("drain", 360*time.Second, 3)
+	drain := api.Drain{Timeout: apiDuration(timeout), DaemonSets: api.DaemonSetsKeep}
+	// A negative grace period means that each pod keeps its own.
 	if grace := im.duration("drain_grace_period", 300*time.Second); grace >= 0 {
-		if drain.GracePeriod = written(max(grace, time.Second)); grace < time.Second {
+		if drain.GracePeriod = apiDuration(max(grace, time.Second)); grace < time.Second {
 			im.remark("drain_grace_period", "is raised to 1s, the least that lets a pod stop before it is forgotten")
 		}
 	}
 
 	// A rule that selects a pod evicts it even without a controller.
 	rule := api.DrainRule{PodSelector: im.podSelector(), Action: api.DrainEvict}
-	if im.flag("drain_fallback_enabled", false, false) && patience > 0 {
-		rule.Action, rule.After, drain.Timeout = api.DrainDeleteIgnoringBudget, written(patience), "0"
-		if more := im.patience("drain_fallback", 360*time.Second, 0); more > 0 {
-			drain.Timeout = written(patience + more)
+	if im.flag("drain_fallback_enabled", false, false) && timeout > 0 {
+		rule.Action, rule.After, drain.Timeout = api.DrainDeleteIgnoringBudget, apiDuration(timeout), "0"
+		if more := im.totalTimeout("drain_fallback", 360*time.Second, 0); more > 0 {
+			drain.Timeout = apiDuration(timeout + more)
 		}
 		im.remark("drain_fallback_enabled", fmt.Sprintf("becomes a rule that deletes a pod, whatever its budget, once its eviction has been refused for %s", rule.After))
 	}
@@ -41,8 +41,8 @@ func (im *importer) drain() api.Drain {
 	return drain
 }
 
-// patience is how long all of kubespray's tries of a drain may take together. 0 is no limit.
-func (im *importer) patience(prefix string, timeout time.Duration, retries int) time.Duration {
+// totalTimeout is how long all of kubespray's tries of a drain may take together. 0 is no limit.
+func (im *importer) totalTimeout(prefix string, timeout time.Duration, retries int) time.Duration {
 	timeout, retries = im.duration(prefix+"_timeout", timeout), im.count(prefix+"_retries", retries)
 	delay := im.duration(prefix+"_retry_delay_seconds", 10*time.Second)
 	if timeout <= 0 {

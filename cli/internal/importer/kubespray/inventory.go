@@ -9,7 +9,7 @@ import (
 	"strconv"
 )
 
-// A range makes much from little, so these bound what the lines of an inventory add up to.
+// One short range can expand to many hosts, so these limits apply to the expanded inventory.
 const (
 	maxPattern = 512
 	maxEntries = 250_000
@@ -116,12 +116,12 @@ func (inv *inventory) members(names ...string) []string {
 	return hosts
 }
 
-// depth is the longest way down from the group all. known spares it from walking every way.
+// depth returns the length of the longest path from the group "all". known caches the results.
 func (inv *inventory) depth(name string, known map[string]int) int {
 	if depth, found := known[name]; found || name == "all" {
 		return depth
 	}
-	// This ends a circle.
+	// Set before the recursion, so that groups that contain each other do not recurse for ever.
 	known[name] = 0
 	depth := 1
 	for _, parent := range inv.groups[name].parents {
@@ -141,15 +141,15 @@ func (inv *inventory) resolve() map[string]vars {
 		return 1
 	}
 	inv.group("all").hosts = slices.Collect(maps.Keys(inv.hosts))
-	order, depths := slices.Sorted(maps.Keys(inv.groups)), map[string]int{}
-	for _, name := range order {
+	byPrecedence, depths := slices.Sorted(maps.Keys(inv.groups)), map[string]int{}
+	for _, name := range byPrecedence {
 		inv.depth(name, depths)
 	}
-	slices.SortFunc(order, func(a, b string) int {
+	slices.SortFunc(byPrecedence, func(a, b string) int {
 		return cmp.Or(cmp.Compare(depths[a], depths[b]), cmp.Compare(priority(a), priority(b)), cmp.Compare(a, b))
 	})
 	inline, files := map[string][]vars{}, map[string][]vars{}
-	for _, name := range order {
+	for _, name := range byPrecedence {
 		for _, host := range inv.members(name) {
 			inline[host], files[host] = append(inline[host], inv.groups[name].vars), append(files[host], inv.groupFiles[name])
 		}

@@ -70,7 +70,7 @@ func Import(options Options) (*Result, error) {
 	}
 	spec.Strategy, spec.Drain = im.strategy(), im.drain()
 	im.addActions(spec)
-	im.noteTheRest()
+	im.noteUnsupported()
 	if len(im.problems) > 0 {
 		return nil, im.problems
 	}

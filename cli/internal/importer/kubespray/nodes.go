@@ -73,7 +73,7 @@ func (im *importer) nodeName(n node) string {
 			err = fmt.Errorf("is %q, which no Node can be named; write the name that `kubectl get nodes` shows", text)
 		}
 		if err != nil {
-			im.complain(set, name, err, "Each Node is taken to have its name in the inventory; where it has another, set inventoryNames")
+			im.reportUnreadable(set, name, err, "Each Node is taken to have its name in the inventory; where it has another, set inventoryNames")
 		} else if text != "" {
 			return text
 		}

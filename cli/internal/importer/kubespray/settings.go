@@ -19,8 +19,8 @@ type setting[T comparable] struct {
 	name     string
 	fallback T
 	parse    func(text string) (T, error)
-	// careful picks between the values of two nodes, since a rollout has one for all.
-	careful func(a, b T) T
+	// safer picks between the values of two nodes, since a rollout has one for all.
+	safer func(a, b T) T
 	// unknown stands in for a value that only Ansible can tell.
 	unknown T
 }
@@ -34,7 +34,7 @@ func (s setting[T]) read(im *importer, nodes []node) T {
 		if i == 0 {
 			chosen = own
 		} else if own != chosen {
-			chosen, differs = s.careful(chosen, own), true
+			chosen, differs = s.safer(chosen, own), true
 		}
 	}
 	if differs {
@@ -54,15 +54,15 @@ func (s setting[T]) of(im *importer, n node) T {
 		parsed, err = s.parse(text)
 	}
 	if err != nil {
-		im.complain(set, s.name, err, fmt.Sprintf("The rollout takes %q; give another with -e %s=VALUE", fmt.Sprint(s.unknown), s.name))
+		im.reportUnreadable(set, s.name, err, fmt.Sprintf("The rollout takes %q; give another with -e %s=VALUE", fmt.Sprint(s.unknown), s.name))
 		return s.unknown
 	}
 	return parsed
 }
 
-// flag reads a boolean. In doubt it takes the careful value.
-func (im *importer) flag(name string, fallback, careful bool) bool {
-	return setting[bool]{name, fallback, parseBool, func(_, _ bool) bool { return careful }, careful}.read(im, im.nodes)
+// flag reads a boolean. If nodes differ, or only Ansible can tell the value, it takes the safer one.
+func (im *importer) flag(name string, fallback, safer bool) bool {
+	return setting[bool]{name, fallback, parseBool, func(_, _ bool) bool { return safer }, safer}.read(im, im.nodes)
 }
 
 func (im *importer) count(name string, fallback int) int {
@@ -102,11 +102,12 @@ func parseDuration(text string) (time.Duration, error) {
 	return d, nil
 }
 
-func written(d time.Duration) api.Duration { return api.Duration(prose.Duration(d)) }
+func apiDuration(d time.Duration) api.Duration { return api.Duration(prose.Duration(d)) }
 
-// complain reports why a value was not read. instead says what happens if that is no error.
-func (im *importer) complain(set value, name string, err error, instead string) {
-	if _, isOpaque := errors.AsType[opaque](err); isOpaque {
+// reportUnreadable reports why a value was not read. If only Ansible can tell the value, that is
+// a remark and no error, and instead says what the rollout does without it.
+func (im *importer) reportUnreadable(set value, name string, err error, instead string) {
+	if _, needsAnsible := errors.AsType[needsAnsibleError](err); needsAnsible {
 		addOnce(&im.notes, set.problem(name, err.Error()+". "+instead))
 	} else {
 		addOnce(&im.problems, set.problem(name, err.Error()))
@@ -130,8 +131,8 @@ func addOnce(list *manifest.Problems, problem manifest.Problem) {
 	}
 }
 
-// noteTheRest names the upgrade settings that the rollout has no place for.
-func (im *importer) noteTheRest() {
+// noteUnsupported names the upgrade settings that the rollout has no place for.
+func (im *importer) noteUnsupported() {
 	for name, message := range map[string]string{
 		"upgrade_node_uncordon_after_drain_failure": "a node whose drain times out is always uncordoned, and tried again later",
 		"upgrade_node_fail_if_drain_fails":          "a node that is not drained is never upgraded",

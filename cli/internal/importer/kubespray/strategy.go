@@ -40,7 +40,7 @@ func (im *importer) serial(workers []node) string {
 			n.vars[name] = set
 		}
 	}
-	// It is a setting of the workers' play.
+	// serial belongs to the workers' play, so only their variables count.
 	if len(workers) == 0 {
 		workers = im.nodes
 	}
@@ -58,7 +58,7 @@ func parseSerial(text string) (string, error) {
 	case isPercent:
 		return fmt.Sprintf("%d%%", min(n, 100)), nil
 	case n == 0:
-		// To Ansible, that is all hosts at once.
+		// To Ansible, such a serial means all hosts at once.
 		return "100%", nil
 	}
 	return fmt.Sprint(n), nil

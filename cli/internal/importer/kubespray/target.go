@@ -29,7 +29,7 @@ func (im *importer) target() *api.Target {
 			err = fmt.Errorf("is %s here and %s for other hosts; choose one with -e kube_version=VERSION", version, target.KubernetesVersion)
 		}
 		if err != nil {
-			im.complain(set, name, err, without)
+			im.reportUnreadable(set, name, err, without)
 			return nil
 		}
 		target = &api.Target{KubernetesVersion: version}
@@ -54,8 +54,8 @@ func kubeVersion(all vars, set value) (string, error) {
 
 var releaseWithV = regexp.MustCompile(`(?m)^version: *["']?2\.(1?\d|2[0-7])\.`)
 
-// spelledForCheckout drops the v, which kubespray needs up to 2.27 and refuses from 2.28.
-func (im *importer) spelledForCheckout(version string) string {
+// versionForCheckout drops the v, which kubespray needs up to 2.27 and refuses from 2.28.
+func (im *importer) versionForCheckout(version string) string {
 	if galaxy, err := os.ReadFile(filepath.Join(im.options.Checkout, "galaxy.yml")); err == nil && releaseWithV.Match(galaxy) {
 		return version
 	}

@@ -43,8 +43,8 @@ func (v vars) get(name string) (value, bool) {
 	return found, isSet && found.ShortTag() != "!!null"
 }
 
-// opaque says why only Ansible can tell a value. That is a remark, where a wrong value is an error.
-type opaque struct{ error }
+// needsAnsibleError says why only Ansible can tell a value. It becomes a remark, whereas a wrong value fails the import.
+type needsAnsibleError struct{ error }
 
 var (
 	jinja     = regexp.MustCompile(`\{[{%#]`)
@@ -59,7 +59,7 @@ func (v vars) fill(node *yaml.Node, depth int, filled *int) (string, error) {
 	const deepest, longest, most = 8, 4096, 1000
 	switch node = unalias(node); {
 	case node.Tag == "!vault":
-		return "", opaque{errors.New("is encrypted")}
+		return "", needsAnsibleError{errors.New("is encrypted")}
 	case node.Kind != yaml.ScalarNode:
 		return "", errors.New("must be a single value; quote one that begins with {{")
 	}
@@ -74,7 +74,7 @@ func (v vars) fill(node *yaml.Node, depth int, filled *int) (string, error) {
 		return match
 	})
 	if err == nil && (jinja.MatchString(text) || len(text) > longest) {
-		err = opaque{errors.New("is Jinja that only Ansible can work out")}
+		err = needsAnsibleError{errors.New("is Jinja that only Ansible can work out")}
 	}
 	return strings.TrimSpace(text), err
 }

@@ -107,7 +107,7 @@ func (s *source) setFields(into reflect.Value, node *yaml.Node, path string) {
 	}
 }
 
-// unknown refuses what looks like a slip: without its drain or its labels a Plan would do harm.
+// unknown refuses a field that looks like a typo, because a Plan that silently lost its drain or its labels would do harm.
 func (s *source) unknown(path, key string, known []string) {
 	meant := slices.IndexFunc(known, func(name string) bool {
 		return len(key) < 64 && levenshtein.ComputeDistance(strings.ToLower(key), strings.ToLower(name)) <= 2

@@ -13,16 +13,16 @@ import (
 
 // drain takes the most careful of the Plans' ways, since a rollout has one for all its nodes.
 func drain(plans []*plan) api.Drain {
-	lead := most(plans, func(p *plan) int {
+	lead := maxBy(plans, func(p *plan) int {
 		return slices.Index([]api.DrainMode{api.ModeNone, api.ModeCordonOnly, api.ModeDrain}, p.drainMode())
 	})
 	chosen := lead.drain()
 	for _, p := range plans {
 		if p.drainMode() != chosen.Mode {
 			p.note("spec.cordon", "this Plan's nodes get drain.mode %s, as those of Plan %s do, and not %s; to keep the difference, %s",
-				chosen.Mode, lead.Metadata.Name, p.drainMode(), separately)
+				chosen.Mode, lead.Metadata.Name, p.drainMode(), importSeparately)
 		} else if !reflect.DeepEqual(p.drain(), chosen) {
-			p.refuse("spec.drain", "differs from that of Plan %s, and a rollout drains in one way; make them alike, or %s", lead.Metadata.Name, separately)
+			p.refuse("spec.drain", "differs from that of Plan %s, and a rollout drains in one way; make them alike, or %s", lead.Metadata.Name, importSeparately)
 		}
 	}
 	return chosen

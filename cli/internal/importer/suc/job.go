@@ -36,8 +36,8 @@ func (p *plan) action(role string, c container) api.Action {
 		Name: role, Timeout: p.deadline(), Retries: retries, OnInterrupt: api.OnInterruptRerun,
 		Job: &api.JobAction{Namespace: p.Metadata.Namespace, OnNode: true, PodTemplate: &runtime.RawExtension{Raw: template}},
 	}
-	if p.share != nil {
-		action.Name, action.When = dnsLabel(role+"-"+p.Metadata.Name, 63), &api.When{NodeSelector: p.share}
+	if p.ownNodes != nil {
+		action.Name, action.When = dnsLabel(role+"-"+p.Metadata.Name, 63), &api.When{NodeSelector: p.ownNodes}
 	}
 	return action
 }
@@ -69,7 +69,7 @@ func (p *plan) keepsPrepare(plans []*plan) bool {
 			p.note(field, "not needed: it waits for Plan %s, and noderoll upgrades control-plane nodes first", awaited)
 			return false
 		case i >= 0:
-			p.refuse(field, "waits for Plan %s, an order that one rollout does not keep; %s", awaited, separately)
+			p.refuse(field, "waits for Plan %s, an order that one rollout does not keep; %s", awaited, importSeparately)
 			return false
 		case isRancherImage(prepare.Image) || p.installs() != "":
 			p.note(field, "not carried over: it waits for Plan %s; upgrade that Plan's nodes before you run this rollout", awaited)
@@ -156,7 +156,7 @@ func (p *plan) volumes(role string, c container) (volumes []corev1.Volume, mount
 		if s.IgnoreUpdates {
 			source.Optional = new(true)
 		}
-		// Numbered, because a Secret's name may be no volume's.
+		// Volumes are numbered, because a Secret's name may not be valid as a volume's.
 		mount(fmt.Sprintf("secret-%d", i), at, corev1.VolumeSource{Secret: source})
 	}
 	for i, v := range c.Volumes {

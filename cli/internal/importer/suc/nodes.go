@@ -40,13 +40,13 @@ func requirements(selector *metav1.LabelSelector) []requirement {
 	return append(all, selector.MatchExpressions...)
 }
 
-// asks returns what the Plan requires of one label.
-func (p *plan) asks(key string) []requirement {
+// requirementsOn returns what the Plan requires of one label.
+func (p *plan) requirementsOn(key string) []requirement {
 	return slices.DeleteFunc(requirements(p.Spec.NodeSelector), func(r requirement) bool { return r.Key != key })
 }
 
 func (p *plan) accepts(key, state string) bool {
-	return !slices.ContainsFunc(p.asks(key), func(r requirement) bool {
+	return !slices.ContainsFunc(p.requirementsOn(key), func(r requirement) bool {
 		switch r.Operator {
 		case metav1.LabelSelectorOpIn:
 			return !slices.Contains(r.Values, state)
@@ -65,8 +65,8 @@ func (p *plan) forServers() bool {
 
 // label counts, for each state of one label, the Plans that accept it.
 type label struct {
-	key    string
-	takers map[string]int
+	key        string
+	acceptedBy map[string]int
 }
 
 func labelsOf(plans []*plan) []label {
@@ -80,31 +80,31 @@ func labelsOf(plans []*plan) []label {
 	for _, key := range slices.Sorted(maps.Keys(states)) {
 		l := label{key, map[string]int{}}
 		for _, state := range append(states[key], absent, otherValue) {
-			l.takers[state] = len(slices.DeleteFunc(slices.Clone(plans), func(p *plan) bool { return !p.accepts(key, state) }))
+			l.acceptedBy[state] = len(slices.DeleteFunc(slices.Clone(plans), func(p *plan) bool { return !p.accepts(key, state) }))
 		}
 		labels = append(labels, l)
 	}
 	return labels
 }
 
-func (l label) mostTakers() int { return slices.Max(slices.Collect(maps.Values(l.takers))) }
+func (l label) maxAccepting() int { return slices.Max(slices.Collect(maps.Values(l.acceptedBy))) }
 
 // values returns the named values that some Plan accepts, or those that none does.
 func (l label) values(accepted bool) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(l.takers)), func(state string) bool {
-		return state == absent || state == otherValue || (l.takers[state] > 0) != accepted
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(l.acceptedBy)), func(state string) bool {
+		return state == absent || state == otherValue || (l.acceptedBy[state] > 0) != accepted
 	})
 }
 
 // union selects the states that any Plan accepts, if a selector can say that.
 func (l label) union() (union []requirement, possible bool) {
-	takesAbsent, takesOthers := l.takers[absent] > 0, l.takers[otherValue] > 0
+	takesAbsent, takesOthers := l.acceptedBy[absent] > 0, l.acceptedBy[otherValue] > 0
 	switch {
 	case !takesOthers && !takesAbsent:
 		return []requirement{{Key: l.key, Operator: metav1.LabelSelectorOpIn, Values: l.values(true)}}, true
 	case !takesOthers:
 		// k3s and RKE2 give a role label no other value than "true".
-		return nil, slices.Contains(roleLabels, l.key) && l.takers["true"] > 0
+		return nil, slices.Contains(roleLabels, l.key) && l.acceptedBy["true"] > 0
 	case !takesAbsent:
 		union = append(union, requirement{Key: l.key, Operator: metav1.LabelSelectorOpExists})
 	}
@@ -114,21 +114,21 @@ func (l label) union() (union []requirement, possible bool) {
 	return union, true
 }
 
-// selectNodes joins Plans that one label tells apart, and gives each its share. A selector has no "or",
-// so it errs on the narrow side: a node that no Plan selects would be drained for nothing.
+// selectNodes joins Plans that differ in one label, and sets each Plan's ownNodes. A selector has no "or",
+// so in doubt it selects fewer nodes: a node that no Plan selects would be drained for nothing.
 func selectNodes(plans []*plan) metav1.LabelSelector {
 	var all []requirement
 	var dividing []label
 	for _, l := range labelsOf(plans) {
-		if len(plans) > 1 && l.mostTakers() < len(plans) {
+		if len(plans) > 1 && l.maxAccepting() < len(plans) {
 			dividing = append(dividing, l)
 			continue
 		}
 		for _, p := range plans {
-			all = appendNew(all, p.asks(l.key))
-			for state, takers := range l.takers {
-				if takers < len(plans) && !p.accepts(l.key, state) && takers > 0 {
-					p.note("spec.nodeSelector", "what it asks of %s now holds for the nodes of every Plan; to keep it to this one, %s", l.key, separately)
+			all = appendNew(all, p.requirementsOn(l.key))
+			for state, acceptedBy := range l.acceptedBy {
+				if acceptedBy < len(plans) && !p.accepts(l.key, state) && acceptedBy > 0 {
+					p.note("spec.nodeSelector", "what it asks of %s now holds for the nodes of every Plan; to keep it to this one, %s", l.key, importSeparately)
 				}
 			}
 		}
@@ -153,16 +153,16 @@ func divide(plans []*plan, dividing []label) []requirement {
 	why := "may select the same node"
 	if len(dividing) > 1 {
 		why = "differ in more than one label (" + strings.Join(keys, ", ") + ")"
-	} else if len(dividing) == 1 && dividing[0].mostTakers() == 1 {
+	} else if len(dividing) == 1 && dividing[0].maxAccepting() == 1 {
 		if union, possible := dividing[0].union(); possible {
 			for _, p := range plans {
-				p.share = &metav1.LabelSelector{MatchExpressions: p.asks(keys[0])}
+				p.ownNodes = &metav1.LabelSelector{MatchExpressions: p.requirementsOn(keys[0])}
 			}
 			return union
 		}
 		why = "select values of " + keys[0] + " that no one selector covers"
 	}
-	plans[0].refuse("spec.nodeSelector", "Plans %s %s, so they make no single rollout; %s", prose.List(names), why, separately)
+	plans[0].refuse("spec.nodeSelector", "Plans %s %s, so they make no single rollout; %s", prose.List(names), why, importSeparately)
 	return nil
 }
 

@@ -25,8 +25,8 @@ type plan struct {
 	*source
 	// version is the one to apply, spelt as an image tag.
 	version string
-	// share tells this Plan's nodes from those of the others. It is nil when there are no others.
-	share *metav1.LabelSelector
+	// ownNodes tells this Plan's nodes from those of the others. It is nil when there are no others.
+	ownNodes *metav1.LabelSelector
 }
 
 type planSpec struct {

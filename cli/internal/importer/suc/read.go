@@ -27,7 +27,7 @@ func (r *report) read(paths []string, stdin io.Reader, only []string) ([]*plan, 
 		for _, document := range documents {
 			p := &plan{source: &source{report: r, file: file, lines: map[string]int{"": document.Line}}}
 			kind, name := textAt(document, "kind"), textAt(document, "metadata", "name")
-			// The group decides: it has no other kind, and other projects have a kind named Plan too.
+			// Match on the API group, not the kind: the group has only Plans, and other projects have a kind named Plan too.
 			if apiVersion := textAt(document, "apiVersion"); !strings.HasPrefix(strings.ToLower(apiVersion), group) && (apiVersion != "" || kind != "Plan") {
 				p.note("", "ignoring %s: only Plans of %s are imported", strings.TrimSpace(cmp.Or(kind, "a document with no kind")+" "+name), group)
 				continue

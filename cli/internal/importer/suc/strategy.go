@@ -17,7 +17,7 @@ import (
 // strategy takes the slowest of the Plans' paces.
 func strategy(plans []*plan) api.Strategy {
 	result := api.Strategy{MaxUnavailable: new(intstr.FromInt32(concurrency(plans))), MaintenanceWindows: plans[0].windows()}
-	slowest := most(plans, (*plan).delay)
+	slowest := maxBy(plans, (*plan).delay)
 	if slowest.delay() > 0 {
 		result.Soak = duration(slowest.delay())
 	}
@@ -26,7 +26,7 @@ func strategy(plans []*plan) api.Strategy {
 			p.note("spec.postCompleteDelay", "becomes %s, as in Plan %s: a rollout has one soak", result.Soak, slowest.Metadata.Name)
 		}
 		if !reflect.DeepEqual(p.windows(), result.MaintenanceWindows) {
-			p.refuse("spec.window", "differs from that of Plan %s, and a rollout's windows hold for all its nodes; make them alike, or %s", plans[0].Metadata.Name, separately)
+			p.refuse("spec.window", "differs from that of Plan %s, and a rollout's windows hold for all its nodes; make them alike, or %s", plans[0].Metadata.Name, importSeparately)
 		}
 	}
 	return result

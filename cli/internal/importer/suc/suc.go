@@ -17,8 +17,8 @@ import (
 	"github.com/noderoll/noderoll/internal/text/prose"
 )
 
-// separately is the way out wherever Plans do not fit into one rollout.
-const separately = "import them one at a time with --plan"
+// importSeparately is the advice wherever Plans do not fit into one rollout.
+const importSeparately = "import them one at a time with --plan"
 
 // Options supply what the Plans do not say.
 type Options struct {
@@ -147,7 +147,7 @@ func dnsLabel(text string, limit int) string {
 	return strings.Trim(text[:min(len(text), limit)], "-")
 }
 
-// most returns the first Plan with the highest measure.
-func most[N cmp.Ordered](plans []*plan, measure func(*plan) N) *plan {
+// maxBy returns the first Plan with the highest measure.
+func maxBy[N cmp.Ordered](plans []*plan, measure func(*plan) N) *plan {
 	return slices.MaxFunc(plans, func(a, b *plan) int { return cmp.Compare(measure(a), measure(b)) })
 }

@@ -91,12 +91,12 @@ func (p *plan) installs() string {
 }
 
 func target(plans []*plan, given string) *api.Target {
-	lead := most(plans, (*plan).installs)
+	lead := maxBy(plans, (*plan).installs)
 	version := cmp.Or(lead.installs(), kubeversion.Canonical(given))
 	for _, p := range plans {
 		switch own := p.installs(); {
 		case own != lead.installs():
-			p.refuse("spec.version", "is %s, but Plan %s installs %s, and a rollout has one target; pass --version, or %s", cmp.Or(own, p.version), lead.Metadata.Name, version, separately)
+			p.refuse("spec.version", "is %s, but Plan %s installs %s, and a rollout has one target; pass --version, or %s", cmp.Or(own, p.version), lead.Metadata.Name, version, importSeparately)
 		case own != "" && given != "" && !kubeversion.Meets(own, given):
 			p.refuse("spec.version", "installs %s, but --kubernetes-version is %s; leave that out", own, given)
 		case version == "":
