@@ -33,6 +33,9 @@ import (
 	"github.com/noderoll/noderoll/internal/wake"
 )
 
+// userAgent is also the field manager that the API server records for noderoll's writes.
+const userAgent = "noderoll"
+
 // Scheme knows every kind that noderoll touches.
 var Scheme = func() *runtime.Scheme {
 	scheme := runtime.NewScheme()
@@ -63,7 +66,7 @@ func Load(kubeconfig, contextName string) (*rest.Config, string, error) {
 	}
 	// The API server's own fairness sets the pace; a limit here would make one node wait for another's requests.
 	config.QPS = -1
-	config.UserAgent = "noderoll"
+	config.UserAgent = userAgent
 	config.WarningHandler = rest.NoWarnings{}
 	return config, contextName, nil
 }

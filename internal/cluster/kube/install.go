@@ -39,14 +39,18 @@ func CRDs() ([]*apiextensionsv1.CustomResourceDefinition, error) {
 	return crds, nil
 }
 
-// InstallCRDs creates the definitions that are missing, and waits until all are served.
-func InstallCRDs(ctx context.Context, c Client) error {
+// InstallCRDs creates the definitions that are missing, updates those that an older release
+// created, and waits until all are served. It calls warn for an outdated one that it must leave alone.
+func InstallCRDs(ctx context.Context, c Client, warn func(string)) error {
 	crds, err := CRDs()
 	if err != nil {
 		return err
 	}
 	for _, crd := range crds {
-		if err := createMissing(ctx, c, crd); err != nil {
+		if err := createMissing(ctx, c, crd.DeepCopy()); err != nil {
+			return err
+		}
+		if err := updateOutdatedCRD(ctx, c, crd, warn); err != nil {
 			return err
 		}
 	}
