@@ -2,7 +2,7 @@ version: "2"
 
 run:
   tests: true
-  build-tags: [hosts, programs]
+  build-tags: [hosts, programs, upgrade]
   allow-serial-runners: true
 
 linters:

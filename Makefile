@@ -1,7 +1,7 @@
 export CGO_ENABLED := 0
 export PATH := $(CURDIR)/.cache/bin:$(PATH)
 
-MODULES := . e2e
+MODULES := . e2e tools/apidiff
 # Builds a tool if its module file changed, and links it into .cache/bin.
 TOOL := go run ./e2e/cmd/tool
 # Each end-to-end test runs a control plane of its own.
@@ -14,7 +14,7 @@ VERSION ?= 0.0.0-dev
 IMAGE_PLATFORMS ?= linux/$(shell go env GOARCH)
 DIST_PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
-.PHONY: help build image dist generate lint tools test test-race test-programs test-hosts test-hosts-extra chaos demo fleet bench bench-scale
+.PHONY: help build image dist generate lint apidiff tools test test-upgrade test-race test-programs test-hosts test-hosts-extra chaos demo fleet bench bench-scale
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-17s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -32,7 +32,7 @@ generate: ## Regenerate CRDs, deep copies and schemas
 	$(TOOL) controller-gen
 	go generate ./...
 
-lint: ## Run the linters, and check that module files and generated files are current
+lint: apidiff ## Run the linters, and check that module files and generated files are current
 	tools/check-scripts
 	$(TOOL) controller-gen golangci-lint regal
 	@# By its path, because make may look a plain command up in the PATH that it was started with.
@@ -41,19 +41,27 @@ lint: ## Run the linters, and check that module files and generated files are cu
 	set -e; for module in $(MODULES); do ( \
 		cd $$module; export GOWORK=off; \
 		go mod tidy -diff; \
-		go build ./...; \
-		go vet -tags hosts,programs ./...; \
+		go build -o /dev/null ./...; \
+		go vet -tags hosts,programs,upgrade ./...; \
 		golangci-lint run ./... \
 	); done
 	tools/check-generated
+
+apidiff: ## Check that the exported Go packages are compatible with the first release's
+	release=$$($(TOOL) baseline-source) && GOWORK=off go run -C tools/apidiff . "$$release" '$(CURDIR)'
 
 tools: ## Build or fetch what the tests run, into .cache/bin
 	$(TOOL) etcd kwok nats-server helm kubernetes
 
 test: tools ## Run every test that needs only Go and make, the end-to-end ones included
 	go test ./...
+	GOWORK=off go test -C tools/apidiff ./...
 	@# -count=1, because Go's test cache cannot see the binaries these tests run.
 	go test -count=1 -p 1 -parallel $(PARALLEL) -timeout 45m ./e2e/...
+
+test-upgrade: tools ## Finish with today's code the rollouts that the first release began; needs the git history
+	$(TOOL) baseline
+	go test -tags upgrade -count=1 -parallel $(PARALLEL) -run '^TestUpgradeOf' ./e2e/
 
 test-race: tools ## The same under the race detector, noderoll's own processes included; needs a C compiler
 	CGO_ENABLED=1 go test -race ./...

@@ -70,8 +70,12 @@ func (h *Harness) StartNoderoll(args ...string) *CLI {
 // command keeps a product binary away from the user's own kubeconfig and files.
 func (h *Harness) command(name string, args ...string) *exec.Cmd {
 	h.t.Helper()
-	path, err := toolchain.Product(h.t.Context(), name)
-	h.Must(err)
+	path := filepath.Join(h.ProgramDir, name)
+	if h.ProgramDir == "" {
+		var err error
+		path, err = toolchain.Product(h.t.Context(), name)
+		h.Must(err)
+	}
 	cmd := exec.Command(path, args...)
 	cmd.Dir = h.Dir
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + h.Dir, "TMPDIR=" + h.Dir, "KUBECONFIG=" + h.Kubeconfig}

@@ -28,6 +28,8 @@ type Harness struct {
 	Patience time.Duration
 	// Env is added to the environment of each noderoll process that starts later.
 	Env []string
+	// ProgramDir, if set, holds the noderoll programs that start later, in place of the checkout's.
+	ProgramDir string
 
 	t    *testing.T
 	logs string

@@ -1,6 +1,7 @@
 // Command tool builds or fetches the named tools and links them into .cache/bin.
 // A name is a folder of tools/, "nats-server", "helm", "regal", or "kubernetes" for the
-// control plane and kubectl.
+// control plane and kubectl. "baseline" builds the first release into the cache,
+// and "baseline-source" prints where its files are.
 package main
 
 import (
@@ -27,6 +28,15 @@ func provide(ctx context.Context, name string) (err error) {
 	case "kubernetes":
 		path, err = toolchain.Kubernetes(ctx, toolchain.KubernetesVersion())
 		path = filepath.Join(path, "kubectl")
+	case "baseline":
+		// Not linked, because its programs have the same names as today's.
+		_, err = toolchain.BaselinePrograms(ctx)
+		return err
+	case "baseline-source":
+		if path, err = toolchain.BaselineSource(ctx); err == nil {
+			fmt.Println(path)
+		}
+		return err
 	case "helm":
 		path, err = toolchain.Helm(ctx)
 	case "regal":
