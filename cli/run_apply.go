@@ -75,7 +75,7 @@ func explainStop(stop context.Context, err error) error {
 // It returns the rollout to resume, or nil when one is to be created.
 func (r *run) prepare(ctx context.Context) (*api.NodeRollout, error) {
 	if r.holders.Live == "" {
-		if err := kube.InstallCRDs(ctx, r.cluster.Client, func(text string) { r.screen.tell("Warning: " + text) }); err != nil {
+		if err := kube.InstallCRDs(ctx, r.cluster.Client, func(text string) { r.screen.printLine("Warning: " + text) }); err != nil {
 			return nil, err
 		}
 		if err := kube.EnsureNamespace(ctx, r.cluster.Client, r.settings.JobsNamespace, "privileged"); err != nil {
