@@ -18,12 +18,12 @@ var (
 	stalledDesc = prometheus.NewDesc("noderoll_rollout_stalled", "1 while the rollout has not ended and needs a person.", []string{"rollout"}, nil)
 )
 
-// rolloutMetrics reports the last pass, so that a deleted rollout or a lost Lease leaves no series behind.
+// rolloutMetrics reports the last decision, so that a deleted rollout or a lost Lease leaves no series behind.
 type rolloutMetrics struct {
 	views atomic.Pointer[map[types.UID]*rolloutView]
 }
 
-var lastPass = func() *rolloutMetrics {
+var lastDecision = func() *rolloutMetrics {
 	metrics := &rolloutMetrics{}
 	prometheus.MustRegister(metrics)
 	return metrics

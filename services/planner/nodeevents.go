@@ -17,8 +17,8 @@ import (
 	"github.com/noderoll/noderoll/schemas"
 )
 
-// told lists the transitions that someone who runs `kubectl describe node` wants to see.
-var told = map[schemas.Event]struct{ kind, reason, text string }{
+// mirrored lists the transitions that someone who runs `kubectl describe node` wants to see.
+var mirrored = map[schemas.Event]struct{ kind, reason, text string }{
 	schemas.NodeReady:     {corev1.EventTypeNormal, "UpgradeStarted", "has started on this node."},
 	schemas.NodeCompleted: {corev1.EventTypeNormal, "UpgradeCompleted", "is done with this node."},
 	schemas.NodeBackedOut: {corev1.EventTypeWarning, "UpgradeBackedOut", "has handed this node back."},
@@ -26,11 +26,12 @@ var told = map[schemas.Event]struct{ kind, reason, text string }{
 	schemas.NodeReleased:  {corev1.EventTypeNormal, "UpgradeReleased", "has given up on this node."},
 }
 
-// nodeEvents mirrors transitions as Kubernetes Events on the Node. They are a courtesy: one may be lost.
+// nodeEvents mirrors transitions as Kubernetes Events on the Node. Nothing depends on them, so one may be lost.
 type nodeEvents struct {
 	recorder record.EventRecorder
 	mu       sync.Mutex
-	seen     map[types.UID]int32
+	// seen holds how many history entries of each record were looked at. mu guards it.
+	seen map[types.UID]int32
 }
 
 func newNodeEvents(ctx context.Context, term *service.Term) *nodeEvents {
@@ -42,20 +43,22 @@ func newNodeEvents(ctx context.Context, term *service.Term) *nodeEvents {
 	}
 }
 
-func (n *nodeEvents) notice(upgrade *api.NodeUpgrade, gone bool) {
+func (n *nodeEvents) onChange(upgrade *api.NodeUpgrade, gone bool) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	seen, known := n.seen[upgrade.UID]
-	if n.seen[upgrade.UID] = lifecycle.Sequence(upgrade); gone {
+	n.seen[upgrade.UID] = lifecycle.Sequence(upgrade)
+	if gone {
 		delete(n.seen, upgrade.UID)
 	}
+	// The history that a record has when it is first seen was for an earlier planner to mirror.
 	if !known {
 		return
 	}
 	node := &corev1.ObjectReference{APIVersion: "v1", Kind: "Node", Name: upgrade.Spec.NodeName, UID: upgrade.Spec.NodeUID}
 	for _, entry := range upgrade.Status.History[min(seen, lifecycle.Sequence(upgrade)):] {
-		if tell, wanted := told[schemas.Event(entry.Event)]; wanted {
-			n.recorder.Event(node, tell.kind, tell.reason, strings.TrimSpace("Rollout "+upgrade.Spec.Rollout+" "+tell.text+" "+entry.Message))
+		if mirror, wanted := mirrored[schemas.Event(entry.Event)]; wanted {
+			n.recorder.Event(node, mirror.kind, mirror.reason, strings.TrimSpace("Rollout "+upgrade.Spec.Rollout+" "+mirror.text+" "+entry.Message))
 		}
 	}
 }

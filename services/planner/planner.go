@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -41,42 +42,47 @@ type Config struct {
 	Commands net.Listener
 	// Only names the one rollout whose nodes may start, under `noderoll run`. That rollout may have local actions.
 	Only string
-	// Stop, once closed, has Only start nothing new and hand back its untouched nodes.
+	// Stop, once closed, has that rollout start no more nodes, and hand back those whose hosts are unchanged.
 	Stop <-chan struct{}
 }
 
-// planner belongs to the goroutine of its loop, but for fleet, changed and sender.
+// planner gathers a snapshot, has it decided on, and hands the plan to the executor. It lasts for one term.
 type planner struct {
 	Config
-	term    *service.Term
-	index   *index.State
-	changed wake.Signal
-	sender  *sender
-	rules   *live.Rules
-	events  *nodeEvents
-	gates   *gate.Keeper
+	term      *service.Term
+	index     *index.State
+	changed   wake.Signal
+	executor  *executor
+	publisher *publisher
+	rules     *live.Rules
+	events    *nodeEvents
+	gates     *gate.Keeper
 	// inbox is nil under `noderoll run`, whose broker no one else can reach.
 	inbox *command.Inbox
 
-	ledger ledger.Ledger
-	// ledgerStale is set after a write whose result is unknown or was refused.
-	ledgerStale bool
-	denials     schedule.Denials
-	memo        schedule.Memo
-	server      kubeversion.Version
-	serverRead  time.Time
-	flaws       map[specVersion]*api.Blocker
-	countedAt   time.Time
+	// These carry over from one decision to the next. Only the loop's goroutine uses them.
+	denials          schedule.Denials
+	memo             schedule.Memo
+	specs            specValidator
+	server           kubeversion.Version
+	serverReadAt     time.Time
+	rolloutUpdatedAt time.Time
 }
 
 // New defines the service.
 func New(config Config) service.Definition {
 	return service.Definition{Service: lifecycle.Planner, Always: config.serveCommands, Setup: func(ctx context.Context, term *service.Term) (err error) {
 		p := &planner{Config: config, term: term, index: index.New(), changed: wake.NewSignal()}
-		p.sender, p.events = newSender(term, p.changed), newNodeEvents(ctx, term)
+		p.publisher, p.events = newPublisher(term.Outbox.Flush, term.Log, p.changed), newNodeEvents(ctx, term)
+		p.specs = specValidator{jobNamespaces: term.Settings.JobNamespaces(), allowLocal: config.Only != ""}
+		p.executor = &executor{
+			api: term.API, namespace: term.Settings.Namespace, index: p.index, outbox: term.Outbox,
+			publish: p.publisher.publish, changed: p.changed, log: term.Log, tracer: term.Tracer,
+		}
 		p.gates = gate.New(term.API, term.Settings.JobsNamespace, p.changed.Raise)
 		term.AddLoop(p.gates.Run)
-		if p.rules, err = live.Follow(ctx, live.ConfigMaps{API: term.API, Cache: term.Cache, Namespace: term.Settings.Namespace}, term.Log, config.Policy, p.changed.Raise); err != nil {
+		p.rules, err = live.Follow(ctx, live.ConfigMaps{API: term.API, Cache: term.Cache, Namespace: term.Settings.Namespace}, term.Log, config.Policy, p.changed.Raise)
+		if err != nil {
 			return err
 		}
 		if config.Only == "" {
@@ -85,43 +91,44 @@ func New(config Config) service.Definition {
 				return err
 			}
 		}
-		if err := p.index.Follow(ctx, term.Cache, p.notice); err != nil {
+		if err := p.index.Follow(ctx, term.Cache, p.onChange); err != nil {
 			return err
 		}
 		term.AddLoop(p.loop)
-		term.AddLoop(p.sender.run)
+		term.AddLoop(p.publisher.run)
 		term.AddLoop(func(ctx context.Context) {
 			term.Bus.Consume(ctx, bus.Subscription{
 				Stream: bus.EventStream, Durable: service.Name(lifecycle.Planner), Subjects: outbox.Subjects(lifecycle.Planner),
 			}, func(delivery bus.Delivery) { p.receive(ctx, delivery) })
 		})
-		return term.AddPrestartHook("repair-ledger", nil, p.repairLedger)
+		return term.AddPrestartHook("repair-ledger", nil, p.executor.repairLedger)
 	}}
 }
 
-func (p *planner) notice(object client.Object, gone, matters bool) {
+func (p *planner) onChange(object client.Object, gone, matters bool) {
 	if _, isRecord := object.(lifecycle.Record); isRecord && gone {
 		p.term.Outbox.Forget(object.GetUID())
-		p.sender.forget(object.GetUID())
+		p.publisher.forget(object.GetUID())
 	}
 	if upgrade, isNode := object.(*api.NodeUpgrade); isNode {
-		p.events.notice(upgrade, gone)
+		p.events.onChange(upgrade, gone)
 	}
 	if matters {
 		p.changed.Raise()
 	}
 }
 
-// loop decides whenever something has changed. No tick sets the pace.
+// loop reconciles whenever something has changed, and otherwise when the last plan asked for it.
 func (p *planner) loop(ctx context.Context) {
 	defer p.term.Bus.OnChange(p.changed)()
-	defer lastPass.views.Store(nil)
+	defer lastDecision.views.Store(nil)
 	for failures := 0; ctx.Err() == nil; {
 		stop := p.Stop
 		if wake.Closed(stop) {
+			// A closed channel would end every wait at once.
 			stop = nil
 		}
-		recheck, err := p.pass(ctx)
+		recheck, err := p.reconcile(ctx)
 		if err == nil {
 			failures = 0
 			_ = p.changed.Wait(ctx, stop, recheck)
@@ -135,28 +142,57 @@ func (p *planner) loop(ctx context.Context) {
 	}
 }
 
-// pass is one round: settle the ledger, decide, start nodes, then do the rest until something changes.
-func (p *planner) pass(ctx context.Context) (recheck time.Duration, err error) {
-	slots, err := p.settledSlots(ctx)
+// reconcile is one round: settle the slots, decide, start nodes, then make the other writes until something changes.
+func (p *planner) reconcile(ctx context.Context) (recheck time.Duration, err error) {
+	slots, err := p.executor.settleSlots(ctx)
 	if err != nil {
 		return 0, err
 	}
 	if err := p.readServerVersion(ctx); err != nil {
 		return 0, err
 	}
-	var work agenda
+	var plan *writePlan
+	var now time.Time
 	p.index.View(func() {
-		started := time.Now()
-		work = p.decide(ctx, slots, started)
-		decisionSeconds.Observe(time.Since(started).Seconds())
+		now = time.Now()
+		plan = p.decide(ctx, slots, now)
+		decisionSeconds.Observe(time.Since(now).Seconds())
 	})
 	if ctx.Err() != nil {
 		return 0, ctx.Err()
 	}
-	unstored := p.rules.Store(ctx)
-	if unstored != nil {
-		work.starts = nil
+	lastDecision.views.Store(&plan.rollouts)
+	for _, record := range plan.unpublished {
+		p.publisher.republishIfOverdue(record, now)
+	}
+	// A node may start only under a policy that is stored, for a restarted service to fall back on.
+	storeErr := p.rules.Store(ctx)
+	if storeErr != nil {
+		plan.starts = nil
 	}
 	// A node that cannot be started must not keep the other records from being written.
-	return work.recheck, errors.Join(unstored, p.admit(ctx, slots, work.starts), p.doChores(ctx, work.chores()))
+	startErr := p.executor.startNodes(ctx, slots, plan.starts)
+	writeErr := p.executor.executeAll(ctx, slices.Concat(plan.urgent, plan.routine))
+	return plan.recheck, errors.Join(storeErr, startErr, writeErr)
+}
+
+// decide gathers a snapshot and returns the plan for it. The caller is inside the index's View.
+func (p *planner) decide(ctx context.Context, slots ledger.Slots, now time.Time) *writePlan {
+	rules, policyError := p.rules.Current()
+	s := &snapshot{
+		index: p.index, slots: slots, now: now, server: p.server, outbox: p.term.Outbox,
+		only: p.Only, stopped: wake.Closed(p.Stop),
+		brokerUp: p.term.Bus.Up(), commandsPending: p.inbox != nil && !p.inbox.CaughtUp(),
+		policyError: policyError, specProblems: p.specs.problems(p.index.Rollouts()), gateHolds: p.gates.Holds,
+		rolloutUpdatedAt: p.rolloutUpdatedAt,
+	}
+	decision := schedule.Next(ctx, schedule.Snapshot{
+		Fleet: p.index, Slots: slots, Now: now, Server: p.server, Holds: s.holds(), Denials: p.denials, Memo: &p.memo,
+	}, rules)
+	p.denials = decision.Denials
+	plan := s.planWrites(decision)
+	if plan.updatesRollout {
+		p.rolloutUpdatedAt = now
+	}
+	return plan
 }

@@ -1,15 +1,11 @@
 package planner
 
 import (
-	"context"
-	"fmt"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
-	"github.com/noderoll/noderoll/internal/action"
 	"github.com/noderoll/noderoll/internal/cluster/drained"
 	"github.com/noderoll/noderoll/internal/cluster/index"
 	"github.com/noderoll/noderoll/internal/model/kubeversion"
@@ -18,45 +14,45 @@ import (
 	"github.com/noderoll/noderoll/services/planner/schedule"
 )
 
-// planRequest answers an operator's retry or release. It reports whether there is one.
-func (p *planner) planRequest(work *agenda, rollout *rolloutView, node *index.Node, upgrade *api.NodeUpgrade) bool {
+// operatorRequest returns the retry or release that waits for an answer, or nil.
+func operatorRequest(upgrade *api.NodeUpgrade) *api.Request {
 	request := lifecycle.OpenRequest(upgrade)
 	if request == nil || request.Type == api.RequestBackOut {
+		return nil
+	}
+	return request
+}
+
+// planRequest answers an operator's retry or release. It reports whether there is one.
+func (s *snapshot) planRequest(plan *writePlan, rollout *rolloutView, node *index.Node, upgrade *api.NodeUpgrade) bool {
+	request := operatorRequest(upgrade)
+	if request == nil {
 		return false
 	}
-	work.recheckIn(time.Second)
+	// The request may have to wait for a Job, and the planner does not watch Jobs.
+	plan.recheckIn(time.Second)
 	if rollout != nil {
 		rollout.moving++
-		// The rollout leaves Halted first, so that no one who watches takes it for over while the node moves.
-		if rollout.Status.Phase == api.PhaseHalted && schedule.Active(rollout.NodeRollout) && p.mine(rollout.NodeRollout) {
+		// Whoever watches a rollout takes Halted for its end. So the rollout leaves
+		// Halted in this decision, and the request is answered in the next.
+		if rollout.Status.Phase == api.PhaseHalted && schedule.Active(rollout.NodeRollout) && s.manages(rollout.NodeRollout) {
 			return true
 		}
 	}
 	move, refusal := answerTo(request, rollout, node, upgrade)
-	redoSteps := upgrade.Status.Reason == lifecycle.ReasonNotConfirmed && !confirmedSince(node, upgrade)
-	work.urgent = append(work.urgent, asChore(func(ctx context.Context) (err error) {
-		if refusal != "" {
-			_, err := writeStatus(ctx, p, upgrade, func(next *api.NodeUpgrade) error {
-				next.Status.HandledRequest, next.Status.RequestRefusal = request.ID, refusal
-				return nil
-			})
-			return err
+	if refusal != "" {
+		plan.urgent = append(plan.urgent, refuseRequest{upgrade, refusal})
+		return true
+	}
+	grant := grantRequest{upgrade: upgrade, move: move}
+	if move.Event == schemas.NodeRetried {
+		// Every step succeeded, yet the node is not at the target, so no one step is known to be at fault.
+		grant.redoSteps = upgrade.Status.Reason == lifecycle.ReasonNotConfirmed && !atTarget(node, upgrade)
+		if rollout != nil && s.specProblems[rollout.UID] == nil {
+			grant.procedureFrom = rollout.NodeRollout
 		}
-		if busy, err := p.awaitHostActions(ctx, upgrade, request); busy || err != nil {
-			return err
-		}
-		if move.Event == schemas.NodeRetried && rollout != nil && p.flawOf(rollout.NodeRollout) == nil {
-			if upgrade, err = p.copyProcedure(ctx, rollout.NodeRollout, upgrade); err != nil {
-				return err
-			}
-		}
-		return advance(ctx, p, upgrade, move, func(next *api.NodeUpgrade) {
-			next.Status.HandledRequest, next.Status.RequestRefusal = request.ID, ""
-			if move.Event == schemas.NodeRetried {
-				forgetFailures(next, redoSteps)
-			}
-		})
-	}))
+	}
+	plan.urgent = append(plan.urgent, grant)
 	return true
 }
 
@@ -96,13 +92,13 @@ func refilled(node *index.Node, upgrade *api.NodeUpgrade) bool {
 	return drained.WhyNot(upgrade, node.Object, pods) != ""
 }
 
-func confirmedSince(node *index.Node, upgrade *api.NodeUpgrade) bool {
+func atTarget(node *index.Node, upgrade *api.NodeUpgrade) bool {
 	target, err := kubeversion.Parse(upgrade.Spec.Procedure.TargetVersion())
 	return err == nil && schedule.AtTarget(node, target)
 }
 
-// forgetFailures has the failed action run again, and nothing that succeeded, unless the steps as a whole did not work.
-func forgetFailures(upgrade *api.NodeUpgrade, redoSteps bool) {
+// resetForRetry has the action that failed the node run again. Those that succeeded do not, except the steps under redoSteps.
+func resetForRetry(upgrade *api.NodeUpgrade, redoSteps bool) {
 	upgrade.Status.Backout = nil
 	var latest *api.ActionStatus
 	for i := range upgrade.Status.Actions {
@@ -110,7 +106,7 @@ func forgetFailures(upgrade *api.NodeUpgrade, redoSteps bool) {
 		if redoSteps && status.Point == api.PointSteps {
 			lifecycle.Rearm(status)
 		}
-		// Any earlier failure was tolerated, by onFailure: Continue.
+		// Only the latest failure stopped the node. Any earlier one was tolerated by onFailure: Continue.
 		if status.State == api.ActionFailed && (latest == nil || !status.FinishedAt.Before(latest.FinishedAt)) {
 			latest = status
 		}
@@ -118,31 +114,4 @@ func forgetFailures(upgrade *api.NodeUpgrade, redoSteps bool) {
 	if latest != nil && upgrade.Status.Reason == lifecycle.ReasonActionFailed {
 		lifecycle.Rearm(latest)
 	}
-}
-
-// awaitHostActions holds a request while a host action that was given up may still be at work on the node.
-func (p *planner) awaitHostActions(ctx context.Context, upgrade *api.NodeUpgrade, request *api.Request) (busy bool, err error) {
-	for _, status := range upgrade.Status.Actions {
-		if request.Force || !status.MayBeRunning || status.Job == nil {
-			continue
-		}
-		follower, err := action.ReadJob(ctx, p.term.API, status.Job)
-		if err != nil {
-			return false, err
-		}
-		if !action.StillRunning(status, follower) {
-			continue
-		}
-		blockers := []api.Blocker{{Reason: lifecycle.ReasonStillRunning, Message: fmt.Sprintf(
-			"Action %s may still be running on the host. The request goes on when Job %s/%s has seen it end; --force does not wait.",
-			status.Name, status.Job.Namespace, status.Job.Name)}}
-		if !slices.Equal(upgrade.Status.Blockers, blockers) {
-			_, err = writeStatus(ctx, p, upgrade, func(next *api.NodeUpgrade) error {
-				next.Status.Blockers = blockers
-				return nil
-			})
-		}
-		return true, err
-	}
-	return false, nil
 }

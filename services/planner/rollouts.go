@@ -1,7 +1,6 @@
 package planner
 
 import (
-	"context"
 	"slices"
 	"strings"
 	"time"
@@ -15,10 +14,10 @@ import (
 	"github.com/noderoll/noderoll/services/planner/schedule"
 )
 
-// countEvery limits how often a rollout is written only to bring its counts up to date.
-const countEvery = 500 * time.Millisecond
+// countsInterval limits how often a rollout is written only to bring its counts up to date.
+const countsInterval = 500 * time.Millisecond
 
-// rolloutView is a rollout with what one pass has learned of it.
+// rolloutView is a rollout with what one decision has learned of it.
 type rolloutView struct {
 	*api.NodeRollout
 	schedule.Scope
@@ -31,7 +30,7 @@ type rolloutView struct {
 	stuck int32
 }
 
-func (r *rolloutView) tally(upgrade *api.NodeUpgrade) {
+func (r *rolloutView) count(upgrade *api.NodeUpgrade) {
 	lifecycle.Tally(&r.counts, upgrade)
 	if lifecycle.InFlight(upgrade) || upgrade.Status.Phase == api.PhaseStaging {
 		r.moving++
@@ -40,105 +39,99 @@ func (r *rolloutView) tally(upgrade *api.NodeUpgrade) {
 	}
 }
 
-// planRollout finds the one write, if any, that a rollout needs.
-func (p *planner) planRollout(work *agenda, view *rolloutView) {
-	rollout, counts := view.NodeRollout, view.counts
-	if p.sender.chase(rollout, work.now) {
-		work.recheckIn(ownersTurn)
-	}
-	if lifecycle.Rollout.Owner(rollout.Status.Phase) != lifecycle.Planner || rollout.DeletionTimestamp != nil || !p.mine(rollout) && !lifecycle.Aborting(rollout) {
+// planRollout plans the one write, if any, that a rollout needs.
+func (s *snapshot) planRollout(plan *writePlan, view *rolloutView) {
+	rollout := view.NodeRollout
+	s.noteUnpublished(plan, rollout)
+	if lifecycle.Rollout.Owner(rollout.Status.Phase) != lifecycle.Planner || rollout.DeletionTimestamp != nil {
 		return
 	}
-	var nextWindow *metav1.Time
+	// Under `noderoll run`, another rollout is touched only to finish its abort.
+	if !s.manages(rollout) && !lifecycle.Aborting(rollout) {
+		return
+	}
+	summary := rolloutSummary{counts: view.counts}
 	if view.outcome != nil && !view.outcome.NextWindow.IsZero() {
-		nextWindow = new(metav1.NewTime(view.outcome.NextWindow))
+		summary.nextWindow = new(metav1.NewTime(view.outcome.NextWindow))
 	}
-	count := func(next *api.NodeRollout) {
-		next.Status.Nodes, next.Status.ObservedGeneration, next.Status.NextWindow = counts, next.Generation, nextWindow
-	}
-	move, says := p.nextFor(view)
+	move, waitsFor := s.nextMove(view)
 	if move.Event != "" {
-		work.urgent = append(work.urgent, asChore(func(ctx context.Context) error { return advance(ctx, p, rollout, move, count) }))
+		plan.urgent = append(plan.urgent, moveRollout{rollout, summary, move})
 		return
 	}
 
-	stamps := lifecycle.Ended(rollout) && !outbox.Settled(rollout) && p.term.Outbox.Mark(rollout).Published >= lifecycle.Sequence(rollout)
-	if lifecycle.Says(rollout, says.Reason, says.Message) && rollout.Status.ObservedGeneration == rollout.Generation && !stamps {
-		if counts == rollout.Status.Nodes && nextWindow.Equal(rollout.Status.NextWindow) {
+	needsOutboxMark := lifecycle.Ended(rollout) && !outbox.Settled(rollout) && s.allPublished(rollout)
+	statusCurrent := lifecycle.Says(rollout, waitsFor.Reason, waitsFor.Message) && rollout.Status.ObservedGeneration == rollout.Generation
+	if statusCurrent && !needsOutboxMark {
+		if summary.counts == rollout.Status.Nodes && summary.nextWindow.Equal(rollout.Status.NextWindow) {
 			return
 		}
-		if wait := countEvery - work.now.Sub(p.countedAt); wait > 0 {
-			work.recheckIn(wait)
+		if wait := countsInterval - s.now.Sub(s.rolloutUpdatedAt); wait > 0 {
+			plan.recheckIn(wait)
 			return
 		}
 	}
-	work.counted = true
-	work.urgent = append(work.urgent, asChore(func(ctx context.Context) error {
-		_, err := writeStatus(ctx, p, rollout, func(next *api.NodeRollout) error {
-			count(next)
-			lifecycle.Say(next, says.Reason, says.Message)
-			return nil
-		})
-		return err
-	}))
+	plan.updatesRollout = true
+	plan.urgent = append(plan.urgent, updateRollout{rollout, summary, waitsFor.Reason, waitsFor.Message})
 }
 
-// nextFor returns the rollout's next move or, when it has none, what it should say.
-func (p *planner) nextFor(view *rolloutView) (move lifecycle.Move, says api.Blocker) {
+// nextMove returns the rollout's next move or, when it has none, the reason and message for its status.
+func (s *snapshot) nextMove(view *rolloutView) (move lifecycle.Move, waitsFor api.Blocker) {
 	rollout := view.NodeRollout
 	switch {
 	case lifecycle.Ended(rollout):
 		return move, api.Blocker{Reason: rollout.Status.Reason, Message: rollout.Status.Message}
 	case lifecycle.Aborting(rollout) && view.counts.Waiting+view.counts.InFlight == 0:
-		return lifecycle.Move{Event: schemas.RolloutAborted, Reason: lifecycle.ReasonAborted, Message: rollout.Annotations[api.AnnotationAborted]}, says
+		return lifecycle.Move{Event: schemas.RolloutAborted, Reason: lifecycle.ReasonAborted, Message: rollout.Annotations[api.AnnotationAborted]}, waitsFor
 	case lifecycle.Aborting(rollout):
 		return move, api.Blocker{Reason: "Aborting", Message: "Untouched nodes are backing out, and the others are finishing."}
 	case rollout.Status.Phase == "":
-		return p.accept(rollout)
+		return s.firstMove(rollout)
 	}
 
 	outcome, halted := view.outcome, rollout.Status.Phase == api.PhaseHalted
 	switch {
 	case halted && (outcome.Halt == nil || view.moving > 0):
-		return lifecycle.Move{Event: schemas.RolloutContinued}, says
+		return lifecycle.Move{Event: schemas.RolloutContinued}, waitsFor
 	case halted:
 		return move, *outcome.Halt
 	case outcome.Halt != nil && view.moving == 0:
-		return lifecycle.Move{Event: schemas.RolloutHalted, Reason: outcome.Halt.Reason, Message: outcome.Halt.Message}, says
+		return lifecycle.Move{Event: schemas.RolloutHalted, Reason: outcome.Halt.Reason, Message: outcome.Halt.Message}, waitsFor
 	case view.counts.Waiting+view.counts.InFlight == 0 && view.moving == 0:
-		return lifecycle.Move{Event: schemas.RolloutFinishing}, says
+		return lifecycle.Move{Event: schemas.RolloutFinishing}, waitsFor
 	case lifecycle.Paused(rollout) && !announcedPause(rollout):
-		return lifecycle.Move{Event: schemas.RolloutPaused, Reason: schedule.ReasonPaused, Message: rollout.Annotations[api.AnnotationPaused]}, says
+		return lifecycle.Move{Event: schemas.RolloutPaused, Reason: schedule.ReasonPaused, Message: rollout.Annotations[api.AnnotationPaused]}, waitsFor
 	case !lifecycle.Paused(rollout) && announcedPause(rollout):
-		return lifecycle.Move{Event: schemas.RolloutResumed}, says
-	case p.stopping(rollout) && view.moving > 0:
+		return lifecycle.Move{Event: schemas.RolloutResumed}, waitsFor
+	case s.stopping(rollout) && view.moving > 0:
 		return move, api.Blocker{Reason: "Stopping", Message: "Untouched nodes are backing out, and the others are finishing."}
 	}
-	if waitsFor := outcome.Explain(view.moving > 0); waitsFor != nil {
-		says = *waitsFor
+	if blocker := outcome.Explain(view.moving > 0); blocker != nil {
+		waitsFor = *blocker
 	}
-	return move, says
+	return move, waitsFor
 }
 
-// accept starts a new rollout, unless it must not run. A refusal is judged again on every change.
-func (p *planner) accept(rollout *api.NodeRollout) (move lifecycle.Move, says api.Blocker) {
-	if flaw := p.flawOf(rollout); flaw != nil {
-		return move, *flaw
+// firstMove starts a new rollout, unless it must not run. A refusal is not final: every decision checks again.
+func (s *snapshot) firstMove(rollout *api.NodeRollout) (move lifecycle.Move, waitsFor api.Blocker) {
+	if problem := s.specProblems[rollout.UID]; problem != nil {
+		return move, *problem
 	}
-	if refusals := schedule.Refusals(p.index, rollout, p.server); len(refusals) > 0 {
+	if refusals := schedule.Refusals(s.index, rollout, s.server); len(refusals) > 0 {
 		return move, api.Blocker{Reason: lifecycle.ReasonRefused, Message: strings.Join(refusals, ". ")}
 	}
 	switch {
-	case p.stopping(rollout):
-		return move, api.Blocker{Reason: lifecycle.ReasonStopped, Message: "`noderoll run` was stopped. The same command resumes it."}
+	case s.stopping(rollout):
+		return move, api.Blocker{Reason: lifecycle.ReasonStopped, Message: stoppedMessage}
 	case lifecycle.Paused(rollout):
 		return move, api.Blocker{Reason: schedule.ReasonPaused, Message: "The rollout is paused. Not even its preRollout hooks run until it is resumed."}
-	case !p.term.Bus.Up():
+	case !s.brokerUp:
 		return move, api.Blocker{Reason: "BrokerDown", Message: "NATS is down. The rollout starts when it is back."}
 	}
-	return lifecycle.Move{Event: schemas.RolloutStarted}, says
+	return lifecycle.Move{Event: schemas.RolloutStarted}, waitsFor
 }
 
+// announcedPause reports whether the history has a rollout.paused with no rollout.resumed after it.
 func announcedPause(rollout *api.NodeRollout) bool {
 	for _, entry := range slices.Backward(rollout.Status.History) {
 		if event := schemas.Event(entry.Event); event == schemas.RolloutPaused || event == schemas.RolloutResumed {

@@ -11,42 +11,66 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/cluster/index"
 	"github.com/noderoll/noderoll/internal/cluster/ledger"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
 	"github.com/noderoll/noderoll/schemas"
 )
 
-// start is a node that is about to get its slot.
-type start struct {
-	upgrade *api.NodeUpgrade
-	slot    ledger.Slot
-	rollout *api.NodeRollout
-	// kubeletVersion is the node's at this moment.
-	kubeletVersion string
+// slotState is what a slot in the ledger amounts to, given its holder's record.
+type slotState string
+
+const (
+	slotHeld slotState = "held"
+	slotFree slotState = "free"
+	// slotUnused is in the ledger, but its holder never got node.ready: the start was cut short between the two writes.
+	slotUnused slotState = "unused"
+)
+
+// stateOfSlot takes the holder's current record, which is nil if it was deleted.
+func stateOfSlot(slot ledger.Slot, holder *api.NodeUpgrade) slotState {
+	switch {
+	case holder == nil:
+		return slotFree
+	case lifecycle.Sequence(holder) <= slot.After:
+		return slotUnused
+	case lifecycle.HoldsSlot(holder):
+		return slotHeld
+	}
+	return slotFree
+}
+
+// addMissingSlots adds the slot of each record that holds one but is not in the ledger, as after the ledger was deleted.
+func addMissingSlots(slots ledger.Slots, state *index.State) {
+	for _, node := range state.Nodes() {
+		if holder := node.SlotHolder(); holder != nil && slots[node.Name].Upgrade != holder.UID {
+			slots[node.Name] = ledger.Slot{Upgrade: holder.UID}
+		}
+	}
 }
 
 // repairLedger makes the ledger agree with the records, whatever the last planner left half done.
-func (p *planner) repairLedger(ctx context.Context) error {
-	p.ledgerStale = true
-	slots, err := p.settledSlots(ctx)
+func (e *executor) repairLedger(ctx context.Context) error {
+	e.ledgerStale = true
+	slots, err := e.settleSlots(ctx)
 	if err != nil {
 		return err
 	}
-	return p.admit(ctx, slots, nil)
+	return e.startNodes(ctx, slots, nil)
 }
 
-// settledSlots returns the ledger's slots without those that were given back, and with any that it has lost.
-func (p *planner) settledSlots(ctx context.Context) (ledger.Slots, error) {
-	if p.ledgerStale {
-		read, err := ledger.Read(ctx, p.term.API, p.term.Settings.Namespace)
+// settleSlots returns the slots that are really held: the ledger's, less those that were given back, plus any that it has lost.
+func (e *executor) settleSlots(ctx context.Context) (ledger.Slots, error) {
+	if e.ledgerStale {
+		read, err := ledger.Read(ctx, e.api, e.namespace)
 		if err != nil {
 			return nil, err
 		}
-		p.ledger, p.ledgerStale = read, false
+		e.ledger, e.ledgerStale = read, false
 	}
-	slots := maps.Clone(p.ledger.Slots)
-	for name, slot := range p.ledger.Slots {
-		free, err := p.slotIsFree(ctx, name, slot)
+	slots := maps.Clone(e.ledger.Slots)
+	for name, slot := range e.ledger.Slots {
+		free, err := e.tryFreeSlot(ctx, name, slot)
 		if err != nil {
 			return nil, err
 		}
@@ -54,100 +78,96 @@ func (p *planner) settledSlots(ctx context.Context) (ledger.Slots, error) {
 			delete(slots, name)
 		}
 	}
-	p.index.View(func() {
-		for _, node := range p.index.Nodes() {
-			if holder := node.SlotHolder(); holder != nil && slots[node.Name].Upgrade != holder.UID {
-				slots[node.Name] = ledger.Slot{Upgrade: holder.UID}
-			}
-		}
-	})
+	e.index.View(func() { addMissingSlots(slots, e.index) })
 	return slots, nil
 }
 
-func (p *planner) slotIsFree(ctx context.Context, nodeName string, slot ledger.Slot) (bool, error) {
-	holder := p.holderOf(nodeName, slot)
-	if holder == nil || lifecycle.Sequence(holder) < slot.After {
-		// Only the API server can tell a record that is gone from a cache that is behind.
-		var live api.NodeUpgradeList
-		if err := p.term.API.List(ctx, &live, client.MatchingFields{"spec.nodeName": nodeName}); err != nil {
-			return false, err
-		}
-		i := slices.IndexFunc(live.Items, func(upgrade api.NodeUpgrade) bool { return upgrade.UID == slot.Upgrade })
-		if i < 0 {
-			return true, nil
-		}
-		holder = &live.Items[i]
-		p.take(holder)
+// tryFreeSlot reports whether a slot may be taken out of the ledger.
+func (e *executor) tryFreeSlot(ctx context.Context, nodeName string, slot ledger.Slot) (bool, error) {
+	holder, err := e.readHolder(ctx, nodeName, slot)
+	if err != nil {
+		return false, err
 	}
-	if lifecycle.Sequence(holder) > slot.After {
-		return !lifecycle.HoldsSlot(holder), nil
+	if state := stateOfSlot(slot, holder); state != slotUnused {
+		return state == slotFree, nil
 	}
-	// The slot was written and node.ready was not. Whoever wrote it may still be about to,
-	// so the record must change first: that write of theirs then fails its resourceVersion check.
-	_, err := writeStatus(ctx, p, holder, func(next *api.NodeUpgrade) error {
+	// The planner that wrote the slot may still be about to write node.ready, which would start a node
+	// that has no slot. Changing the record first makes that write fail its resourceVersion check.
+	err = setStatus(ctx, e, holder, func(next *api.NodeUpgrade) {
 		lifecycle.Say(next, "NoSlot", "A start was cut short at version "+holder.ResourceVersion+" of this record. It waits for its turn again.")
-		return nil
 	})
-	return err == nil, ignoreOvertaken(err)
+	return err == nil, ignoreStale(err)
 }
 
-func (p *planner) holderOf(nodeName string, slot ledger.Slot) (holder *api.NodeUpgrade) {
-	p.index.View(func() {
-		for _, upgrade := range p.index.Node(nodeName).Upgrades {
+// readHolder returns the record that a slot was given to, or nil if it was deleted.
+func (e *executor) readHolder(ctx context.Context, nodeName string, slot ledger.Slot) (holder *api.NodeUpgrade, err error) {
+	e.index.View(func() {
+		for _, upgrade := range e.index.Node(nodeName).Upgrades {
 			if upgrade.UID == slot.Upgrade {
 				holder = upgrade
 			}
 		}
 	})
-	return holder
+	if holder != nil && lifecycle.Sequence(holder) >= slot.After {
+		return holder, nil
+	}
+	// The record is missing or older than the slot. Only the API server can tell whether it is gone or the cache is behind.
+	var live api.NodeUpgradeList
+	if err := e.api.List(ctx, &live, client.MatchingFields{"spec.nodeName": nodeName}); err != nil {
+		return nil, err
+	}
+	i := slices.IndexFunc(live.Items, func(upgrade api.NodeUpgrade) bool { return upgrade.UID == slot.Upgrade })
+	if i < 0 {
+		return nil, nil
+	}
+	e.updateIndex(&live.Items[i])
+	return &live.Items[i], nil
 }
 
-// admit starts nodes in three steps: each record takes its copy of the spec and its finalizer,
-// one ledger write gives them all their slots, and only then is each node.ready.
-func (p *planner) admit(ctx context.Context, slots ledger.Slots, starts []start) error {
+// startNodes has three steps: each record takes its copy of the spec and its finalizer, one ledger write
+// gives them all their slots, and only then does each get node.ready. With no starts it still stores slots that have changed.
+func (e *executor) startNodes(ctx context.Context, slots ledger.Slots, starts []start) error {
 	prepared := make([]*api.NodeUpgrade, len(starts))
-	var chores []chore
-	for i, start := range starts {
-		chores = append(chores, asChore(func(ctx context.Context) error {
-			upgrade, err := writeObject(ctx, p, start.upgrade, func(next *api.NodeUpgrade) {
-				controllerutil.AddFinalizer(next, api.Finalizer)
-				next.Spec.Procedure = *start.rollout.Spec.Procedure.DeepCopy()
-				// One empty entry switches field tracking off, which makes the record and each write to come smaller.
-				next.ManagedFields = []metav1.ManagedFieldsEntry{{}}
-				next.Spec.Soak = start.rollout.Spec.Strategy.Soak
-				if next.Status.Attempt == 0 {
-					next.Spec.FromVersion = start.kubeletVersion
-				}
-			})
-			if err == nil {
-				prepared[i] = upgrade
-			}
-			return err
-		}))
-	}
-	preparing := together(ctx, chores)
+	prepareErr := runParallel(len(starts), func(i int) error {
+		upgrade, err := writeObject(ctx, e, starts[i].upgrade, starts[i].prepare)
+		if err == nil {
+			prepared[i] = upgrade
+		}
+		return err
+	})
 
-	slots, chores = maps.Clone(slots), nil
+	slots = maps.Clone(slots)
+	var moves []moveUpgrade
 	for i, upgrade := range prepared {
 		if upgrade == nil {
 			continue
 		}
 		slots[upgrade.Spec.NodeName] = starts[i].slot
-		chores = append(chores, asChore(func(ctx context.Context) error {
-			move := lifecycle.Move{Event: schemas.NodeReady}
-			if note, approved := upgrade.Annotations[api.AnnotationApproved]; approved {
-				move.Reason, move.Message = "Approved", note
-			}
-			return advance(ctx, p, upgrade, move, nil)
-		}))
+		move := lifecycle.Move{Event: schemas.NodeReady}
+		if note, approved := upgrade.Annotations[api.AnnotationApproved]; approved {
+			move.Reason, move.Message = "Approved", note
+		}
+		moves = append(moves, moveUpgrade{upgrade, move})
 	}
-	if len(chores) > 0 || !slots.Equal(p.ledger.Slots) {
-		written, err := p.ledger.Write(ctx, p.term.API, slots)
+	if len(moves) > 0 || !slots.Equal(e.ledger.Slots) {
+		written, err := e.ledger.Write(ctx, e.api, slots)
 		if err != nil {
-			p.ledgerStale = true
+			e.ledgerStale = true
 			return err
 		}
-		p.ledger = written
+		e.ledger = written
 	}
-	return errors.Join(preparing, together(ctx, chores))
+	return errors.Join(prepareErr, runParallel(len(moves), func(i int) error { return moves[i].execute(ctx, e) }))
+}
+
+// prepare gives the record its finalizer, and the copy of the rollout's spec that the node will run.
+func (s start) prepare(upgrade *api.NodeUpgrade) {
+	controllerutil.AddFinalizer(upgrade, api.Finalizer)
+	upgrade.Spec.Procedure = *s.rollout.Spec.Procedure.DeepCopy()
+	// One empty entry switches field tracking off, which makes the record and each write to come smaller.
+	upgrade.ManagedFields = []metav1.ManagedFieldsEntry{{}}
+	upgrade.Spec.Soak = s.rollout.Spec.Strategy.Soak
+	if upgrade.Status.Attempt == 0 {
+		upgrade.Spec.FromVersion = s.kubeletVersion
+	}
 }

@@ -9,21 +9,21 @@ import (
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/cluster/kube"
-	"github.com/noderoll/noderoll/internal/model/kubeversion"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
 	"github.com/noderoll/noderoll/internal/model/procedure"
 )
 
-// readServerVersion keeps the version of a control plane that is no Node, and so sends no signal when it is upgraded.
-func (p *planner) readServerVersion(ctx context.Context) (err error) {
-	if time.Since(p.serverRead) < 15*time.Second {
+// readServerVersion polls the API server's version. A managed control plane has no Node, so no watch tells of its upgrade.
+func (p *planner) readServerVersion(ctx context.Context) error {
+	if time.Since(p.serverReadAt) < 15*time.Second {
 		return nil
 	}
-	var version kubeversion.Version
-	if version, err = kube.ServerVersion(ctx, p.term.API); err == nil {
-		p.server, p.serverRead = version, time.Now()
+	version, err := kube.ServerVersion(ctx, p.term.API)
+	if err != nil {
+		return err
 	}
-	return err
+	p.server, p.serverReadAt = version, time.Now()
+	return nil
 }
 
 type specVersion struct {
@@ -31,29 +31,35 @@ type specVersion struct {
 	generation int64
 }
 
-// checkSpecs validates each version of a spec once.
-func (p *planner) checkSpecs(rollouts []*api.NodeRollout) {
-	flaws := make(map[specVersion]*api.Blocker, len(rollouts))
+// specValidator validates each generation of a rollout's spec once.
+type specValidator struct {
+	jobNamespaces []string
+	// allowLocal is set under `noderoll run`, the only place where local actions can run.
+	allowLocal bool
+	results    map[specVersion]*api.Blocker
+}
+
+// problems says, by UID, why a rollout's spec cannot run. It forgets the rollouts that it is not given.
+func (v *specValidator) problems(rollouts []*api.NodeRollout) map[types.UID]*api.Blocker {
+	results := make(map[specVersion]*api.Blocker, len(rollouts))
+	problems := make(map[types.UID]*api.Blocker, len(rollouts))
 	for _, rollout := range rollouts {
 		version := specVersion{rollout.UID, rollout.Generation}
-		flaw, known := p.flaws[version]
+		problem, known := v.results[version]
 		if !known {
-			flaw = p.findFlaw(rollout)
+			problem = v.validate(rollout)
 		}
-		flaws[version] = flaw
+		results[version], problems[rollout.UID] = problem, problem
 	}
-	p.flaws = flaws
+	v.results = results
+	return problems
 }
 
-func (p *planner) flawOf(rollout *api.NodeRollout) *api.Blocker {
-	return p.flaws[specVersion{rollout.UID, rollout.Generation}]
-}
-
-func (p *planner) findFlaw(rollout *api.NodeRollout) *api.Blocker {
-	if problems := procedure.Validate(&rollout.Spec, p.term.Settings.JobNamespaces()); len(problems) > 0 {
+func (v *specValidator) validate(rollout *api.NodeRollout) *api.Blocker {
+	if problems := procedure.Validate(&rollout.Spec, v.jobNamespaces); len(problems) > 0 {
 		return &api.Blocker{Reason: lifecycle.ReasonRefused, Message: problems.ToAggregate().Error()}
 	}
-	if local := procedure.FirstLocal(&rollout.Spec.Procedure); local != nil && p.Only == "" {
+	if local := procedure.FirstLocal(&rollout.Spec.Procedure); local != nil && !v.allowLocal {
 		return &api.Blocker{
 			Reason:  lifecycle.ReasonNeedsLocalRun,
 			Message: fmt.Sprintf("%s is a local action, which runs only under `noderoll run`. Use a job, host or http action instead.", local),

@@ -1,0 +1,181 @@
+package planner
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/action"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
+	"github.com/noderoll/noderoll/schemas"
+)
+
+func (w createUpgrade) execute(ctx context.Context, e *executor) error {
+	_, err := e.create(ctx, w.rollout, w.node)
+	return err
+}
+
+func (w createSkipped) execute(ctx context.Context, e *executor) error {
+	upgrade, err := e.create(ctx, w.rollout, w.node)
+	if err != nil {
+		return err
+	}
+	return advance(ctx, e, upgrade, lifecycle.Move{Event: schemas.NodeSkipped, Reason: w.reason, Message: w.message}, nil)
+}
+
+func (w stageNode) execute(ctx context.Context, e *executor) (err error) {
+	upgrade := w.upgrade
+	if upgrade == nil {
+		upgrade, err = e.create(ctx, w.rollout, w.node)
+	} else {
+		upgrade, err = e.copyProcedure(ctx, w.rollout, upgrade)
+	}
+	if err != nil {
+		return err
+	}
+	return advance(ctx, e, upgrade, lifecycle.Move{Event: schemas.NodeSelected}, nil)
+}
+
+func (w moveUpgrade) execute(ctx context.Context, e *executor) error {
+	return advance(ctx, e, w.upgrade, w.move, nil)
+}
+
+func (w setBlockers) execute(ctx context.Context, e *executor) error {
+	return setStatus(ctx, e, w.upgrade, func(next *api.NodeUpgrade) { lifecycle.Block(next, w.blockers) })
+}
+
+func (w requestBackOut) execute(ctx context.Context, e *executor) error {
+	_, err := writeObject(ctx, e, w.upgrade, func(next *api.NodeUpgrade) {
+		next.Spec.Request = &api.Request{ID: rand.Text(), Type: api.RequestBackOut, Reason: w.reason, Message: w.message}
+	})
+	return err
+}
+
+func (w grantRequest) execute(ctx context.Context, e *executor) error {
+	upgrade, request := w.upgrade, w.upgrade.Spec.Request
+	busy, err := e.awaitHostActions(ctx, upgrade, request)
+	if busy || err != nil {
+		return err
+	}
+	if w.procedureFrom != nil {
+		upgrade, err = e.copyProcedure(ctx, w.procedureFrom, upgrade)
+		if err != nil {
+			return err
+		}
+	}
+	return advance(ctx, e, upgrade, w.move, func(next *api.NodeUpgrade) {
+		next.Status.HandledRequest, next.Status.RequestRefusal = request.ID, ""
+		if w.move.Event == schemas.NodeRetried {
+			resetForRetry(next, w.redoSteps)
+		}
+	})
+}
+
+func (w refuseRequest) execute(ctx context.Context, e *executor) error {
+	return setStatus(ctx, e, w.upgrade, func(next *api.NodeUpgrade) {
+		next.Status.HandledRequest, next.Status.RequestRefusal = next.Spec.Request.ID, w.refusal
+	})
+}
+
+// execute makes no change of its own, because every status write carries the outbox mark.
+func (w markPublished) execute(ctx context.Context, e *executor) error {
+	return setStatus(ctx, e, w.upgrade, func(*api.NodeUpgrade) {})
+}
+
+func (w removeFinalizer) execute(ctx context.Context, e *executor) error {
+	_, err := writeObject(ctx, e, w.upgrade, func(next *api.NodeUpgrade) { controllerutil.RemoveFinalizer(next, api.Finalizer) })
+	return err
+}
+
+// execute does not leave the orphan to the garbage collector, which may not have discovered the CRDs yet.
+// It reads the rollout live first, because the cache may only be behind.
+func (w deleteOrphan) execute(ctx context.Context, e *executor) error {
+	upgrade, rollout := w.upgrade, &api.NodeRollout{}
+	if err := e.api.Get(ctx, client.ObjectKey{Name: upgrade.Spec.Rollout}, rollout); client.IgnoreNotFound(err) != nil {
+		return err
+	}
+	if rollout.UID == upgrade.Spec.RolloutUID {
+		e.updateIndex(rollout)
+		return nil
+	}
+	if err := e.api.Delete(ctx, upgrade, client.Preconditions{UID: &upgrade.UID}); client.IgnoreNotFound(err) != nil && !apierrors.IsConflict(err) {
+		return err
+	}
+	return e.reread(ctx, upgrade)
+}
+
+func (w moveRollout) execute(ctx context.Context, e *executor) error {
+	return advance(ctx, e, w.rollout, w.move, w.summary.applyTo)
+}
+
+func (w updateRollout) execute(ctx context.Context, e *executor) error {
+	return setStatus(ctx, e, w.rollout, func(next *api.NodeRollout) {
+		w.summary.applyTo(next)
+		lifecycle.Say(next, w.reason, w.message)
+	})
+}
+
+func (s rolloutSummary) applyTo(rollout *api.NodeRollout) {
+	rollout.Status.Nodes, rollout.Status.NextWindow, rollout.Status.ObservedGeneration = s.counts, s.nextWindow, rollout.Generation
+}
+
+func (e *executor) create(ctx context.Context, rollout *api.NodeRollout, node *corev1.Node) (*api.NodeUpgrade, error) {
+	upgrade := &api.NodeUpgrade{
+		ObjectMeta: metav1.ObjectMeta{
+			Name: lifecycle.UpgradeName(rollout, node), Labels: map[string]string{api.LabelRollout: rollout.Name},
+			OwnerReferences: []metav1.OwnerReference{{
+				APIVersion: api.GroupVersion.String(), Kind: "NodeRollout", Name: rollout.Name, UID: rollout.UID, Controller: new(true),
+			}},
+		},
+		Spec: api.NodeUpgradeSpec{
+			Rollout: rollout.Name, RolloutUID: rollout.UID, NodeName: node.Name, NodeUID: node.UID,
+			FromVersion: node.Status.NodeInfo.KubeletVersion, Procedure: *rollout.Spec.Procedure.DeepCopy(),
+		},
+	}
+	err := e.api.Create(ctx, upgrade)
+	if apierrors.IsAlreadyExists(err) {
+		// The index is behind. As a conflict, this has the record read and decided on again.
+		err = apierrors.NewConflict(api.GroupVersion.WithResource("nodeupgrades").GroupResource(), upgrade.Name, err)
+	}
+	return upgrade, e.recordResult(ctx, upgrade, upgrade, err)
+}
+
+func (e *executor) copyProcedure(ctx context.Context, rollout *api.NodeRollout, upgrade *api.NodeUpgrade) (*api.NodeUpgrade, error) {
+	if equality.Semantic.DeepEqual(&upgrade.Spec.Procedure, &rollout.Spec.Procedure) {
+		return upgrade, nil
+	}
+	return writeObject(ctx, e, upgrade, func(next *api.NodeUpgrade) { next.Spec.Procedure = *rollout.Spec.Procedure.DeepCopy() })
+}
+
+// awaitHostActions reports whether a request must wait, because a host action that was given up may still be running on the node.
+func (e *executor) awaitHostActions(ctx context.Context, upgrade *api.NodeUpgrade, request *api.Request) (busy bool, err error) {
+	for _, status := range upgrade.Status.Actions {
+		if request.Force || !status.MayBeRunning || status.Job == nil {
+			continue
+		}
+		follower, err := action.ReadJob(ctx, e.api, status.Job)
+		if err != nil {
+			return false, err
+		}
+		if !action.StillRunning(status, follower) {
+			continue
+		}
+		blockers := []api.Blocker{{Reason: lifecycle.ReasonStillRunning, Message: fmt.Sprintf(
+			"Action %s may still be running on the host. The request goes on when Job %s/%s has seen it end; --force does not wait.",
+			status.Name, status.Job.Namespace, status.Job.Name)}}
+		if !slices.Equal(upgrade.Status.Blockers, blockers) {
+			err = setStatus(ctx, e, upgrade, func(next *api.NodeUpgrade) { next.Status.Blockers = blockers })
+		}
+		return true, err
+	}
+	return false, nil
+}

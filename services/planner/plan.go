@@ -1,0 +1,167 @@
+package planner
+
+import (
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/cluster/index"
+	"github.com/noderoll/noderoll/internal/cluster/ledger"
+	"github.com/noderoll/noderoll/internal/model/kubeversion"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
+	"github.com/noderoll/noderoll/services/planner/schedule"
+)
+
+// idleRecheck is the longest wait between two decisions. It catches changes that raise no
+// signal, such as an event that a busy service never published.
+const idleRecheck = 5 * time.Second
+
+const stoppedMessage = "`noderoll run` was stopped. The same command resumes it."
+
+// outboxReader tells how much of a record's history has reached the event stream.
+type outboxReader interface {
+	Mark(lifecycle.Record) api.Outbox
+	Owes(lifecycle.Record) bool
+}
+
+// snapshot is everything that one decision reads. Its methods decide, and write nothing.
+type snapshot struct {
+	// index must not change while the snapshot is in use, so the caller is inside its View.
+	index  *index.State
+	slots  ledger.Slots
+	now    time.Time
+	server kubeversion.Version
+	outbox outboxReader
+	// only is Config.Only, and stopped is set once Config.Stop is closed.
+	only    string
+	stopped bool
+	// commandsPending is set while commands that arrived during an outage may still be unread.
+	brokerUp, commandsPending bool
+	// policyError is set while the policy does not compile.
+	policyError error
+	// specProblems says, by UID, why a rollout's spec cannot run.
+	specProblems map[types.UID]*api.Blocker
+	// gateHolds returns a blocker for each gate that is not known to pass.
+	gateHolds func([]api.Gate) []api.Blocker
+	// rolloutUpdatedAt is when an updateRollout was last planned, for any rollout.
+	rolloutUpdatedAt time.Time
+}
+
+// writePlan is the result of one decision. It has at most one write for each record.
+type writePlan struct {
+	starts []start
+	// urgent writes make progress, and run first. routine ones only keep records tidy and informative.
+	urgent, routine []write
+	// unpublished holds the records with history that is not in the event stream yet.
+	unpublished []lifecycle.Record
+	// recheck is how soon to decide again if nothing changes.
+	recheck time.Duration
+	// updatesRollout is set when urgent has an updateRollout.
+	updatesRollout bool
+	// rollouts holds what the decision counted, for the metrics.
+	rollouts map[types.UID]*rolloutView
+}
+
+func (p *writePlan) recheckIn(wait time.Duration) { p.recheck = min(p.recheck, wait) }
+
+// planWrites turns the schedule's choice of nodes, and the state of every record, into writes.
+func (s *snapshot) planWrites(decision schedule.Decision) *writePlan {
+	rollouts := s.index.Rollouts()
+	plan := &writePlan{recheck: idleRecheck, rollouts: make(map[types.UID]*rolloutView, len(rollouts))}
+	if decision.Recheck > 0 {
+		plan.recheckIn(decision.Recheck)
+	}
+	for _, rollout := range rollouts {
+		plan.rollouts[rollout.UID] = &rolloutView{NodeRollout: rollout, Scope: schedule.ScopeOf(rollout)}
+	}
+
+	hasWrite := map[*api.NodeUpgrade]bool{}
+	if retreat := decision.Retreat; retreat != nil {
+		hasWrite[retreat.Upgrade] = true
+		plan.urgent = append(plan.urgent, requestBackOut{retreat.Upgrade, lifecycle.ReasonWaitCycle, retreat.Message})
+	}
+	for _, outcome := range decision.Rollouts {
+		view := plan.rollouts[outcome.Rollout.UID]
+		view.outcome = outcome
+		if !s.manages(outcome.Rollout) {
+			continue
+		}
+		for _, candidate := range outcome.Waiting {
+			planned := planCandidate(plan, view, candidate)
+			if planned && candidate.Upgrade != nil {
+				hasWrite[candidate.Upgrade] = true
+			}
+		}
+	}
+	for _, node := range s.index.Nodes() {
+		for _, upgrade := range node.Upgrades {
+			view := plan.rollouts[upgrade.Spec.RolloutUID]
+			if view != nil {
+				view.count(upgrade)
+			}
+			if !hasWrite[upgrade] {
+				s.planUpgrade(plan, view, node, upgrade)
+			}
+		}
+		for _, outcome := range decision.Rollouts {
+			s.planSkipped(plan, plan.rollouts[outcome.Rollout.UID], node)
+		}
+	}
+	// Rollouts come last, because their phases depend on the counts made above.
+	for _, rollout := range rollouts {
+		s.planRollout(plan, plan.rollouts[rollout.UID])
+	}
+	return plan
+}
+
+// manages reports whether this planner may start the rollout's nodes.
+func (s *snapshot) manages(rollout *api.NodeRollout) bool {
+	return s.only == "" || s.only == rollout.Name
+}
+
+// stopping reports whether the `noderoll run` that drives this rollout was told to stop.
+func (s *snapshot) stopping(rollout *api.NodeRollout) bool {
+	return s.stopped && s.only == rollout.Name
+}
+
+// holds returns, by UID, what keeps each rollout from starting nodes for causes that the schedule cannot see in the index.
+func (s *snapshot) holds() map[types.UID][]api.Blocker {
+	holds := map[types.UID][]api.Blocker{}
+	for _, rollout := range s.index.Rollouts() {
+		hold := func(reason, message string) {
+			holds[rollout.UID] = append(holds[rollout.UID], api.Blocker{Reason: reason, Message: message})
+		}
+		if !s.manages(rollout) {
+			hold("OtherRollout", "`noderoll run` holds the Leases for rollout "+s.only+", and starts nodes only for that.")
+		}
+		if s.stopping(rollout) {
+			hold(lifecycle.ReasonStopped, stoppedMessage)
+		}
+		if problem := s.specProblems[rollout.UID]; problem != nil {
+			hold(problem.Reason, problem.Message)
+		} else if schedule.Active(rollout) && s.manages(rollout) {
+			holds[rollout.UID] = append(holds[rollout.UID], s.gateHolds(rollout.Spec.Strategy.Gates)...)
+		}
+		if s.policyError != nil {
+			hold("PolicyInvalid", "No node starts until the policy compiles again: "+s.policyError.Error())
+		}
+		if !s.brokerUp || s.commandsPending {
+			hold("BrokerDown", "NATS is down, so a hold could go unheard. Nodes start again when it is back.")
+		}
+	}
+	return holds
+}
+
+// noteUnpublished lists a record whose events are missing from the stream, so that the planner publishes them if no one else does.
+func (s *snapshot) noteUnpublished(plan *writePlan, record lifecycle.Record) {
+	if lifecycle.Sequence(record) > 0 && s.brokerUp && s.outbox.Owes(record) {
+		plan.unpublished = append(plan.unpublished, record)
+		plan.recheckIn(republishAfter)
+	}
+}
+
+// allPublished reports whether a record's whole history is in the stream, whether or not the record says so yet.
+func (s *snapshot) allPublished(record lifecycle.Record) bool {
+	return s.outbox.Mark(record).Published >= lifecycle.Sequence(record)
+}

@@ -1,0 +1,111 @@
+package planner
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/cluster/ledger"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
+)
+
+// write is one change to one record, as plain data. It holds the version of the record that
+// was decided on, so it fails its resourceVersion check if the record has changed since.
+// What each one does is in execute.go.
+type write interface {
+	execute(context.Context, *executor) error
+}
+
+// start gives a node its slot. It is no write, because all starts share one update of the ledger.
+type start struct {
+	upgrade *api.NodeUpgrade
+	slot    ledger.Slot
+	rollout *api.NodeRollout
+	// kubeletVersion is the node's at the time of the decision.
+	kubeletVersion string
+}
+
+// createUpgrade gives a selected node its NodeUpgrade, which starts out Queued.
+type createUpgrade struct {
+	rollout *api.NodeRollout
+	node    *corev1.Node
+}
+
+// createSkipped is createUpgrade for a node that needs no upgrade. The record goes straight to Skipped.
+type createSkipped struct {
+	rollout         *api.NodeRollout
+	node            *corev1.Node
+	reason, message string
+}
+
+// stageNode moves a node to Staging with the rollout's current procedure. upgrade is nil if it has to be created first.
+type stageNode struct {
+	rollout *api.NodeRollout
+	node    *corev1.Node
+	upgrade *api.NodeUpgrade
+}
+
+// moveUpgrade takes a NodeUpgrade out of a phase that the planner owns.
+type moveUpgrade struct {
+	upgrade *api.NodeUpgrade
+	move    lifecycle.Move
+}
+
+// setBlockers records what a node waits for.
+type setBlockers struct {
+	upgrade  *api.NodeUpgrade
+	blockers []api.Blocker
+}
+
+// requestBackOut asks the service that owns a node's phase to hand the node back.
+type requestBackOut struct {
+	upgrade         *api.NodeUpgrade
+	reason, message string
+}
+
+// grantRequest carries out the retry or release in a NodeUpgrade's spec.
+type grantRequest struct {
+	upgrade *api.NodeUpgrade
+	move    lifecycle.Move
+	// procedureFrom, if set, is the rollout whose current procedure a retry runs.
+	procedureFrom *api.NodeRollout
+	// redoSteps has a retry run every step again, those that succeeded too.
+	redoSteps bool
+}
+
+// refuseRequest answers the retry or release in a NodeUpgrade's spec with why it cannot be done.
+type refuseRequest struct {
+	upgrade *api.NodeUpgrade
+	refusal string
+}
+
+// markPublished records in a NodeUpgrade that all its events are in the stream.
+type markPublished struct{ upgrade *api.NodeUpgrade }
+
+// removeFinalizer lets a NodeUpgrade be deleted, now that it holds no slot.
+type removeFinalizer struct{ upgrade *api.NodeUpgrade }
+
+// deleteOrphan deletes a NodeUpgrade whose rollout is gone.
+type deleteOrphan struct{ upgrade *api.NodeUpgrade }
+
+// rolloutSummary is the part of a rollout's status that every write to it brings up to date.
+type rolloutSummary struct {
+	counts     api.NodeCounts
+	nextWindow *metav1.Time
+}
+
+// moveRollout takes a rollout out of a phase that the planner owns.
+type moveRollout struct {
+	rollout *api.NodeRollout
+	summary rolloutSummary
+	move    lifecycle.Move
+}
+
+// updateRollout brings a rollout's status up to date within its phase.
+type updateRollout struct {
+	rollout         *api.NodeRollout
+	summary         rolloutSummary
+	reason, message string
+}
