@@ -20,8 +20,8 @@ type Drain struct {
 	state *State
 	query input.PodQuery
 	rules []drainRule
-	// began is nil in a prediction.
-	began *api.DrainStatus
+	// drainStatus is nil in a prediction.
+	drainStatus *api.DrainStatus
 }
 
 type drainRule struct {
@@ -29,11 +29,11 @@ type drainRule struct {
 	namespaces, pods labels.Selector
 }
 
-// DrainOf describes the drain of a node from the given version. began is its record, once it has one.
-func (s *State) DrainOf(rollout input.Rollout, p *api.Procedure, node *corev1.Node, fromVersion string, began *api.DrainStatus, now time.Time) *Drain {
-	d := &Drain{state: s, began: began, query: input.PodQuery{
+// DrainOf describes the drain of a node from the given version. drainStatus is nil until the drain has begun.
+func (s *State) DrainOf(rollout input.Rollout, p *api.Procedure, node *corev1.Node, fromVersion string, drainStatus *api.DrainStatus, now time.Time) *Drain {
+	d := &Drain{state: s, drainStatus: drainStatus, query: input.PodQuery{
 		Now: input.Time(now), Rollout: rollout, Node: input.NodeOf(node),
-		Drain: input.Drain{Mode: string(procedure.Mode(p)), DaemonSets: string(procedure.DaemonSets(p, fromVersion)), LastNode: s.lastOfItsKind(node)},
+		Drain: input.Drain{Mode: string(procedure.Mode(p)), DaemonSets: string(procedure.DaemonSets(p, fromVersion)), LastNode: s.hasNoSubstitute(node)},
 	}}
 	for i := range p.Drain.Rules {
 		rule := &p.Drain.Rules[i]
@@ -56,7 +56,7 @@ func selectorOrAll(selector *metav1.LabelSelector) labels.Selector {
 func (d *Drain) Query(pod *Pod) (input.PodQuery, *api.DrainRule) {
 	query, object, applies := d.query, pod.Object, &api.DrainRule{}
 	query.Pod = d.state.PodFacts(pod)
-	if d.began != nil && (d.began.NewestPod == nil || d.began.NewestPod.Before(&object.CreationTimestamp)) {
+	if d.drainStatus != nil && (d.drainStatus.NewestPod == nil || d.drainStatus.NewestPod.Before(&object.CreationTimestamp)) {
 		query.Pod.CameBack = query.Pod.OwnerKind != "" && (query.Pod.ToleratesCordon || query.Pod.SkipsScheduler)
 	}
 	for i, rule := range d.rules {
@@ -67,19 +67,21 @@ func (d *Drain) Query(pod *Pod) (input.PodQuery, *api.DrainRule) {
 		if facts.HasOrder {
 			facts.Order = *rule.Order
 		}
-		if query.Rules = append(query.Rules, facts); len(query.Rules) == 1 {
+		query.Rules = append(query.Rules, facts)
+		if len(query.Rules) == 1 {
 			applies = rule.DrainRule
 		}
 	}
 	return query, applies
 }
 
-// lastOfItsKind reports whether no other available node would take the pods that this one takes.
-func (s *State) lastOfItsKind(node *corev1.Node) bool {
+// hasNoSubstitute reports whether no other available node would take the pods that this one takes.
+func (s *State) hasNoSubstitute(node *corev1.Node) bool {
+	isExtraTaint := func(taint corev1.Taint) bool {
+		return kube.Repels(&taint) && !slices.ContainsFunc(node.Spec.Taints, func(own corev1.Taint) bool { return own.MatchTaint(&taint) })
+	}
 	return !slices.ContainsFunc(s.sorted, func(other *Node) bool {
-		return other.Name != node.Name && other.Available() && !slices.ContainsFunc(other.Object.Spec.Taints, func(taint corev1.Taint) bool {
-			return kube.Repels(&taint) && !slices.ContainsFunc(node.Spec.Taints, func(own corev1.Taint) bool { return own.MatchTaint(&taint) })
-		})
+		return other.Name != node.Name && other.Available() && !slices.ContainsFunc(other.Object.Spec.Taints, isExtraTaint)
 	})
 }
 

@@ -14,7 +14,7 @@ import (
 	"github.com/noderoll/noderoll/internal/cluster/kube"
 )
 
-// startupAllowance is how long a pod may be unready before it counts as ailing rather than starting.
+// startupAllowance is how long a pod may be unready before it counts as failing rather than starting.
 const startupAllowance = time.Minute
 
 // PodFacts describes a pod for policy.
@@ -38,7 +38,8 @@ func (p *Pod) Charged() *Budget {
 	if !kube.PodReady(p.Object) {
 		status := &budget.Object.Status
 		alwaysAllow := ptr.Deref(budget.Object.Spec.UnhealthyPodEvictionPolicy, "") == policyv1.AlwaysAllow
-		if alwaysAllow || status.CurrentHealthy >= status.DesiredHealthy && status.DesiredHealthy > 0 {
+		budgetMet := status.DesiredHealthy > 0 && status.CurrentHealthy >= status.DesiredHealthy
+		if alwaysAllow || budgetMet {
 			return nil
 		}
 	}
@@ -48,16 +49,17 @@ func (p *Pod) Charged() *Budget {
 // BudgetFacts describes a budget for policy.
 func (s *State) BudgetFacts(budget *Budget, now time.Time) input.Budget {
 	facts := input.BudgetOf(budget.Object)
-	if facts.ExpectedPods = budget.Expected(); facts.CurrentHealthy >= facts.ExpectedPods {
+	facts.ExpectedPods = budget.Expected()
+	if facts.CurrentHealthy >= facts.ExpectedPods {
 		return facts
 	}
-	// A pod with no node may be waiting for the one that is being upgraded.
-	waitsForUs := func() bool {
+	// An unscheduled pod may only be waiting for a node that is being upgraded, so it is not failing while any node holds a slot.
+	anySlotHeld := func() bool {
 		return slices.ContainsFunc(s.sorted, func(node *Node) bool { return node.SlotHolder() != nil })
 	}
 	for pod := range budget.Pods {
 		nodeName := pod.Object.Spec.NodeName
-		if ailing(pod.Object, now) && (nodeName != "" || !waitsForUs()) {
+		if failing(pod.Object, now) && (nodeName != "" || !anySlotHeld()) {
 			facts.AilingPods = append(facts.AilingPods, pod.Object.Name)
 		}
 	}
@@ -65,7 +67,7 @@ func (s *State) BudgetFacts(budget *Budget, now time.Time) input.Budget {
 	return facts
 }
 
-func ailing(pod *corev1.Pod, now time.Time) bool {
+func failing(pod *corev1.Pod, now time.Time) bool {
 	if kube.PodReady(pod) || kube.PodFinished(pod) || pod.DeletionTimestamp != nil {
 		return false
 	}
@@ -112,7 +114,7 @@ func (n *Node) Peer(rollout string) input.Peer {
 	return peer
 }
 
-// Without returns the fleet as one of its nodes sees it.
+// Without returns the fleet's facts with one node left out of its lists, for a query about that node.
 func Without(facts input.Fleet, nodeName string) input.Fleet {
 	without := func(peers []input.Peer) []input.Peer {
 		if i := slices.IndexFunc(peers, func(peer input.Peer) bool { return peer.Name == nodeName }); i >= 0 {

@@ -21,7 +21,7 @@ type kind struct {
 	list   client.ObjectList
 }
 
-// kinds lists budgets before pods: a new budget has to look at every pod of its namespace.
+// kinds lists budgets before pods, which loads faster: a budget that comes later has to look at every pod of its namespace.
 func kinds() []kind {
 	return []kind{
 		{&api.NodeRollout{}, &api.NodeRolloutList{}},
@@ -76,7 +76,8 @@ func (s *State) load(ctx context.Context, reader client.Reader, empty client.Obj
 			s.Put(item.(client.Object), false)
 			return err
 		})
-		if next = page.GetContinue(); err != nil || next == "" {
+		next = page.GetContinue()
+		if err != nil || next == "" {
 			return err
 		}
 	}

@@ -30,23 +30,24 @@ type Budget struct {
 	Pods   map[*Pod]struct{}
 
 	selector labels.Selector
-	// departed counts the pods that are only waiting to be removed.
-	departed int32
+	// terminating counts the pods that have finished or are being deleted, and so may already have a replacement.
+	terminating int32
 }
 
 // Expected is how many pods the workload should have. Under a whole number in minAvailable, Kubernetes
 // counts every pod that exists, and so an evicted pod as well as its replacement.
 func (b *Budget) Expected() int32 {
 	if least := b.Object.Spec.MinAvailable; least != nil && least.Type == intstr.Int {
-		return min(b.Object.Status.ExpectedPods, int32(len(b.Pods))-b.departed)
+		return min(b.Object.Status.ExpectedPods, int32(len(b.Pods))-b.terminating)
 	}
 	return b.Object.Status.ExpectedPods
 }
 
-func (b *Budget) count(pod *corev1.Pod, by int32) {
+// countTerminating adds by to terminating, if the pod is one of those.
+func (b *Budget) countTerminating(pod *corev1.Pod, by int32) {
 	// A StatefulSet's pod has no replacement until it is gone.
 	if kube.PodFinished(pod) || pod.DeletionTimestamp != nil && kube.Controller(pod).Kind != "StatefulSet" {
-		b.departed += by
+		b.terminating += by
 	}
 }
 
@@ -114,8 +115,8 @@ func (s *State) BudgetsOf(pod *corev1.Pod) []*Budget {
 		return nil
 	}
 	var selecting []*Budget
-	consider := func(filed label) {
-		for _, budget := range n.byLabel[filed] {
+	consider := func(indexed label) {
+		for _, budget := range n.byLabel[indexed] {
 			if budget.selector.Matches(labels.Set(pod.Labels)) {
 				selecting = append(selecting, budget)
 			}
@@ -135,12 +136,12 @@ func (s *State) putPod(object *corev1.Pod, gone bool) (matters bool) {
 	if known := n.pods[object.UID]; known != nil {
 		if !gone && known.Object.Spec.NodeName == object.Spec.NodeName && maps.Equal(known.Object.Labels, object.Labels) {
 			if node := s.nodes[object.Spec.NodeName]; node != nil {
-				node.account(known.Object, -1)
-				node.account(object, 1)
+				node.addRequests(known.Object, -1)
+				node.addRequests(object, 1)
 			}
 			for _, budget := range known.Budgets {
-				budget.count(known.Object, -1)
-				budget.count(object, 1)
+				budget.countTerminating(known.Object, -1)
+				budget.countTerminating(object, 1)
 			}
 			known.Object = object
 			return true
@@ -149,12 +150,12 @@ func (s *State) putPod(object *corev1.Pod, gone bool) (matters bool) {
 		delete(s.unscheduled, known)
 		for _, budget := range known.Budgets {
 			delete(budget.Pods, known)
-			budget.count(known.Object, -1)
+			budget.countTerminating(known.Object, -1)
 		}
 		if name := known.Object.Spec.NodeName; name != "" {
 			s.edit(name, func(node *Node) {
 				node.Pods = slices.DeleteFunc(node.Pods, func(pod *Pod) bool { return pod == known })
-				node.account(known.Object, -1)
+				node.addRequests(known.Object, -1)
 			})
 		}
 	}
@@ -165,13 +166,13 @@ func (s *State) putPod(object *corev1.Pod, gone bool) (matters bool) {
 	n.pods[object.UID] = pod
 	for _, budget := range pod.Budgets {
 		budget.Pods[pod] = struct{}{}
-		budget.count(object, 1)
+		budget.countTerminating(object, 1)
 	}
 	if name := object.Spec.NodeName; name != "" {
 		s.edit(name, func(node *Node) {
 			i, _ := slices.BinarySearchFunc(node.Pods, object, func(a *Pod, b *corev1.Pod) int { return ComparePods(a.Object, b) })
 			node.Pods = slices.Insert(node.Pods, i, pod)
-			node.account(object, 1)
+			node.addRequests(object, 1)
 		})
 	} else {
 		s.unscheduled[pod] = struct{}{}
@@ -192,12 +193,13 @@ func (s *State) putBudget(object *policyv1.PodDisruptionBudget, gone bool) {
 			known.Object = object
 			return
 		}
-		s.layout++
+		s.revision++
 		isKnown := func(budget *Budget) bool { return budget == known }
 		delete(n.budgets, object.Name)
-		filed := fileUnder(known.Object)
-		if n.byLabel[filed] = slices.DeleteFunc(n.byLabel[filed], isKnown); len(n.byLabel[filed]) == 0 {
-			delete(n.byLabel, filed)
+		indexed := indexLabel(known.Object)
+		n.byLabel[indexed] = slices.DeleteFunc(n.byLabel[indexed], isKnown)
+		if len(n.byLabel[indexed]) == 0 {
+			delete(n.byLabel, indexed)
 		}
 		for pod := range known.Pods {
 			pod.Budgets = slices.DeleteFunc(pod.Budgets, isKnown)
@@ -209,18 +211,19 @@ func (s *State) putBudget(object *policyv1.PodDisruptionBudget, gone bool) {
 	selector := kube.Selector(object.Spec.Selector)
 	budget := &Budget{Key: kube.Key(object), Object: object, Pods: map[*Pod]struct{}{}, selector: selector}
 	n.budgets[object.Name] = budget
-	s.layout++
-	n.byLabel[fileUnder(object)] = append(n.byLabel[fileUnder(object)], budget)
+	s.revision++
+	n.byLabel[indexLabel(object)] = append(n.byLabel[indexLabel(object)], budget)
 	for _, pod := range n.pods {
 		if selector.Matches(labels.Set(pod.Object.Labels)) {
 			budget.Pods[pod] = struct{}{}
-			budget.count(pod.Object, 1)
+			budget.countTerminating(pod.Object, 1)
 			pod.Budgets = s.BudgetsOf(pod.Object)
 		}
 	}
 }
 
-func fileUnder(budget *policyv1.PodDisruptionBudget) label {
+// indexLabel returns the label under which byLabel keeps a budget.
+func indexLabel(budget *policyv1.PodDisruptionBudget) label {
 	if budget.Spec.Selector == nil || len(budget.Spec.Selector.MatchLabels) == 0 {
 		return label{}
 	}

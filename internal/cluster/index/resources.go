@@ -26,8 +26,8 @@ func (r Resources) Add(other Resources, times int64) {
 	}
 }
 
-func (n *Node) account(pod *corev1.Pod, times int64) {
-	n.edits++
+func (n *Node) addRequests(pod *corev1.Pod, times int64) {
+	n.revision++
 	if !kube.PodFinished(pod) {
 		n.Requested.Add(Requests(pod), times)
 	}

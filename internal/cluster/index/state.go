@@ -32,12 +32,12 @@ type State struct {
 	rollouts   map[string]*api.NodeRollout
 	// unscheduled holds the pods that have no node.
 	unscheduled map[*Pod]struct{}
-	surroundings
-	// layout counts the changes that could alter where any pod may run, or which budget it falls under.
-	layout int
+	related
+	// revision counts the changes that could alter where any pod may run, or which budget it falls under.
+	revision int
 	// labelled counts the nodes that have each value of each label.
 	labelled map[string]map[string]int
-	// deleted keeps a late answer to a read or a write from bringing a record back.
+	// deleted remembers deleted records, so that a slow read or write that returns one does not put it back.
 	deleted recentUIDs
 }
 
@@ -57,12 +57,12 @@ type Node struct {
 	Upgrades []*api.NodeUpgrade
 	// Requested is the sum of its pods' requests.
 	Requested Resources
-	// edits counts the changes to its labels and to which pods it has.
-	edits int
+	// revision counts the changes to its labels and to its pods.
+	revision int
 }
 
-// Revision changes whenever a node's pods, their budgets or their ties to it may have.
-func (s *State) Revision(node *Node) [2]int { return [2]int{s.layout, node.edits} }
+// Revision changes whenever a node's pods, their budgets, or whether they can run elsewhere may have changed.
+func (s *State) Revision(node *Node) [2]int { return [2]int{s.revision, node.revision} }
 
 // Labelled returns how many nodes have each value of a label. It must not be modified.
 func (s *State) Labelled(key string) map[string]int { return s.labelled[key] }
@@ -97,7 +97,7 @@ func (n *Node) SlotHolder() *api.NodeUpgrade {
 func New(objects ...client.Object) *State {
 	s := &State{
 		nodes: map[string]*Node{}, namespaces: map[string]*namespace{}, rollouts: map[string]*api.NodeRollout{},
-		unscheduled: map[*Pod]struct{}{}, surroundings: newSurroundings(), labelled: map[string]map[string]int{},
+		unscheduled: map[*Pod]struct{}{}, related: newRelated(), labelled: map[string]map[string]int{},
 	}
 	for _, object := range objects {
 		s.Put(object, false)
@@ -105,7 +105,7 @@ func New(objects ...client.Object) *State {
 	return s
 }
 
-// View keeps the state still while read runs.
+// View keeps the state from changing while read runs.
 func (s *State) View(read func()) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
@@ -159,7 +159,7 @@ func (s *State) Put(object client.Object, gone bool) (matters bool) {
 	case *api.NodeRollout:
 		return s.putRollout(object, gone)
 	}
-	return s.putSurroundings(object, gone)
+	return s.putRelated(object, gone)
 }
 
 func byName(node *Node, name string) int { return cmp.Compare(node.Name, name) }
@@ -186,13 +186,13 @@ func (s *State) putNode(object *corev1.Node, gone bool) (matters bool) {
 	s.edit(object.Name, func(node *Node) {
 		matters = gone || node.Object == nil || !sameButForHeartbeat(node.Object, object)
 		if gone || node.Object == nil || !maps.Equal(node.Object.Labels, object.Labels) {
-			node.edits++
+			node.revision++
 			s.countLabels(node.Object, -1)
 			if !gone {
 				s.countLabels(object, 1)
 			}
 		}
-		*node = Node{Name: node.Name, Pods: node.Pods, Upgrades: node.Upgrades, Requested: node.Requested, edits: node.edits}
+		*node = Node{Name: node.Name, Pods: node.Pods, Upgrades: node.Upgrades, Requested: node.Requested, revision: node.revision}
 		if !gone {
 			node.Object, node.Ready, node.ControlPlane, node.Skipped = object, kube.NodeReady(object), kube.ControlPlane(object), kube.NodeSkipped(object)
 			node.Holds, node.Leaving = kube.Holds(object), kube.NodeLeaving(object)
@@ -211,15 +211,16 @@ func (s *State) countLabels(node *corev1.Node, by int) {
 		if values == nil {
 			values = map[string]int{}
 		}
-		keep(values, value, values[value]+by, values[value]+by > 0)
-		keep(s.labelled, key, values, len(values) > 0)
+		setOrDelete(values, value, values[value]+by, values[value]+by > 0)
+		setOrDelete(s.labelled, key, values, len(values) > 0)
 	}
 }
 
 func sameButForHeartbeat(a, b *corev1.Node) bool {
-	return maps.Equal(a.Labels, b.Labels) && maps.Equal(a.Annotations, b.Annotations) && a.Status.NodeInfo.KubeletVersion == b.Status.NodeInfo.KubeletVersion &&
-		slices.EqualFunc(a.Status.Conditions, b.Status.Conditions, func(a, b corev1.NodeCondition) bool { return a.Type == b.Type && a.Status == b.Status }) &&
-		a.DeletionTimestamp.Equal(b.DeletionTimestamp) && equality.Semantic.DeepEqual(&a.Spec, &b.Spec)
+	sameMetadata := maps.Equal(a.Labels, b.Labels) && maps.Equal(a.Annotations, b.Annotations) && a.DeletionTimestamp.Equal(b.DeletionTimestamp)
+	sameStatus := a.Status.NodeInfo.KubeletVersion == b.Status.NodeInfo.KubeletVersion &&
+		slices.EqualFunc(a.Status.Conditions, b.Status.Conditions, func(a, b corev1.NodeCondition) bool { return a.Type == b.Type && a.Status == b.Status })
+	return sameMetadata && sameStatus && equality.Semantic.DeepEqual(&a.Spec, &b.Spec)
 }
 
 func (s *State) putUpgrade(upgrade *api.NodeUpgrade, gone bool) (matters bool) {
@@ -228,14 +229,16 @@ func (s *State) putUpgrade(upgrade *api.NodeUpgrade, gone bool) (matters bool) {
 		switch {
 		case gone:
 			s.deleted.add(upgrade.UID)
-			if matters = i >= 0; matters {
+			matters = i >= 0
+			if matters {
 				node.Upgrades = slices.Delete(node.Upgrades, i, i+1)
 			}
 		case s.deleted.has(upgrade.UID):
 		case i < 0:
 			node.Upgrades, matters = append(node.Upgrades, upgrade), true
 		case kube.Newer(upgrade, node.Upgrades[i]):
-			// While a service takes a node from one phase to the next, nothing changes for the others.
+			// A change to a node that stays in flight frees no slot, so it calls for no decision.
+			// The exception is a drain, whose blockers can show a wait cycle.
 			before := node.Upgrades[i]
 			matters = !lifecycle.InFlight(before) || !lifecycle.InFlight(upgrade) || upgrade.Status.Phase == api.PhaseDraining
 			node.Upgrades[i] = upgrade

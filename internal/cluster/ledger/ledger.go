@@ -1,6 +1,6 @@
 // Package ledger stores who holds a slot, for all rollouts, in one object. A slot
 // is written with a resourceVersion check before its node starts, so two planners
-// cannot both give away the same room.
+// cannot both give away the last slot.
 package ledger
 
 import (
@@ -31,7 +31,7 @@ type Slots map[string]Slot
 type Slot struct {
 	// Upgrade is the UID of the NodeUpgrade that holds it.
 	Upgrade types.UID `json:"upgrade"`
-	// After is the length of that record's history when the slot was given. A longer one has seen node.ready.
+	// After is the length of that record's history when the slot was given. Once the history is longer, the node has started.
 	After int32 `json:"after"`
 	// Reserves holds, for each budget as namespace/name, the pods that stay down until the node is back.
 	Reserves map[string]int32 `json:"reserves,omitempty"`

@@ -14,14 +14,14 @@ import (
 	"github.com/noderoll/noderoll/internal/cluster/kube"
 )
 
-// Model is one look at a state that holds still, plus the moves that were predicted in it.
+// Model is a state that does not change while it is in use, plus the moves that were predicted in it.
 type Model struct {
 	state *index.State
 	moves []move
 	// taken is the room that the moves have used.
-	taken    map[*index.Node]index.Resources
-	censuses map[censusKey]map[string]int
-	domains  map[string]map[string]int
+	taken     map[*index.Node]index.Resources
+	podCounts map[podCountKey]map[string]int
+	domains   map[string]map[string]int
 	// cursor is where the last search ended, so that full nodes are not tried again and again.
 	cursor int
 }
@@ -35,36 +35,39 @@ type move struct {
 
 // New returns a Model with no moves.
 func New(state *index.State) *Model {
-	return &Model{state: state, taken: map[*index.Node]index.Resources{}, censuses: map[censusKey]map[string]int{}, domains: map[string]map[string]int{}}
+	return &Model{state: state, taken: map[*index.Node]index.Resources{}, podCounts: map[podCountKey]map[string]int{}, domains: map[string]map[string]int{}}
 }
 
 // Move sends a pod's replacement to one of the open nodes. If there is none, it says why the pod is pinned.
 func (m *Model) Move(pod *corev1.Pod, open func(*index.Node) bool) (pinned string) {
-	if pinned = Tie(m.state, pod); pinned != "" {
+	pinned = Tie(m.state, pod)
+	if pinned != "" {
 		return pinned
 	}
 	filter := m.Filter(pod)
-	to := m.send(filter, open, filter.Admits)
-	if m.moves = append(m.moves, move{pod: pod, requests: filter.requests, to: to}); to == nil {
+	to := m.assign(filter, open, filter.Admits)
+	m.moves = append(m.moves, move{pod: pod, requests: filter.requests, to: to})
+	if to == nil {
 		return "no other node can take it"
 	}
 	return ""
 }
 
-// Moved reports whether Move has seen to a pod.
+// Moved reports whether Move has already predicted where a pod goes.
 func (m *Model) Moved(pod *corev1.Pod) bool {
 	return slices.ContainsFunc(m.moves, func(moved move) bool { return moved.pod == pod })
 }
 
-// SetAside takes the room that a pod's replacement will need, for good. Unlike Move it looks at no other pod, and so is cheap.
+// SetAside takes the room that a pod's replacement will need, and Try cannot undo that. Unlike Move it checks no constraint between pods, and so is cheap.
 func (m *Model) SetAside(pod *corev1.Pod, open func(*index.Node) bool) {
 	if Tie(m.state, pod) == "" {
-		filter := m.ownFilter(pod)
-		m.send(filter, open, filter.suits)
+		filter := m.nodeFilter(pod)
+		m.assign(filter, open, filter.fitsNode)
 	}
 }
 
-func (m *Model) send(filter *Filter, open, admits func(*index.Node) bool) *index.Node {
+// assign finds the next open node that admits the pod, and takes the room for it there. It returns nil if there is none.
+func (m *Model) assign(filter *Filter, open, admits func(*index.Node) bool) *index.Node {
 	nodes := m.state.Nodes()
 	for range nodes {
 		m.cursor = (m.cursor + 1) % len(nodes)
@@ -105,16 +108,16 @@ type Filter struct {
 
 // Filter prepares the checks for a pod, as of the moves so far.
 func (m *Model) Filter(pod *corev1.Pod) *Filter {
-	f := m.ownFilter(pod)
+	f := m.nodeFilter(pod)
 	f.topology = slices.Concat(f.affinityChecks(), f.spreadChecks())
 	return f
 }
 
-func (m *Model) ownFilter(pod *corev1.Pod) *Filter {
+func (m *Model) nodeFilter(pod *corev1.Pod) *Filter {
 	f := &Filter{model: m, pod: pod, requests: index.Requests(pod), affinity: nodeaffinity.GetRequiredNodeAffinity(pod)}
 	for _, volume := range m.state.VolumesOf(pod) {
-		if reach := m.state.VolumeReach(volume); reach != nil {
-			f.volumes = append(f.volumes, nodeaffinity.NewLazyErrorNodeSelector(reach))
+		if affinity := m.state.VolumeReach(volume); affinity != nil {
+			f.volumes = append(f.volumes, nodeaffinity.NewLazyErrorNodeSelector(affinity))
 		}
 	}
 	return f
@@ -122,18 +125,18 @@ func (m *Model) ownFilter(pod *corev1.Pod) *Filter {
 
 // Admits reports whether the node would take the pod once it is Ready, uncordoned and unfenced.
 func (f *Filter) Admits(node *index.Node) bool {
-	return f.suits(node) && !slices.ContainsFunc(f.topology, func(passes func(*corev1.Node) bool) bool { return !passes(node.Object) }) &&
-		!slices.ContainsFunc(node.Pods, f.clashesWith)
+	return f.fitsNode(node) && !slices.ContainsFunc(f.topology, func(passes func(*corev1.Node) bool) bool { return !passes(node.Object) }) &&
+		!slices.ContainsFunc(node.Pods, f.conflictsWith)
 }
 
-// suits checks what does not depend on which other pods are where.
-func (f *Filter) suits(node *index.Node) bool {
+// fitsNode checks the node's labels, taints, volumes and free room, but no constraint between pods.
+func (f *Filter) fitsNode(node *index.Node) bool {
 	object := node.Object
 	if object == nil || !f.selects(object) || !f.tolerates(object) {
 		return false
 	}
 	for _, volume := range f.volumes {
-		if reaches, _ := volume.Match(object); !reaches {
+		if matches, _ := volume.Match(object); !matches {
 			return false
 		}
 	}
@@ -153,28 +156,28 @@ func (f *Filter) selects(node *corev1.Node) bool {
 // tolerates leaves out the taints that only mirror a node's being out of service.
 func (f *Filter) tolerates(node *corev1.Node) bool {
 	return !slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool {
-		passing := taint.Key == api.TaintFence || taint.Key == corev1.TaintNodeUnschedulable || taint.Key == corev1.TaintNodeNotReady || taint.Key == corev1.TaintNodeUnreachable
-		return !passing && kube.Repels(&taint) && !kube.Tolerates(f.pod, &taint)
+		temporary := taint.Key == api.TaintFence || taint.Key == corev1.TaintNodeUnschedulable || taint.Key == corev1.TaintNodeNotReady || taint.Key == corev1.TaintNodeUnreachable
+		return !temporary && kube.Repels(&taint) && !kube.Tolerates(f.pod, &taint)
 	})
 }
 
-// clashesWith reports whether a pod on the node has the same host port, or shuns this pod.
-func (f *Filter) clashesWith(other *index.Pod) bool {
-	resident := other.Object
-	if !counts(resident) || resident.UID == f.pod.UID {
+// conflictsWith reports whether a pod on the node has the same host port, or an anti-affinity against this pod.
+func (f *Filter) conflictsWith(other *index.Pod) bool {
+	existing := other.Object
+	if !occupiesNode(existing) || existing.UID == f.pod.UID {
 		return false
 	}
 	for port := range hostPorts(f.pod) {
-		for used := range hostPorts(resident) {
+		for used := range hostPorts(existing) {
 			if port.HostPort == used.HostPort && port.Protocol == used.Protocol {
 				return true
 			}
 		}
 	}
-	affinity := resident.Spec.Affinity
+	affinity := existing.Spec.Affinity
 	return affinity != nil && affinity.PodAntiAffinity != nil &&
 		slices.ContainsFunc(affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution, func(term corev1.PodAffinityTerm) bool {
-			return f.model.groupOf(resident, &term).has(f.pod)
+			return f.model.groupOf(existing, &term).has(f.pod)
 		})
 }
 
@@ -190,5 +193,7 @@ func hostPorts(pod *corev1.Pod) iter.Seq[*corev1.ContainerPort] {
 	}
 }
 
-// counts leaves out a terminating pod, which holds a replacement up for moments only.
-func counts(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil && !kube.PodFinished(pod) }
+// occupiesNode is false for a finished pod, and for a terminating one, which holds a replacement up for moments only.
+func occupiesNode(pod *corev1.Pod) bool {
+	return pod.DeletionTimestamp == nil && !kube.PodFinished(pod)
+}

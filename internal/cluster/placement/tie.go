@@ -25,8 +25,11 @@ func Tie(state *index.State, pod *corev1.Pod) string {
 			return "it selects this node"
 		}
 	}
-	if affinity := pod.Spec.Affinity; kube.SkipsScheduler(pod) ||
-		affinity != nil && affinity.NodeAffinity != nil && namesOneNode(state, affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution) {
+	var required *corev1.NodeSelector
+	if affinity := pod.Spec.Affinity; affinity != nil && affinity.NodeAffinity != nil {
+		required = affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution
+	}
+	if kube.SkipsScheduler(pod) || namesOneNode(state, required) {
 		return "it selects this node"
 	}
 	return ""

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 
+	"github.com/noderoll/noderoll/internal/cluster/index"
 	"github.com/noderoll/noderoll/internal/cluster/kube"
 )
 
@@ -41,10 +42,10 @@ func (m *Model) groupOf(pod *corev1.Pod, term *corev1.PodAffinityTerm) group {
 	return g
 }
 
-type censusKey struct{ namespaces, selector, topologyKey string }
+type podCountKey struct{ namespaces, selector, topologyKey string }
 
-// census counts a group's pods in each domain, after the moves so far and without the filter's own pod.
-func (f *Filter) census(g group, topologyKey string) map[string]int {
+// podsPerDomain counts a group's pods in each domain, after the moves so far and without the filter's own pod.
+func (f *Filter) podsPerDomain(g group, topologyKey string) map[string]int {
 	m := f.model
 	count := func(domains map[string]int, nodeName string, by int) {
 		if node := m.state.Node(nodeName).Object; node != nil {
@@ -56,23 +57,23 @@ func (f *Filter) census(g group, topologyKey string) map[string]int {
 	if labels.MatchesNothing(g.selector) {
 		return nil
 	}
-	key := censusKey{strings.Join(g.namespaces, ","), g.selector.String(), topologyKey}
-	if m.censuses[key] == nil {
-		m.censuses[key] = map[string]int{}
+	key := podCountKey{strings.Join(g.namespaces, ","), g.selector.String(), topologyKey}
+	if m.podCounts[key] == nil {
+		m.podCounts[key] = map[string]int{}
 		for _, namespace := range g.namespaces {
 			for pod := range m.state.PodsIn(namespace) {
-				if pod.Object.Spec.NodeName != "" && counts(pod.Object) && g.has(pod.Object) {
-					count(m.censuses[key], pod.Object.Spec.NodeName, 1)
+				if pod.Object.Spec.NodeName != "" && occupiesNode(pod.Object) && g.has(pod.Object) {
+					count(m.podCounts[key], pod.Object.Spec.NodeName, 1)
 				}
 			}
 		}
 	}
-	domains := maps.Clone(m.censuses[key])
+	domains := maps.Clone(m.podCounts[key])
 	for _, moved := range append(slices.Clip(m.moves), move{pod: f.pod}) {
 		if !g.has(moved.pod) {
 			continue
 		}
-		if moved.pod.Spec.NodeName != "" && counts(moved.pod) {
+		if moved.pod.Spec.NodeName != "" && occupiesNode(moved.pod) {
 			count(domains, moved.pod.Spec.NodeName, -1)
 		}
 		if moved.to != nil {
@@ -90,7 +91,7 @@ func (f *Filter) affinityChecks() (checks []func(*corev1.Node) bool) {
 	}
 	if affinity.PodAntiAffinity != nil {
 		for _, term := range affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution {
-			pods := f.census(f.model.groupOf(f.pod, &term), term.TopologyKey)
+			pods := f.podsPerDomain(f.model.groupOf(f.pod, &term), term.TopologyKey)
 			checks = append(checks, func(node *corev1.Node) bool {
 				domain, labelled := node.Labels[term.TopologyKey]
 				return !labelled || pods[domain] == 0
@@ -100,8 +101,8 @@ func (f *Filter) affinityChecks() (checks []func(*corev1.Node) bool) {
 	if affinity.PodAffinity != nil {
 		for _, term := range affinity.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution {
 			g := f.model.groupOf(f.pod, &term)
-			pods := f.census(g, term.TopologyKey)
-			// The first of a group that wants its own company may go anywhere.
+			pods := f.podsPerDomain(g, term.TopologyKey)
+			// As in the scheduler, a pod with an affinity for its own group may go anywhere while the group has no other pod.
 			first := len(pods) == 0 && g.has(f.pod)
 			checks = append(checks, func(node *corev1.Node) bool {
 				domain, labelled := node.Labels[term.TopologyKey]
@@ -125,8 +126,8 @@ func (f *Filter) spreadChecks() (checks []func(*corev1.Node) bool) {
 				g.selector = g.selector.Add(same...)
 			}
 		}
-		pods := f.census(g, constraint.TopologyKey)
-		most := f.emptiest(constraint, pods) + int(constraint.MaxSkew)
+		pods := f.podsPerDomain(g, constraint.TopologyKey)
+		most := f.minPodsPerDomain(constraint, pods) + int(constraint.MaxSkew)
 		if g.has(f.pod) {
 			most--
 		}
@@ -138,8 +139,9 @@ func (f *Filter) spreadChecks() (checks []func(*corev1.Node) bool) {
 	return checks
 }
 
-// emptiest returns the fewest pods in any domain. By default a cordoned node still is a domain, which is how a spread pins a pod.
-func (f *Filter) emptiest(constraint *corev1.TopologySpreadConstraint, pods map[string]int) int {
+// minPodsPerDomain returns the fewest pods in any domain. By default a cordoned node still counts as a domain,
+// so its emptiness can keep a replacement off every other node.
+func (f *Filter) minPodsPerDomain(constraint *corev1.TopologySpreadConstraint, pods map[string]int) int {
 	domains := f.domainsOf(constraint)
 	if len(domains) < int(ptr.Deref(constraint.MinDomains, 1)) || len(domains) > len(pods) {
 		return 0
@@ -159,7 +161,7 @@ func (f *Filter) domainsOf(constraint *corev1.TopologySpreadConstraint) map[stri
 	if !byTaints && !byAffinity {
 		return f.model.state.Labelled(constraint.TopologyKey)
 	}
-	// The pods of one controller have one spec.
+	// The pods of one controller have one spec, so they can share the result.
 	key := string(cmp.Or(kube.Controller(f.pod).UID, f.pod.UID)) + "/" + constraint.TopologyKey
 	if byTaints {
 		key += "/" + spec.NodeName
@@ -167,7 +169,10 @@ func (f *Filter) domainsOf(constraint *corev1.TopologySpreadConstraint) map[stri
 	if f.model.domains[key] == nil {
 		domains := map[string]int{}
 		for _, node := range f.model.state.Nodes() {
-			if node.Object == nil || byAffinity && !f.selects(node.Object) || byTaints && (node.Name == spec.NodeName || !node.Available() || !f.tolerates(node.Object)) {
+			if node.Object == nil || byAffinity && !f.selects(node.Object) {
+				continue
+			}
+			if byTaints && f.repelledBy(node) {
 				continue
 			}
 			if domain, labelled := node.Object.Labels[constraint.TopologyKey]; labelled {
@@ -177,4 +182,9 @@ func (f *Filter) domainsOf(constraint *corev1.TopologySpreadConstraint) map[stri
 		f.model.domains[key] = domains
 	}
 	return f.model.domains[key]
+}
+
+// repelledBy reports whether a node's taints would keep the replacement off. The pod's own node is about to be cordoned, which taints it.
+func (f *Filter) repelledBy(node *index.Node) bool {
+	return node.Name == f.pod.Spec.NodeName || !node.Available() || !f.tolerates(node.Object)
 }

@@ -35,12 +35,15 @@ func Name(service lifecycle.Service) string { return "noderoll-" + string(servic
 type leaseLock struct {
 	client   coordinationclient.LeaseInterface
 	identity string
-	// abandoned holds, by name, the version at which a Lease was already seen to run out.
+	// abandoned holds, by name, the resourceVersion at which FindHolders saw a Lease expire.
+	// A Lease that is still at that version may be taken without waiting for it to expire again.
 	abandoned map[string]string
 
+	// mu guards leases.
 	mu sync.Mutex
 	// leases holds each as it was last read or written. One that does not exist has no resourceVersion.
-	leases  []*coordinationv1.Lease
+	leases []*coordinationv1.Lease
+	// renewed is when the last Update that wrote every Lease began. It is nil before the first, and after release.
 	renewed atomic.Pointer[time.Time]
 }
 
@@ -54,25 +57,26 @@ func newLeaseLock(client coordinationclient.LeaseInterface, identity string, ser
 
 func holder(lease *coordinationv1.Lease) string { return ptr.Deref(lease.Spec.HolderIdentity, "") }
 
-// Get reports a rival if any one Lease has one. The bytes change whenever a rival renews.
+// Get shows the elector one record for all the Leases: another process's, if any Lease is held by one.
+// The bytes change whenever any Lease is written, which is how the elector tells that a holder is alive.
 func (l *leaseLock) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []byte, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if err := l.read(ctx); err != nil {
 		return nil, nil, err
 	}
-	shown := l.leases[0].Spec
+	reported := l.leases[0].Spec
 	if holder(l.leases[0]) != l.identity {
-		shown.HolderIdentity = nil
+		reported.HolderIdentity = nil
 	}
 	var versions []byte
 	for _, lease := range l.leases {
 		if held := holder(lease); held != "" && held != l.identity && l.abandoned[lease.Name] != lease.ResourceVersion {
-			shown = lease.Spec
+			reported = lease.Spec
 		}
 		versions = fmt.Append(versions, lease.ResourceVersion, " ")
 	}
-	return resourcelock.LeaseSpecToLeaderElectionRecord(&shown), versions, nil
+	return resourcelock.LeaseSpecToLeaderElectionRecord(&reported), versions, nil
 }
 
 func (l *leaseLock) read(ctx context.Context) error {
@@ -89,15 +93,16 @@ func (l *leaseLock) read(ctx context.Context) error {
 	return nil
 }
 
-// Update writes every Lease. When a first grab gets only some, it hands those back.
+// Update writes every Lease. If it fails while acquiring them, it releases those that it got, so that two
+// processes do not each keep some. A failed renewal releases nothing, because work may still be running.
 func (l *leaseLock) Update(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	started := time.Now()
 	for i := range l.leases {
 		if err := l.write(ctx, i, resourcelock.LeaderElectionRecordToLeaseSpec(&record)); err != nil {
-			if !l.fresh() {
-				err = errors.Join(err, l.handBack(ctx))
+			if !l.recentlyRenewed() {
+				err = errors.Join(err, l.releaseHeld(ctx))
 			}
 			return err
 		}
@@ -128,10 +133,10 @@ func (l *leaseLock) release(ctx context.Context) error {
 	if err := l.read(ctx); err != nil {
 		return err
 	}
-	return l.handBack(ctx)
+	return l.releaseHeld(ctx)
 }
 
-func (l *leaseLock) handBack(ctx context.Context) error {
+func (l *leaseLock) releaseHeld(ctx context.Context) error {
 	var failures []error
 	for i, lease := range l.leases {
 		if holder(lease) == l.identity {
@@ -149,8 +154,8 @@ func (l *leaseLock) RecordEvent(string) {}
 func (l *leaseLock) Identity() string   { return l.identity }
 func (l *leaseLock) Describe() string   { return "noderoll" }
 
-// fresh reports whether no rival can have taken the Leases yet.
-func (l *leaseLock) fresh() bool {
+// recentlyRenewed reports whether the last renewal is so recent that no other process can have taken the Leases.
+func (l *leaseLock) recentlyRenewed() bool {
 	renewed := l.renewed.Load()
 	return renewed != nil && time.Since(*renewed) < renewDeadline
 }
@@ -165,7 +170,7 @@ type leaseGuard struct {
 }
 
 func (g leaseGuard) RoundTrip(request *http.Request) (*http.Response, error) {
-	if request.Method != http.MethodGet && !g.lock.fresh() {
+	if request.Method != http.MethodGet && !g.lock.recentlyRenewed() {
 		return nil, errLeaseStale
 	}
 	return g.next.RoundTrip(request)
@@ -182,7 +187,7 @@ type Holders struct {
 // It watches for a renewal rather than trust another machine's clock, so a dead holder costs one Lease duration.
 func FindHolders(ctx context.Context, client coordinationclient.LeaseInterface) (Holders, error) {
 	lock := newLeaseLock(client, "", lifecycle.Services)
-	first := map[string]string{}
+	firstSeen := map[string]string{}
 	for deadline := time.Now().Add(leaseDuration); time.Now().Before(deadline); {
 		if err := lock.read(ctx); err != nil {
 			return Holders{}, err
@@ -193,10 +198,12 @@ func FindHolders(ctx context.Context, client coordinationclient.LeaseInterface) 
 			if holder(lease) == "" {
 				continue
 			}
-			// No clock is this far out.
-			recent = recent || lease.Spec.RenewTime != nil && time.Since(lease.Spec.RenewTime.Time) < time.Hour
-			if seen, known := first[lease.Name]; !known {
-				first[lease.Name] = lease.ResourceVersion
+			// A renewal more than an hour old cannot be clock skew, so that holder is dead and needs no watching.
+			if renewed := lease.Spec.RenewTime; renewed != nil && time.Since(renewed.Time) < time.Hour {
+				recent = true
+			}
+			if seen, known := firstSeen[lease.Name]; !known {
+				firstSeen[lease.Name] = lease.ResourceVersion
 			} else if seen != lease.ResourceVersion {
 				live = append(live, holder(lease))
 			}
@@ -208,5 +215,5 @@ func FindHolders(ctx context.Context, client coordinationclient.LeaseInterface) 
 			return Holders{}, err
 		}
 	}
-	return Holders{abandoned: first}, nil
+	return Holders{abandoned: firstSeen}, nil
 }

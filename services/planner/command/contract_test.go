@@ -20,27 +20,27 @@ import (
 // e2e/contract/README.md has the rule for these samples.
 const frozenDir = "../../../e2e/contract/testdata/v1/"
 
-func frozenCommand(t *testing.T, path string) order {
+func frozenCommand(t *testing.T, path string) command {
 	t.Helper()
 	body, err := os.ReadFile(path)
 	if err != nil {
 		t.Fatal(err)
 	}
-	o, err := decode(nil, body)
+	cmd, err := decode(nil, body)
 	if err != nil {
 		t.Fatalf("%s: %v", path, err)
 	}
-	return o
+	return cmd
 }
 
 // dataOf refuses a field that it would lose.
-func reads[T any](o order) error {
-	_, err := dataOf[T](o)
+func reads[T any](cmd command) error {
+	_, err := dataOf[T](cmd)
 	return err
 }
 
 func TestFrozenCommands(t *testing.T) {
-	readers := map[schemas.Command]func(order) error{
+	readers := map[schemas.Command]func(command) error{
 		schemas.CommandStart: reads[schemas.StartCommand], schemas.CommandComplete: reads[schemas.CompleteCommand],
 		schemas.CommandPause: reads[schemas.RolloutCommand], schemas.CommandResume: reads[schemas.RolloutCommand], schemas.CommandAbort: reads[schemas.RolloutCommand],
 		schemas.CommandHold: reads[schemas.HoldCommand], schemas.CommandUnhold: reads[schemas.HoldCommand],
@@ -51,8 +51,8 @@ func TestFrozenCommands(t *testing.T) {
 		t.Fatalf("found only %d samples", len(paths))
 	}
 	for _, path := range paths {
-		o := frozenCommand(t, path)
-		if err := readers[o.name](o); err != nil {
+		cmd := frozenCommand(t, path)
+		if err := readers[cmd.name](cmd); err != nil {
 			t.Errorf("%s: %v", path, err)
 		}
 	}
@@ -68,8 +68,8 @@ func TestFrozenReceipts(t *testing.T) {
 	if err := yaml.UnmarshalStrict(text, &stored); err != nil {
 		t.Fatal(err)
 	}
-	d := &desk{api: kube.Client{Client: fake.NewClientBuilder().WithObjects(&stored).Build()}, settings: service.Settings{Namespace: stored.Namespace}}
-	got, err := d.receiptFor(t.Context(), frozenCommand(t, frozenDir+"commands/node.approve.json"))
+	e := &executor{api: kube.Client{Client: fake.NewClientBuilder().WithObjects(&stored).Build()}, settings: service.Settings{Namespace: stored.Namespace}}
+	got, err := e.receiptFor(t.Context(), frozenCommand(t, frozenDir+"commands/node.approve.json"))
 	if err != nil || got == nil {
 		t.Fatalf("found no receipt: %v", err)
 	}

@@ -23,8 +23,8 @@ const (
 	maxAttribute = 512
 )
 
-// order is a command as it arrived.
-type order struct {
+// command is one command as it arrived.
+type command struct {
 	id, source string
 	name       schemas.Command
 	data       []byte
@@ -55,38 +55,38 @@ func reject(reason, format string, arguments ...any) error {
 }
 
 // decode reads a CloudEvent in binary or structured mode. Even on failure it returns as much as it could read, for the answer.
-func decode(headers map[string][]string, body []byte) (order, error) {
+func decode(headers map[string][]string, body []byte) (command, error) {
 	attributes, contentType := binaryAttributes(headers)
 	binary := attributes["specversion"] != "" && !strings.HasPrefix(contentType, event.ApplicationCloudEventsJSON)
 	body = bytes.TrimPrefix(body, []byte("\uFEFF"))
-	o := order{data: body}
+	cmd := command{data: body}
 	var err error
 	if !binary {
-		attributes, o.data, err = structured(body)
+		attributes, cmd.data, err = structured(body)
 		contentType = attributes["datacontenttype"]
 	}
-	o.id, o.source = prose.Head(attributes["id"], maxAttribute), prose.Head(attributes["source"], maxAttribute)
+	cmd.id, cmd.source = prose.Head(attributes["id"], maxAttribute), prose.Head(attributes["source"], maxAttribute)
 	for _, name := range schemas.Commands() {
 		if name.Type() == attributes["type"] {
-			o.name = name
+			cmd.name = name
 		}
 	}
 
 	switch {
 	case len(body) > maxSize:
-		return o, reject(tooLarge, "a command may have %d KiB; name fewer nodes, or give a shorter reason", maxSize>>10)
+		return cmd, reject(tooLarge, "a command may have %d KiB; name fewer nodes, or give a shorter reason", maxSize>>10)
 	case err != nil:
-		return o, reject(malformed, "this is no CloudEvent: %v", err)
+		return cmd, reject(malformed, "this is no CloudEvent: %v", err)
 	case attributes["specversion"] != event.CloudEventsVersionV1:
-		return o, reject(malformed, `specversion must be "1.0"`)
-	case o.id == "" || o.source == "" || o.id != attributes["id"] || o.source != attributes["source"]:
-		return o, reject(malformed, "id and source must each be text of 1 to %d bytes", maxAttribute)
-	case o.name == "":
-		return o, reject(unknownCommand, "type %q is no command; one is %s", prose.Head(attributes["type"], 100), schemas.CommandStart.Type())
-	case !describesJSON(contentType) || !utf8.Valid(o.data):
-		return o, reject(malformed, "the data must be JSON in UTF-8, with the content type application/json")
+		return cmd, reject(malformed, `specversion must be "1.0"`)
+	case cmd.id == "" || cmd.source == "" || cmd.id != attributes["id"] || cmd.source != attributes["source"]:
+		return cmd, reject(malformed, "id and source must each be text of 1 to %d bytes", maxAttribute)
+	case cmd.name == "":
+		return cmd, reject(unknownCommand, "type %q is no command; one is %s", prose.Head(attributes["type"], 100), schemas.CommandStart.Type())
+	case !describesJSON(contentType) || !utf8.Valid(cmd.data):
+		return cmd, reject(malformed, "the data must be JSON in UTF-8, with the content type application/json")
 	}
-	return o, nil
+	return cmd, nil
 }
 
 // binaryAttributes reads the ce-* headers, which come in any letter case and percent-encoded.
@@ -124,7 +124,8 @@ func structured(body []byte) (attributes map[string]string, data []byte, err err
 	}
 	// Extensions are allowed. A repeated key is not, because two readers could take it in two ways.
 	repeated, err := strictjson.UnmarshalStrict(body, &envelope, strictjson.DisallowDuplicateFields)
-	if data = envelope.Data; data == nil {
+	data = envelope.Data
+	if data == nil {
 		data = envelope.DataBase64
 	}
 	return map[string]string{
@@ -139,11 +140,11 @@ func describesJSON(contentType string) bool {
 }
 
 // dataOf refuses unknown fields: a misspelt "nodes" must not start a rollout of every node.
-func dataOf[T any](o order) (data T, err error) {
-	if len(o.data) == 0 {
-		return data, reject(malformed, "%s needs data", o.name)
+func dataOf[T any](cmd command) (data T, err error) {
+	if len(cmd.data) == 0 {
+		return data, reject(malformed, "%s needs data", cmd.name)
 	}
-	unknown, err := strictjson.UnmarshalStrict(o.data, &data)
+	unknown, err := strictjson.UnmarshalStrict(cmd.data, &data)
 	if err := errors.Join(append(unknown, err)...); err != nil {
 		return data, reject(malformed, "data: %s", prose.Line(err.Error()))
 	}

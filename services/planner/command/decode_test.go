@@ -24,10 +24,10 @@ func TestEveryModeGivesTheSameCommand(t *testing.T) {
 			"CE-SPECVERSION": {"1.0"}, "Ce-Id": {"a%20b"}, "ce-source": {"%2Fscanner"}, "ce-Type": {schemas.CommandHold.Type()},
 		}, `{"node":"n"}`},
 	} {
-		o, err := decode(c.headers, []byte(c.body))
-		data, dataErr := dataOf[schemas.HoldCommand](o)
-		if err != nil || dataErr != nil || o.id != "a b" || o.source != "/scanner" || o.name != schemas.CommandHold || data.Node != "n" {
-			t.Errorf("%s: got %+v, %v, %v", name, o, err, dataErr)
+		cmd, err := decode(c.headers, []byte(c.body))
+		data, dataErr := dataOf[schemas.HoldCommand](cmd)
+		if err != nil || dataErr != nil || cmd.id != "a b" || cmd.source != "/scanner" || cmd.name != schemas.CommandHold || data.Node != "n" {
+			t.Errorf("%s: got %+v, %v, %v", name, cmd, err, dataErr)
 		}
 	}
 }
@@ -47,9 +47,9 @@ func TestWhatIsWrongIsRejectedWithItsReason(t *testing.T) {
 		edit("node.hold", "node.ready"): unknownCommand,
 		edit(`"n"`, `"`+strings.Repeat("n", maxSize)+`"`): tooLarge,
 	} {
-		o, err := decode(nil, []byte(body))
+		cmd, err := decode(nil, []byte(body))
 		if err == nil {
-			_, err = dataOf[schemas.HoldCommand](o)
+			_, err = dataOf[schemas.HoldCommand](cmd)
 		}
 		if rejected, _ := errors.AsType[*rejection](err); rejected == nil || rejected.reason != want {
 			t.Errorf("%.120s: got %v, want %s", body, err, want)
@@ -61,12 +61,12 @@ func FuzzDecode(f *testing.F) {
 	f.Add("", "", []byte(hold))
 	f.Add("1.0", "%zz", []byte(`{"node":"n"}`))
 	f.Fuzz(func(t *testing.T, version, id string, body []byte) {
-		o, err := decode(map[string][]string{"ce-specversion": {version}, "ce-id": {id}, "ce-source": {"/s"}, "ce-type": {schemas.CommandHold.Type()}}, body)
-		if err == nil && (o.id == "" || o.source == "" || o.name == "" || len(body) > maxSize+3) {
-			t.Errorf("accepted %+v", o)
+		cmd, err := decode(map[string][]string{"ce-specversion": {version}, "ce-id": {id}, "ce-source": {"/s"}, "ce-type": {schemas.CommandHold.Type()}}, body)
+		if err == nil && (cmd.id == "" || cmd.source == "" || cmd.name == "" || len(body) > maxSize+3) {
+			t.Errorf("accepted %+v", cmd)
 		}
 		// Whatever came in, the answer must be a valid event on a subject of six plain tokens.
-		subject, e, answerErr := answer(o, outcome{rollout: id, node: string(body)}, err)
+		subject, e, answerErr := answer(cmd, outcome{rollout: id, node: string(body)}, err)
 		if answerErr != nil || e.Validate() != nil || strings.Count(subject, ".") != 5 || strings.ContainsAny(subject, " *>\r\n\t") {
 			t.Errorf("answered on %q: %v, %v", subject, answerErr, e.Validate())
 		}

@@ -12,86 +12,86 @@ import (
 	"github.com/noderoll/noderoll/schemas"
 )
 
-func (d *desk) execute(ctx context.Context, o order) (outcome, error) {
-	switch o.name {
+func (e *executor) execute(ctx context.Context, cmd command) (outcome, error) {
+	switch cmd.name {
 	case schemas.CommandStart:
-		return d.start(ctx, o)
+		return e.start(ctx, cmd)
 	case schemas.CommandPause:
-		return d.onRollout(ctx, o, steer.Pause)
+		return e.onRollout(ctx, cmd, steer.Pause)
 	case schemas.CommandResume:
-		return d.onRollout(ctx, o, steer.Resume)
+		return e.onRollout(ctx, cmd, steer.Resume)
 	case schemas.CommandAbort:
-		return d.onRollout(ctx, o, steer.Abort)
+		return e.onRollout(ctx, cmd, steer.Abort)
 	case schemas.CommandHold:
-		return d.onNode(ctx, o, steer.Hold)
+		return e.onNode(ctx, cmd, steer.Hold)
 	case schemas.CommandUnhold:
-		return d.onNode(ctx, o, steer.Unhold)
+		return e.onNode(ctx, cmd, steer.Unhold)
 	case schemas.CommandApprove:
-		return d.onUpgrade(ctx, o, steer.Approve)
+		return e.onUpgrade(ctx, cmd, steer.Approve)
 	case schemas.CommandReject:
-		return d.onUpgrade(ctx, o, steer.Reject)
+		return e.onUpgrade(ctx, cmd, steer.Reject)
 	case schemas.CommandComplete:
-		return d.complete(ctx, o)
+		return e.complete(ctx, cmd)
 	}
-	return outcome{}, reject(unknownCommand, "%q is no command", o.name)
+	return outcome{}, reject(unknownCommand, "%q is no command", cmd.name)
 }
 
 // get reads the object that a field of the data names.
-func (d *desk) get(ctx context.Context, field, name string, object client.Object) error {
-	if ifName(name) == "" {
+func (e *executor) get(ctx context.Context, field, name string, object client.Object) error {
+	if validNameOrEmpty(name) == "" {
 		return reject(malformed, "data.%s must be the name of an object: lower-case letters, digits, dashes and dots", field)
 	}
-	return d.api.Get(ctx, client.ObjectKey{Name: name}, object)
+	return e.api.Get(ctx, client.ObjectKey{Name: name}, object)
 }
 
-func (d *desk) onRollout(ctx context.Context, o order, act func(context.Context, client.Writer, *api.NodeRollout, steer.Wish) (string, error)) (outcome, error) {
-	data, err := dataOf[schemas.RolloutCommand](o)
+func (e *executor) onRollout(ctx context.Context, cmd command, act func(context.Context, client.Writer, *api.NodeRollout, steer.Wish) (string, error)) (outcome, error) {
+	data, err := dataOf[schemas.RolloutCommand](cmd)
 	done, rollout := outcome{rollout: data.Rollout}, &api.NodeRollout{}
 	if err == nil {
-		err = d.get(ctx, "rollout", data.Rollout, rollout)
+		err = e.get(ctx, "rollout", data.Rollout, rollout)
 	}
 	if err == nil {
-		done.message, err = act(ctx, d.api, rollout, steer.Wish{By: o.by, Reason: data.Reason})
+		done.message, err = act(ctx, e.api, rollout, steer.Wish{By: cmd.by, Reason: data.Reason})
 	}
 	return done, err
 }
 
-func (d *desk) onNode(ctx context.Context, o order, act func(context.Context, client.Writer, *corev1.Node, string, steer.Wish) (string, error)) (outcome, error) {
-	data, err := dataOf[schemas.HoldCommand](o)
+func (e *executor) onNode(ctx context.Context, cmd command, act func(context.Context, client.Writer, *corev1.Node, string, steer.Wish) (string, error)) (outcome, error) {
+	data, err := dataOf[schemas.HoldCommand](cmd)
 	done, node := outcome{node: data.Node}, &corev1.Node{}
 	if err == nil {
-		err = d.get(ctx, "node", data.Node, node)
+		err = e.get(ctx, "node", data.Node, node)
 	}
 	if err == nil {
-		done.message, err = act(ctx, d.api, node, o.source, steer.Wish{By: o.by, Reason: data.Reason})
+		done.message, err = act(ctx, e.api, node, cmd.source, steer.Wish{By: cmd.by, Reason: data.Reason})
 	}
 	return done, err
 }
 
-func (d *desk) onUpgrade(ctx context.Context, o order, act func(context.Context, client.Writer, *api.NodeRollout, *api.NodeUpgrade, steer.Wish) (string, error)) (outcome, error) {
-	data, err := dataOf[schemas.ApprovalCommand](o)
+func (e *executor) onUpgrade(ctx context.Context, cmd command, act func(context.Context, client.Writer, *api.NodeRollout, *api.NodeUpgrade, steer.Wish) (string, error)) (outcome, error) {
+	data, err := dataOf[schemas.ApprovalCommand](cmd)
 	done, rollout, node := outcome{rollout: data.Rollout, node: data.Node}, &api.NodeRollout{}, &corev1.Node{}
 	if err == nil {
-		err = d.get(ctx, "rollout", data.Rollout, rollout)
+		err = e.get(ctx, "rollout", data.Rollout, rollout)
 	}
 	if err == nil {
-		err = d.get(ctx, "node", data.Node, node)
+		err = e.get(ctx, "node", data.Node, node)
 	}
 	if err != nil {
 		return done, err
 	}
 	upgrade := &api.NodeUpgrade{}
-	if err := d.api.Get(ctx, client.ObjectKey{Name: lifecycle.UpgradeName(rollout, node)}, upgrade); client.IgnoreNotFound(err) != nil {
+	if err := e.api.Get(ctx, client.ObjectKey{Name: lifecycle.UpgradeName(rollout, node)}, upgrade); client.IgnoreNotFound(err) != nil {
 		return done, err
 	} else if err != nil {
 		return done, reject(notFound, "rollout %s has no record of node %s; a rollout that has just started may need a moment", rollout.Name, node.Name)
 	}
-	done.message, err = act(ctx, d.api, rollout, upgrade, steer.Wish{By: o.by, Reason: data.Reason})
+	done.message, err = act(ctx, e.api, rollout, upgrade, steer.Wish{By: cmd.by, Reason: data.Reason})
 	return done, err
 }
 
-func (d *desk) complete(ctx context.Context, o order) (outcome, error) {
-	data, err := dataOf[schemas.CompleteCommand](o)
+func (e *executor) complete(ctx context.Context, cmd command) (outcome, error) {
+	data, err := dataOf[schemas.CompleteCommand](cmd)
 	done := outcome{rollout: data.Rollout}
 	if err != nil {
 		return done, err
@@ -99,11 +99,11 @@ func (d *desk) complete(ctx context.Context, o order) (outcome, error) {
 	var record lifecycle.Record
 	if data.NodeUpgrade != "" || data.Rollout == "" {
 		upgrade := &api.NodeUpgrade{}
-		record, err = upgrade, d.get(ctx, "nodeUpgrade", data.NodeUpgrade, upgrade)
+		record, err = upgrade, e.get(ctx, "nodeUpgrade", data.NodeUpgrade, upgrade)
 		done.rollout, done.node = upgrade.Spec.Rollout, upgrade.Spec.NodeName
 	} else {
 		record = &api.NodeRollout{}
-		err = d.get(ctx, "rollout", data.Rollout, record)
+		err = e.get(ctx, "rollout", data.Rollout, record)
 	}
 	if err != nil {
 		return done, err
@@ -111,6 +111,6 @@ func (d *desk) complete(ctx context.Context, o order) (outcome, error) {
 	if attempt := record.GetProgress().Attempt; data.Attempt != attempt {
 		return done, reject(refused, "%s is at attempt %d, not %d", record.GetName(), attempt, data.Attempt)
 	}
-	done.message, err = steer.Complete(ctx, d.api, record, data.Action, data.Failed, steer.Wish{By: o.by, Reason: data.Reason})
+	done.message, err = steer.Complete(ctx, e.api, record, data.Action, data.Failed, steer.Wish{By: cmd.by, Reason: data.Reason})
 	return done, err
 }

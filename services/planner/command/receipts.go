@@ -26,13 +26,13 @@ type receipt struct {
 }
 
 // readReceipts returns the ConfigMap, which has one list for each command, and this command's list, oldest first.
-func (d *desk) readReceipts(ctx context.Context, o order) (*corev1.ConfigMap, []receipt, error) {
-	stored := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: d.settings.Namespace, Name: receiptsName}}
-	if err := d.api.Get(ctx, client.ObjectKeyFromObject(stored), stored); client.IgnoreNotFound(err) != nil {
+func (e *executor) readReceipts(ctx context.Context, cmd command) (*corev1.ConfigMap, []receipt, error) {
+	stored := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: e.settings.Namespace, Name: receiptsName}}
+	if err := e.api.Get(ctx, client.ObjectKeyFromObject(stored), stored); client.IgnoreNotFound(err) != nil {
 		return nil, nil, err
 	}
 	var receipts []receipt
-	if text := stored.Data[string(o.name)]; text != "" {
+	if text := stored.Data[string(cmd.name)]; text != "" {
 		if err := json.Unmarshal([]byte(text), &receipts); err != nil {
 			return nil, nil, reject(unavailable, "ConfigMap %s/%s is damaged (%v); delete it", stored.Namespace, stored.Name, err)
 		}
@@ -40,23 +40,23 @@ func (d *desk) readReceipts(ctx context.Context, o order) (*corev1.ConfigMap, []
 	return stored, receipts, nil
 }
 
-func (d *desk) receiptFor(ctx context.Context, o order) (*receipt, error) {
-	_, receipts, err := d.readReceipts(ctx, o)
-	key := o.key()
+func (e *executor) receiptFor(ctx context.Context, cmd command) (*receipt, error) {
+	_, receipts, err := e.readReceipts(ctx, cmd)
+	key := cmd.key()
 	if i := slices.IndexFunc(receipts, func(kept receipt) bool { return kept.Key == key }); i >= 0 {
 		return &receipts[i], nil
 	}
 	return nil, err
 }
 
-func (d *desk) keepReceipt(ctx context.Context, o order, done outcome) error {
+func (e *executor) storeReceipt(ctx context.Context, cmd command, done outcome) error {
 	raced := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
 	return retry.OnError(retry.DefaultBackoff, raced, func() error {
-		stored, receipts, err := d.readReceipts(ctx, o)
+		stored, receipts, err := e.readReceipts(ctx, cmd)
 		if err != nil {
 			return err
 		}
-		receipts = append(receipts, receipt{Key: o.key(), Rollout: done.rollout, Node: done.node})
+		receipts = append(receipts, receipt{Key: cmd.key(), Rollout: done.rollout, Node: done.node})
 		text, err := json.Marshal(receipts[max(0, len(receipts)-receiptsKept):])
 		if err != nil {
 			return err
@@ -64,10 +64,10 @@ func (d *desk) keepReceipt(ctx context.Context, o order, done outcome) error {
 		if stored.Data == nil {
 			stored.Data = map[string]string{}
 		}
-		stored.Data[string(o.name)] = string(text)
+		stored.Data[string(cmd.name)] = string(text)
 		if stored.ResourceVersion == "" {
-			return d.api.Create(ctx, stored)
+			return e.api.Create(ctx, stored)
 		}
-		return d.api.Update(ctx, stored)
+		return e.api.Update(ctx, stored)
 	})
 }

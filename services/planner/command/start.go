@@ -20,47 +20,47 @@ import (
 const maxUnfinished = 32
 
 // start makes a rollout whose name comes from the command, so that it can be made only once.
-func (d *desk) start(ctx context.Context, o order) (outcome, error) {
-	data, err := dataOf[schemas.StartCommand](o)
+func (e *executor) start(ctx context.Context, cmd command) (outcome, error) {
+	data, err := dataOf[schemas.StartCommand](cmd)
 	if err != nil {
 		return outcome{}, err
 	}
 	from := &api.NodeRolloutTemplate{}
-	if err := d.get(ctx, "template", data.Template, from); err != nil {
+	if err := e.get(ctx, "template", data.Template, from); err != nil {
 		return outcome{}, err
 	}
-	if flaw := template.Flaw(from, d.settings.JobNamespaces()); flaw != "" {
-		return outcome{}, reject(refused, "template %s cannot be used: %s", from.Name, flaw)
+	if problem := template.Flaw(from, e.settings.JobNamespaces()); problem != "" {
+		return outcome{}, reject(refused, "template %s cannot be used: %s", from.Name, problem)
 	}
-	rollout := template.Instantiate(from, o.key()[:12], steer.Wish{By: o.by, Reason: prose.Head(data.Reason, 1024)})
-	rollout.Annotations[api.AnnotationCommandSource] = prose.Line(o.source)
-	if err := narrow(&rollout.Spec, data); err != nil {
+	rollout := template.Instantiate(from, cmd.key()[:12], steer.Wish{By: cmd.by, Reason: prose.Head(data.Reason, 1024)})
+	rollout.Annotations[api.AnnotationCommandSource] = prose.Line(cmd.source)
+	if err := applyOverrides(&rollout.Spec, data); err != nil {
 		return outcome{}, err
 	}
 
 	done := outcome{rollout: rollout.Name, message: "Rollout " + rollout.Name + " was created."}
-	if err := d.api.Get(ctx, client.ObjectKeyFromObject(rollout), &api.NodeRollout{}); client.IgnoreNotFound(err) != nil || err == nil {
+	if err := e.api.Get(ctx, client.ObjectKeyFromObject(rollout), &api.NodeRollout{}); client.IgnoreNotFound(err) != nil || err == nil {
 		return done, err
 	}
-	unfinished, err := template.Unfinished(ctx, d.api, from.Name)
+	unfinished, err := template.Unfinished(ctx, e.api, from.Name)
 	if err != nil {
 		return outcome{}, err
 	}
 	if len(unfinished) >= maxUnfinished {
 		return outcome{}, reject(tooManyRequests, "template %s has %d rollouts that have not ended; wait for one, or abort one", from.Name, len(unfinished))
 	}
-	err = preflight.Check(ctx, d.api, rollout)
+	err = preflight.Check(ctx, e.api, rollout)
 	if refusal, isRefusal := errors.AsType[*preflight.Refusal](err); isRefusal {
 		return outcome{}, reject(refused, "%v", refusal)
 	}
 	if err != nil {
 		return outcome{}, err
 	}
-	return done, client.IgnoreAlreadyExists(d.api.Create(ctx, rollout))
+	return done, client.IgnoreAlreadyExists(e.api.Create(ctx, rollout))
 }
 
-// narrow applies the only two things that a caller may choose.
-func narrow(spec *api.NodeRolloutSpec, data schemas.StartCommand) error {
+// applyOverrides applies the only two things that a caller may choose: the version and the nodes.
+func applyOverrides(spec *api.NodeRolloutSpec, data schemas.StartCommand) error {
 	if data.Version != "" {
 		version, err := kubeversion.Parse(data.Version)
 		if err != nil {

@@ -45,8 +45,8 @@ type Passage struct {
 	Evictions int
 }
 
-// world is the cluster as the forecast has changed it.
-type world struct {
+// simulation is the cluster as the forecast has changed it.
+type simulation struct {
 	schedule.Snapshot
 	rules   *policy.Set
 	rollout *api.NodeRollout
@@ -54,16 +54,16 @@ type world struct {
 	began   time.Time
 	result  Forecast
 
-	// agenda is sorted by time.
-	agenda   []event
+	// events holds what has yet to happen, sorted by time.
+	events   []event
 	drains   []*drain
 	unplaced []replacement
 	inFlight int
 	// podsMoving counts those that are starting or stopping.
 	podsMoving int
 	// undecided is set when something has changed that could let a node start.
-	undecided bool
-	made      int
+	needsDecision bool
+	lastUID       int
 }
 
 type event struct {
@@ -73,112 +73,113 @@ type event struct {
 
 // Run forecasts a rollout as if nothing paused it and no other were active. It uses up snapshot.Fleet.
 func Run(ctx context.Context, snapshot schedule.Snapshot, rules *policy.Set, rollout *api.NodeRollout, times Times) (Forecast, error) {
-	w := &world{Snapshot: snapshot, rules: rules, times: times, began: snapshot.Now, undecided: true}
-	w.result.Stuck, w.Memo, w.Slots = map[string][]api.Blocker{}, &schedule.Memo{}, ledger.Slots{}
-	w.enter(rollout, snapshot.Slots)
+	s := &simulation{Snapshot: snapshot, rules: rules, times: times, began: snapshot.Now, needsDecision: true}
+	s.result.Stuck, s.Memo, s.Slots = map[string][]api.Blocker{}, &schedule.Memo{}, ledger.Slots{}
+	s.setUp(rollout, snapshot.Slots)
 	for ctx.Err() == nil {
-		w.place()
-		w.decide(ctx)
-		w.evict()
-		w.place()
+		s.place()
+		s.decide(ctx)
+		s.evict()
+		s.place()
 		// A wait cycle shows once no pod is on its way in or out.
-		if retreats := w.result.Retreats; len(w.drains) > 1 && w.podsMoving == 0 {
-			w.undecided = true
-			if w.decide(ctx); w.result.Retreats > retreats {
+		if retreats := s.result.Retreats; len(s.drains) > 1 && s.podsMoving == 0 {
+			s.needsDecision = true
+			s.decide(ctx)
+			if s.result.Retreats > retreats {
 				continue
 			}
-			w.evict()
+			s.evict()
 		}
-		if len(w.agenda) == 0 && !w.lastLook(ctx) {
+		if len(s.events) == 0 && !s.explainStuck(ctx) {
 			break
 		}
-		w.advance()
+		s.advance()
 	}
-	w.result.Passages = slices.DeleteFunc(w.result.Passages, func(passage *Passage) bool { return passage.End == 0 })
-	return w.result, ctx.Err()
+	s.result.Passages = slices.DeleteFunc(s.result.Passages, func(passage *Passage) bool { return passage.End == 0 })
+	return s.result, ctx.Err()
 }
 
 // advance plays everything that happens at the next moment.
-func (w *world) advance() {
-	for moved := false; len(w.agenda) > 0 && (!moved || !w.agenda[0].at.After(w.Now)); moved = true {
-		next := w.agenda[0]
-		w.Now, w.agenda = next.at, w.agenda[1:]
+func (s *simulation) advance() {
+	for moved := false; len(s.events) > 0 && (!moved || !s.events[0].at.After(s.Now)); moved = true {
+		next := s.events[0]
+		s.Now, s.events = next.at, s.events[1:]
 		next.play()
 	}
 }
 
-func (w *world) after(wait time.Duration, play func()) {
-	at := w.Now.Add(wait)
-	i, _ := slices.BinarySearchFunc(w.agenda, at, func(known event, at time.Time) int { return cmp.Or(known.at.Compare(at), -1) })
-	w.agenda = slices.Insert(w.agenda, i, event{at, play})
+func (s *simulation) after(wait time.Duration, play func()) {
+	at := s.Now.Add(wait)
+	i, _ := slices.BinarySearchFunc(s.events, at, func(known event, at time.Time) int { return cmp.Or(known.at.Compare(at), -1) })
+	s.events = slices.Insert(s.events, i, event{at, play})
 }
 
 // decide asks the planner until it has nothing more to say.
-func (w *world) decide(ctx context.Context) (waiting []*schedule.Candidate) {
-	for w.undecided && ctx.Err() == nil {
-		w.undecided = false
-		decision := schedule.Next(ctx, w.Snapshot, w.rules)
-		w.Denials = decision.Denials
+func (s *simulation) decide(ctx context.Context) (waiting []*schedule.Candidate) {
+	for s.needsDecision && ctx.Err() == nil {
+		s.needsDecision = false
+		decision := schedule.Next(ctx, s.Snapshot, s.rules)
+		s.Denials = decision.Denials
 		if decision.Retreat != nil {
-			w.retreat(decision.Retreat)
+			s.retreat(decision.Retreat)
 		}
 		outcome := decision.Rollouts[0]
-		w.result.Window, waiting = outcome.Window, outcome.Waiting
+		s.result.Window, waiting = outcome.Window, outcome.Waiting
 		for _, candidate := range waiting {
 			if candidate.Start != nil {
-				w.start(candidate)
+				s.start(candidate)
 			}
-			// One decision judges only so many nodes.
-			w.undecided = w.undecided || candidate.Start == nil && len(candidate.Blockers) == 0
+			// One decision evaluates policy for only so many nodes. One with neither a slot nor a blocker has yet to be evaluated.
+			s.needsDecision = s.needsDecision || candidate.Start == nil && len(candidate.Blockers) == 0
 		}
 	}
 	return waiting
 }
 
-// lastLook finds every blocker once nothing more is going to happen. It reports whether a node started after all.
-func (w *world) lastLook(ctx context.Context) bool {
-	w.undecided, w.Thorough = true, func(string) bool { return true }
-	waiting := w.decide(ctx)
-	w.Thorough = nil
-	w.evict()
-	if len(w.agenda) > 0 {
+// explainStuck finds every blocker once nothing more is going to happen. It reports whether a node started after all.
+func (s *simulation) explainStuck(ctx context.Context) bool {
+	s.needsDecision, s.Thorough = true, func(string) bool { return true }
+	waiting := s.decide(ctx)
+	s.Thorough = nil
+	s.evict()
+	if len(s.events) > 0 {
 		return true
 	}
-	for _, drain := range w.drains {
-		w.result.Stuck[drain.Node] = drain.blockers()
+	for _, drain := range s.drains {
+		s.result.Stuck[drain.Node] = drain.blockers()
 	}
 	for _, candidate := range waiting {
-		if name := candidate.Node.Name; w.result.Stuck[name] == nil {
-			w.result.Stuck[name] = candidate.Blockers
+		if name := candidate.Node.Name; s.result.Stuck[name] == nil {
+			s.result.Stuck[name] = candidate.Blockers
 		}
 	}
 	return false
 }
 
-func (w *world) elapsed() time.Duration { return w.Now.Sub(w.began) }
+func (s *simulation) elapsed() time.Duration { return s.Now.Sub(s.began) }
 
-// enter makes the rollout the only active one, with every node staged.
-func (w *world) enter(rollout *api.NodeRollout, slots ledger.Slots) {
-	w.rollout = rollout.DeepCopy()
-	w.rollout.UID, w.rollout.ResourceVersion, w.rollout.Status = "forecast", "", api.NodeRolloutStatus{}
-	w.rollout.Status.Phase = api.PhaseRolling
-	w.rollout.Spec.Paused, w.rollout.Spec.Strategy.Approval, w.rollout.Spec.Strategy.MaintenanceWindows = false, "", nil
-	delete(w.rollout.Annotations, api.AnnotationPaused)
-	for _, other := range w.Fleet.Rollouts() {
+// setUp makes the rollout the only active one, with every node staged.
+func (s *simulation) setUp(rollout *api.NodeRollout, slots ledger.Slots) {
+	s.rollout = rollout.DeepCopy()
+	s.rollout.UID, s.rollout.ResourceVersion, s.rollout.Status = "forecast", "", api.NodeRolloutStatus{}
+	s.rollout.Status.Phase = api.PhaseRolling
+	s.rollout.Spec.Paused, s.rollout.Spec.Strategy.Approval, s.rollout.Spec.Strategy.MaintenanceWindows = false, "", nil
+	delete(s.rollout.Annotations, api.AnnotationPaused)
+	for _, other := range s.Fleet.Rollouts() {
 		if other.Name == rollout.Name && schedule.Active(other) {
-			w.rollout.UID = other.UID
+			s.rollout.UID = other.UID
 		} else {
-			w.Fleet.Put(other, true)
+			s.Fleet.Put(other, true)
 		}
 	}
-	w.Fleet.Put(w.rollout, false)
-	maps.Copy(w.Slots, slots)
+	s.Fleet.Put(s.rollout, false)
+	maps.Copy(s.Slots, slots)
 
-	scope := schedule.ScopeOf(w.rollout)
-	for _, node := range slices.Clone(w.Fleet.Nodes()) {
-		w.adopt(node, scope)
+	scope := schedule.ScopeOf(s.rollout)
+	for _, node := range slices.Clone(s.Fleet.Nodes()) {
+		s.adopt(node, scope)
 	}
-	for _, pod := range w.Fleet.Unscheduled() {
-		w.unplaced = append(w.unplaced, replacement{pod: pod.Object})
+	for _, pod := range s.Fleet.Unscheduled() {
+		s.unplaced = append(s.unplaced, replacement{pod: pod.Object})
 	}
 }

@@ -123,22 +123,22 @@ func TestRandomFleetsFinishWheneverOneAtATimeWould(t *testing.T) {
 	for seed := range uint64(150) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		c := randomCluster(random)
-		window := 2 + random.Int32N(4)
-		result := c.forecast(t, careful, indextest.Rollout("roll", window))
-		if budget := c.overcommitted(result); budget != "" || result.Peak > int(window) {
-			t.Errorf("seed %d: %d nodes in a window of %d, and over-committed: %q", seed, result.Peak, window, budget)
+		maxUnavailable := 2 + random.Int32N(4)
+		result := c.forecast(t, careful, indextest.Rollout("roll", maxUnavailable))
+		if budget := c.overcommitted(result); budget != "" || result.Peak > int(maxUnavailable) {
+			t.Errorf("seed %d: %d nodes in a window of %d, and over-committed: %q", seed, result.Peak, maxUnavailable, budget)
 		}
 		if len(c.forecast(t, careful, indextest.Rollout("roll", 1)).Stuck) > 0 {
 			unfinished++
 			continue
 		}
 		if finished++; len(result.Passages) != len(c.nodes) {
-			t.Errorf("seed %d: one at a time finishes, and %d at a time leaves %v", seed, window, result.Stuck)
+			t.Errorf("seed %d: one at a time finishes, and %d at a time leaves %v", seed, maxUnavailable, result.Stuck)
 		}
 		// Without reservations, breaking wait cycles has to do it alone. It cannot make room.
-		result = c.forecast(t, careless, indextest.Rollout("roll", window))
+		result = c.forecast(t, careless, indextest.Rollout("roll", maxUnavailable))
 		if retreats += result.Retreats; c.spare == 30 && len(result.Passages) != len(c.nodes) {
-			t.Errorf("seed %d: without reservations, %d at a time leaves %v", seed, window, result.Stuck)
+			t.Errorf("seed %d: without reservations, %d at a time leaves %v", seed, maxUnavailable, result.Stuck)
 		}
 		if c.overcommitted(result) != "" {
 			caught++
@@ -170,21 +170,21 @@ func TestOrder(t *testing.T) {
 		return indextest.Workload{Name: name, Nodes: nodes, MaxUnavailable: new(int32(1))}
 	}
 	for name, test := range map[string]struct {
-		window    int32
-		strategy  func(*api.Strategy)
-		workloads []indextest.Workload
-		want      string
+		maxUnavailable int32
+		strategy       func(*api.Strategy)
+		workloads      []indextest.Workload
+		want           string
 	}{
-		"by name":                {window: 4, want: "n0+n1+n2+n3 n4+n5"},
-		"canary":                 {window: 4, strategy: func(s *api.Strategy) { s.Canary = 2 }, want: "n0+n1 n2+n3+n4+n5"},
-		"first nodes":            {window: 3, strategy: func(s *api.Strategy) { s.FirstNodes = []string{"n5", "n3"} }, want: "n5+n3+n0 n1+n2+n4"},
-		"a chosen canary":        {window: 6, strategy: func(s *api.Strategy) { s.FirstNodes, s.Canary = []string{"n4"}, 1 }, want: "n4 n0+n1+n2+n3+n5"},
-		"one zone at a time":     {window: 5, strategy: func(s *api.Strategy) { s.TopologyKey = "zone" }, want: "n0+n3 n1+n4 n2+n5"},
-		"a begun zone is ended":  {window: 1, strategy: func(s *api.Strategy) { s.TopologyKey = "zone" }, want: "n0 n3 n1 n4 n2 n5"},
-		"the long chain first":   {window: 2, workloads: []indextest.Workload{local("db", "n3", "n4", "n5"), web("x", "n0"), web("y", "n1")}, want: "n3+n0 n4+n1 n5+n2"},
-		"no queue on one budget": {window: 2, workloads: []indextest.Workload{web("a", "n0", "n1", "n2"), web("b", "n3", "n4", "n5")}, want: "n0+n3 n1+n4 n2+n5"},
+		"by name":                {maxUnavailable: 4, want: "n0+n1+n2+n3 n4+n5"},
+		"canary":                 {maxUnavailable: 4, strategy: func(s *api.Strategy) { s.Canary = 2 }, want: "n0+n1 n2+n3+n4+n5"},
+		"first nodes":            {maxUnavailable: 3, strategy: func(s *api.Strategy) { s.FirstNodes = []string{"n5", "n3"} }, want: "n5+n3+n0 n1+n2+n4"},
+		"a chosen canary":        {maxUnavailable: 6, strategy: func(s *api.Strategy) { s.FirstNodes, s.Canary = []string{"n4"}, 1 }, want: "n4 n0+n1+n2+n3+n5"},
+		"one zone at a time":     {maxUnavailable: 5, strategy: func(s *api.Strategy) { s.TopologyKey = "zone" }, want: "n0+n3 n1+n4 n2+n5"},
+		"a begun zone is ended":  {maxUnavailable: 1, strategy: func(s *api.Strategy) { s.TopologyKey = "zone" }, want: "n0 n3 n1 n4 n2 n5"},
+		"the long chain first":   {maxUnavailable: 2, workloads: []indextest.Workload{local("db", "n3", "n4", "n5"), web("x", "n0"), web("y", "n1")}, want: "n3+n0 n4+n1 n5+n2"},
+		"no queue on one budget": {maxUnavailable: 2, workloads: []indextest.Workload{web("a", "n0", "n1", "n2"), web("b", "n3", "n4", "n5")}, want: "n0+n3 n1+n4 n2+n5"},
 	} {
-		c, rollout := nodes(6, 10), indextest.Rollout("roll", test.window)
+		c, rollout := nodes(6, 10), indextest.Rollout("roll", test.maxUnavailable)
 		if c.workloads = test.workloads; test.strategy != nil {
 			test.strategy(&rollout.Spec.Strategy)
 		}

@@ -22,9 +22,9 @@ const (
 )
 
 const (
-	askEvery = 5 * time.Second
-	// passLife is how long a pass counts while the next answer is awaited.
-	passLife = 2 * askEvery
+	pollInterval = 5 * time.Second
+	// passTTL is how long a pass counts while the next answer is awaited.
+	passTTL = 2 * pollInterval
 	// forgetAfter ends the polling for a gate that no rollout has asked about.
 	forgetAfter = 30 * time.Second
 )
@@ -37,18 +37,19 @@ type Keeper struct {
 	added     wake.Signal
 
 	mu      sync.Mutex
-	answers map[question]*answer
+	answers map[queryKey]*answer
 }
 
-type question struct {
+type queryKey struct {
 	url, query string
 	secret     api.SecretKey
 }
 
 type answer struct {
+	// wanted is when a rollout last needed the answer, and asked is when the latest query was sent.
 	wanted, asked time.Time
 	pending       bool
-	// at is when the question behind this answer was put. It is zero before the first.
+	// at is when the query behind this answer was sent. It is zero before the first answer.
 	at     time.Time
 	result string
 	err    error
@@ -56,7 +57,7 @@ type answer struct {
 
 // New returns a Keeper that reads tokens in a namespace, and calls changed after each answer.
 func New(secrets client.Reader, namespace string, changed func()) *Keeper {
-	return &Keeper{secrets: secrets, namespace: namespace, changed: changed, added: wake.NewSignal(), answers: map[question]*answer{}}
+	return &Keeper{secrets: secrets, namespace: namespace, changed: changed, added: wake.NewSignal(), answers: map[queryKey]*answer{}}
 }
 
 // Holds returns a blocker for each gate that is not known to pass. It never waits.
@@ -64,7 +65,7 @@ func (k *Keeper) Holds(gates []api.Gate) (holds []api.Blocker) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	for _, gate := range gates {
-		key := question{url: gate.Prometheus.URL, query: gate.Prometheus.Query}
+		key := queryKey{url: gate.Prometheus.URL, query: gate.Prometheus.Query}
 		if gate.Prometheus.SecretRef != nil {
 			key.secret = *gate.Prometheus.SecretRef
 		}
@@ -73,12 +74,13 @@ func (k *Keeper) Holds(gates []api.Gate) (holds []api.Blocker) {
 			k.added.Raise()
 		}
 		last, hold := k.answers[key], api.Blocker{Reason: ReasonError}
-		switch last.wanted = time.Now(); {
+		last.wanted = time.Now()
+		switch {
 		case last.err != nil:
 			hold.Message = fmt.Sprintf("Gate %s cannot be checked: %s Nodes start when Prometheus answers.", gate.Name, prose.Sentence(prose.Head(prose.Line(last.err.Error()), 400)))
 		case last.result != "":
 			hold = api.Blocker{Reason: ReasonClosed, Message: fmt.Sprintf("Gate %s is closed by %s. Nodes start when its query has no result.", gate.Name, last.result)}
-		case time.Since(last.at) > passLife:
+		case time.Since(last.at) > passTTL:
 			hold.Message = fmt.Sprintf("Gate %s has no recent answer. Nodes start when Prometheus gives one.", gate.Name)
 		default:
 			continue
@@ -90,24 +92,24 @@ func (k *Keeper) Holds(gates []api.Gate) (holds []api.Blocker) {
 
 // Run asks until ctx ends.
 func (k *Keeper) Run(ctx context.Context) {
-	var asking sync.WaitGroup
-	defer asking.Wait()
+	var querying sync.WaitGroup
+	defer querying.Wait()
 	for k.added.Wait(ctx, nil, time.Second) == nil {
 		k.mu.Lock()
 		for key, last := range k.answers {
 			if time.Since(last.wanted) > forgetAfter {
 				delete(k.answers, key)
-			} else if !last.pending && time.Since(last.asked) >= askEvery {
+			} else if !last.pending && time.Since(last.asked) >= pollInterval {
 				last.pending, last.asked = true, time.Now()
-				asking.Go(func() { k.refresh(ctx, key, last) })
+				querying.Go(func() { k.refresh(ctx, key, last) })
 			}
 		}
 		k.mu.Unlock()
 	}
 }
 
-func (k *Keeper) refresh(ctx context.Context, key question, last *answer) {
-	result, err := k.ask(ctx, key)
+func (k *Keeper) refresh(ctx context.Context, key queryKey, last *answer) {
+	result, err := k.query(ctx, key)
 	k.mu.Lock()
 	last.pending, last.at, last.result, last.err = false, last.asked, result, err
 	k.mu.Unlock()

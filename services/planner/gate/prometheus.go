@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	askTimeout = 8 * time.Second
+	queryTimeout = 8 * time.Second
 	// answerLimit is in bytes. A longer answer has results, and so holds either way.
 	answerLimit = 4 << 20
 )
@@ -38,14 +38,15 @@ func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	return response, err
 }
 
-// ask returns a description of the query's result, which is "" when there is none.
-// It leaves out the values, which would rewrite every waiting record each time.
-func (k *Keeper) ask(ctx context.Context, key question) (result string, err error) {
-	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+// query returns a description of the query's result, which is "" when there is none.
+// It leaves out the sample values: they change with each poll, and every waiting record would be rewritten to show them.
+func (k *Keeper) query(ctx context.Context, key queryKey) (result string, err error) {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	var via transport
 	if key.secret.Name != "" {
-		if via.token, err = kube.BearerToken(ctx, k.secrets, k.namespace, &key.secret); err != nil {
+		via.token, err = kube.BearerToken(ctx, k.secrets, k.namespace, &key.secret)
+		if err != nil {
 			return "", err
 		}
 	}

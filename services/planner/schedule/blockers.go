@@ -44,9 +44,9 @@ func blocked(reason, format string, arguments ...any) []api.Blocker {
 }
 
 // holdsOf returns what stops all of a rollout's nodes.
-func (c *cycle) holdsOf(rollout *active) []api.Blocker {
+func (d *decider) holdsOf(rollout *activeRollout) []api.Blocker {
 	object := rollout.Rollout
-	holds := slices.Clone(c.Holds[object.UID])
+	holds := slices.Clone(d.Holds[object.UID])
 	if object.Status.Phase == api.PhaseStarting {
 		holds = append(holds, blocked(ReasonQueued, "The rollout is starting. Nodes go once its preRollout hooks have passed.")...)
 	}
@@ -59,36 +59,38 @@ func (c *cycle) holdsOf(rollout *active) []api.Blocker {
 	if note, paused := object.Annotations[api.AnnotationPaused]; paused {
 		holds = append(holds, blocked(ReasonPaused, "The rollout is paused: %s It goes on with `noderoll resume %s`.", prose.Sentence(prose.Line(note)), object.Name)...)
 	}
-	return append(holds, c.windowBlockers(rollout)...)
+	return append(holds, d.windowBlockers(rollout)...)
 }
 
 // haltOf says why failed nodes keep a rollout from going on, or returns nil.
-func haltOf(rollout *active, stuckControlPlane bool) *api.Blocker {
+func haltOf(rollout *activeRollout, stuckControlPlane bool) *api.Blocker {
 	const wayOut = "`noderoll retry NODE` tries one again, and `noderoll release NODE` goes on without it"
 	limit := rollout.Rollout.Spec.Strategy.MaxFailed
-	// A failed node keeps its zone open, and so the other zones shut.
-	canGoOn := slices.ContainsFunc(rollout.Waiting, func(candidate *Candidate) bool { return rollout.domain == nil || candidate.inBegunDomain })
+	// While a failed node holds a slot in one topology domain, nodes in the other domains may not start.
+	canGoOn := slices.ContainsFunc(rollout.Waiting, func(candidate *Candidate) bool { return rollout.domain == nil || candidate.inCurrentDomain })
+	domainStuck := len(rollout.stuck) > 0 && rollout.inFlight == 0 && !canGoOn
+	allSlotsStuck := len(rollout.stuck) >= rollout.Window
 	switch {
 	case len(rollout.failed) > int(limit):
 		return &blocked("TooManyFailures", "%s failed, and maxFailed is %d. %s.", prose.List(rollout.failed), limit, wayOut)[0]
-	case len(rollout.stuck) >= rollout.Window || stuckControlPlane || len(rollout.stuck) > 0 && rollout.inFlight == 0 && !canGoOn:
+	case allSlotsStuck || stuckControlPlane || domainStuck:
 		return &blocked("FailedNodesHoldSlots", "%s failed in mid-upgrade, and nothing else can go on. %s.", prose.List(rollout.stuck), wayOut)[0]
 	}
 	return nil
 }
 
 // ownBlockers returns what holds this one node, apart from policy.
-func (c *cycle) ownBlockers(rollout *active, candidate *Candidate) []api.Blocker {
-	if holder := c.busy[candidate.Node]; holder != nil && holder.rollout != rollout {
-		return blocked("OtherRollout", "The node holds a slot of rollout %s. It starts when that has finished with it or released it.", holder.name)
+func (d *decider) ownBlockers(rollout *activeRollout, candidate *Candidate) []api.Blocker {
+	if holder := d.busy[candidate.Node]; holder != nil && holder.rollout != rollout {
+		return blocked("OtherRollout", "The node holds a slot of rollout %s. It starts when that has finished with it or released it.", holder.rolloutName)
 	} else if holder != nil {
 		return blocked(ReasonNoSlot, "Its last slot is being given back.")
 	}
-	if owner := c.owners[candidate.Node]; owner != rollout {
+	if owner := d.owners[candidate.Node]; owner != rollout {
 		name := owner.Rollout.Name
 		return blocked("OtherRollout", "The older rollout %s has yet to upgrade the node. It starts after that, or after `noderoll abort %s`.", name, name)
 	}
-	return slices.Concat(holdBlockers(candidate.Node), approvalBlockers(rollout, candidate), c.skewBlockers(rollout, candidate.Node), c.setbackBlockers(candidate), c.retreatBlockers(candidate))
+	return slices.Concat(holdBlockers(candidate.Node), approvalBlockers(rollout, candidate), d.skewBlockers(rollout, candidate.Node), d.failedDrainBlockers(candidate), d.waitCycleBlockers(candidate))
 }
 
 func holdBlockers(node *index.Node) []api.Blocker {
@@ -100,7 +102,7 @@ func holdBlockers(node *index.Node) []api.Blocker {
 	return blockers
 }
 
-func approvalBlockers(rollout *active, candidate *Candidate) []api.Blocker {
+func approvalBlockers(rollout *activeRollout, candidate *Candidate) []api.Blocker {
 	if rollout.Rollout.Spec.Strategy.Approval != api.ApprovalPerNode || candidate.Upgrade != nil && candidate.Upgrade.Annotations[api.AnnotationApproved] != "" {
 		return nil
 	}
@@ -108,16 +110,16 @@ func approvalBlockers(rollout *active, candidate *Candidate) []api.Blocker {
 }
 
 // turnBlockers says why it is not yet this node's turn.
-func (c *cycle) turnBlockers(rollout *active, candidate *Candidate) []api.Blocker {
-	if len(rollout.Holds) > 0 && !c.thorough(candidate) {
+func (d *decider) turnBlockers(rollout *activeRollout, candidate *Candidate) []api.Blocker {
+	if len(rollout.Holds) > 0 && !d.thorough(candidate) {
 		return rollout.Holds
 	}
-	blockers := c.orderBlockers(rollout, candidate.Node)
+	blockers := d.controlPlaneFirstBlockers(rollout, candidate.Node)
 	if len(blockers) == 0 {
-		blockers = c.strategyBlockers(rollout, candidate)
+		blockers = d.strategyBlockers(rollout, candidate)
 	}
 	if len(blockers) == 0 {
-		blockers = c.roomBlockers(rollout, candidate)
+		blockers = d.maxUnavailableBlockers(rollout, candidate)
 	}
 	if len(rollout.Holds) > 0 {
 		return slices.Concat(rollout.Holds, blockers)
@@ -125,26 +127,27 @@ func (c *cycle) turnBlockers(rollout *active, candidate *Candidate) []api.Blocke
 	return blockers
 }
 
-// roomBlockers checks the window of every active rollout that selects the node.
-func (c *cycle) roomBlockers(rollout *active, candidate *Candidate) []api.Blocker {
+// maxUnavailableBlockers checks the maxUnavailable of every active rollout that selects the node.
+func (d *decider) maxUnavailableBlockers(rollout *activeRollout, candidate *Candidate) []api.Blocker {
 	node := candidate.Node
-	for _, other := range c.rollouts {
+	for _, other := range d.rollouts {
 		if other != rollout && !other.Selects(node) {
 			continue
 		}
 		full := other.unavailable >= other.Window
 		if !node.Available() {
-			// It is counted already. Still, cordoning every node by hand must not have them all upgraded at once.
+			// The node already counts as unavailable, so starting it adds nothing. Slots are still limited,
+			// or cordoning every node by hand would have them all upgraded at once.
 			full = other.inFlight+len(other.stuck) >= other.Window
 		}
 		if full {
-			return c.noSlotIn(other)
+			return d.noSlotIn(other)
 		}
 	}
 	return nil
 }
 
-func (c *cycle) noSlotIn(rollout *active) []api.Blocker {
+func (d *decider) noSlotIn(rollout *activeRollout) []api.Blocker {
 	if rollout.noSlot != nil {
 		return rollout.noSlot
 	}
@@ -152,8 +155,8 @@ func (c *cycle) noSlotIn(rollout *active) []api.Blocker {
 	rollout.noSlot = blocked(ReasonNoSlot, "Rollout %s allows %s at a time. This one starts when its turn comes and a slot is free.", name, prose.Count(rollout.Window, "node"))
 	if rollout.inFlight == 0 {
 		var down []string
-		for _, node := range c.Fleet.Nodes() {
-			if c.counts(rollout, node, rollout.Selects(node) && !node.Skipped) {
+		for _, node := range d.Fleet.Nodes() {
+			if d.countsAsUnavailable(rollout, node, rollout.Selects(node) && !node.Skipped) {
 				down = append(down, node.Name)
 			}
 		}

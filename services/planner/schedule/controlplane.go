@@ -8,35 +8,35 @@ import (
 	"github.com/noderoll/noderoll/internal/cluster/kube"
 )
 
-// orderBlockers has control planes go first and alone.
-func (c *cycle) orderBlockers(rollout *active, node *index.Node) []api.Blocker {
+// controlPlaneFirstBlockers has control-plane nodes start before workers, and with no other node in flight.
+func (d *decider) controlPlaneFirstBlockers(rollout *activeRollout, node *index.Node) []api.Blocker {
 	if node.ControlPlane {
-		return c.controlPlaneBlockers(node)
+		return d.controlPlaneBlockers(node)
 	}
 	if rollout.workersHeld == nil {
 		rollout.workersHeld = []api.Blocker{}
-		if rollout.controlPlanesLeft > 0 || slices.ContainsFunc(c.controlPlanes, func(other *index.Node) bool { return c.busy[other] != nil }) {
+		if rollout.controlPlanesLeft > 0 || slices.ContainsFunc(d.controlPlanes, func(other *index.Node) bool { return d.busy[other] != nil }) {
 			rollout.workersHeld = blocked(ReasonControlPlaneFirst, "Control-plane nodes go first, and alone. Workers start when they are done.")
 		}
-		if failed := c.failedControlPlane(); failed != nil {
+		if failed := d.failedControlPlane(); failed != nil {
 			rollout.workersHeld = failed
 		}
 	}
 	return rollout.workersHeld
 }
 
-func (c *cycle) controlPlaneBlockers(node *index.Node) []api.Blocker {
-	if failed := c.failedControlPlane(); failed != nil {
+func (d *decider) controlPlaneBlockers(node *index.Node) []api.Blocker {
+	if failed := d.failedControlPlane(); failed != nil {
 		return failed
 	}
-	if c.nodesInFlight > 0 {
+	if d.nodesInFlight > 0 {
 		return blocked(ReasonControlPlaneFirst, "A control-plane node goes alone. This one starts when no other node is in flight.")
 	}
-	for _, other := range c.controlPlanes {
+	for _, other := range d.controlPlanes {
 		switch {
 		case other == node:
-		case c.busy[other] != nil:
-			return blocked(ReasonControlPlaneFirst, "Control-plane node %s holds a slot of rollout %s. This one starts when that is back.", other.Name, c.busy[other].name)
+		case d.busy[other] != nil:
+			return blocked(ReasonControlPlaneFirst, "Control-plane node %s holds a slot of rollout %s. This one starts when that is back.", other.Name, d.busy[other].rolloutName)
 		case !healthyControlPlane(other):
 			return blocked("ControlPlaneUnhealthy", "Control-plane node %s, or one of its control-plane pods, is not ready. This one starts when all the others are healthy.", other.Name)
 		}
@@ -44,8 +44,8 @@ func (c *cycle) controlPlaneBlockers(node *index.Node) []api.Blocker {
 	return nil
 }
 
-func (c *cycle) failedControlPlane() []api.Blocker {
-	for _, node := range c.controlPlanes {
+func (d *decider) failedControlPlane() []api.Blocker {
+	for _, node := range d.controlPlanes {
 		if holder := node.SlotHolder(); holder != nil && holder.Status.Phase == api.PhaseFailed {
 			return blocked("ControlPlaneUnhealthy", "Control-plane node %[1]s failed in rollout %[2]s. Other nodes start after `noderoll retry %[1]s` or `noderoll release %[1]s`.", node.Name, holder.Spec.Rollout)
 		}
@@ -59,6 +59,6 @@ func healthyControlPlane(node *index.Node) bool {
 	})
 }
 
-func (c *cycle) stuckControlPlane(rollout *active) bool {
-	return slices.ContainsFunc(rollout.stuck, func(name string) bool { return c.Fleet.Node(name).ControlPlane })
+func (d *decider) stuckControlPlane(rollout *activeRollout) bool {
+	return slices.ContainsFunc(rollout.stuck, func(name string) bool { return d.Fleet.Node(name).ControlPlane })
 }

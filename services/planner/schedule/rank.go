@@ -8,115 +8,120 @@ import (
 	"github.com/noderoll/noderoll/internal/cluster/index"
 )
 
-// A node's worth is counted in pod starts that its drain would queue for. The weights
+// A node's score is measured in pod starts that its drain would wait for. The weights
 // come from forecasts of generated fleets, where nearby values did within a few percent as well.
 const (
-	rivalWeight = 0.5
-	chainWeight = 2
-	loadWeight  = 0.1
-	// shortlist is how many of the best nodes are weighed again before each start.
+	conflictWeight = 0.5
+	chainWeight    = 2
+	loadWeight     = 0.1
+	// shortlist is how many of the top-ranked nodes are scored again before each start.
 	shortlist = 64
 )
 
 // demand is the work that a rollout's waiting nodes have left for one budget.
 type demand struct{ tied, movable int32 }
 
-// rank puts first the nodes on which the most work hangs. The list comes sorted by name, which settles ties.
-func (c *cycle) rank(rollout *active) {
+// rank puts first the nodes whose budgets have the most work left, since those decide when the rollout ends.
+// The list comes sorted by name, which settles ties.
+func (d *decider) rank(rollout *activeRollout) {
 	demands := map[*index.Budget]*demand{}
 	for _, candidate := range rollout.Waiting {
-		candidate.claims = c.Memo.claimsOf(c.Fleet, candidate.Node)
-		for _, claim := range candidate.claims {
-			left := demands[claim.budget]
+		candidate.estimates = d.Memo.estimatesOf(d.Fleet, candidate.Node)
+		for _, estimate := range candidate.estimates {
+			left := demands[estimate.budget]
 			if left == nil {
 				left = &demand{}
-				demands[claim.budget] = left
+				demands[estimate.budget] = left
 			}
-			left.tied += claim.tied
-			left.movable += claim.pods - claim.tied
+			left.tied += estimate.tied
+			left.movable += estimate.pods - estimate.tied
 		}
 	}
 	rounds := max(1, float64(len(rollout.Waiting))/float64(rollout.Window))
 	for _, candidate := range rollout.Waiting {
-		candidate.trial = needsTrial(candidate.claims)
-		for _, claim := range candidate.claims {
-			left, capacity := demands[claim.budget], float64(max(1, claim.budget.Capacity()))
-			if rivals := float64(left.tied-claim.tied) / capacity; claim.tied > 0 {
-				// Each rival's whole upgrade comes before or after this one. A chain that is longer than the rounds left sets the end.
-				candidate.urgency += rivalWeight*rivals + chainWeight*max(0, min(rivals, rivals+1.5-rounds))
+		candidate.zeroBudgetAttempt = needsZeroBudgetAttempt(candidate.estimates)
+		for _, estimate := range candidate.estimates {
+			left, capacity := demands[estimate.budget], float64(max(1, estimate.budget.Capacity()))
+			if conflicts := float64(left.tied-estimate.tied) / capacity; estimate.tied > 0 {
+				// Nodes with tied pods under one budget cannot be upgraded together, so they form a chain.
+				// A chain that is longer than the rounds that are left makes the whole rollout longer.
+				candidate.urgency += conflictWeight*conflicts + chainWeight*max(0, min(conflicts, conflicts+1.5-rounds))
 			}
 			// A budget that lets its pods go slowly must be kept busy from the start.
-			candidate.urgency += loadWeight * float64(claim.pods-claim.tied) * float64(left.movable) / capacity / rounds
+			candidate.urgency += loadWeight * float64(estimate.pods-estimate.tied) * float64(left.movable) / capacity / rounds
 		}
 	}
 	slices.SortStableFunc(rollout.Waiting, func(a, b *Candidate) int {
-		if order := compareTurns(a, b); order != 0 {
-			return order
+		if result := comparePriority(a, b); result != 0 {
+			return result
 		}
 		return cmp.Compare(b.urgency, a.urgency)
 	})
-	rollout.reweigh = true
+	rollout.needsRerank = true
 }
 
-// compareTurns is the part of the order that no gain in speed may change.
-func compareTurns(a, b *Candidate) int {
-	return cmp.Or(first(a.Node.ControlPlane, b.Node.ControlPlane), cmp.Compare(a.place, b.place),
-		first(!a.trial, !b.trial), cmp.Compare(a.setbacks, b.setbacks), first(a.inBegunDomain, b.inBegunDomain))
+// comparePriority compares nodes by the rules that outrank any score: control planes, then firstNodes,
+// then those likely to drain, then those in the current topology domain.
+func comparePriority(a, b *Candidate) int {
+	return cmp.Or(trueFirst(a.Node.ControlPlane, b.Node.ControlPlane), cmp.Compare(a.firstNodesIndex, b.firstNodesIndex),
+		trueFirst(!a.zeroBudgetAttempt, !b.zeroBudgetAttempt), cmp.Compare(a.failedDrains, b.failedDrains), trueFirst(a.inCurrentDomain, b.inCurrentDomain))
 }
 
-// weigh reorders the best of the nodes that are left, by how long each would queue behind the drains under way.
-func (c *cycle) weigh(rollout *active, left []*Candidate) {
-	if !rollout.reweigh || rollout.unavailable >= rollout.Window || len(rollout.Holds) > 0 {
+// rerank sorts the best of the remaining nodes again, by how long each would wait behind the drains under way.
+func (d *decider) rerank(rollout *activeRollout, left []*Candidate) {
+	if !rollout.needsRerank || rollout.unavailable >= rollout.Window || len(rollout.Holds) > 0 {
 		return
 	}
-	rollout.reweigh = false
-	// Policy is likely to refuse a node that needs a reserved budget, so those make no shortlist.
-	var free, rivals []*Candidate
+	rollout.needsRerank = false
+	// Policy is likely to deny a node that needs a reserved budget, so such nodes do not count towards the shortlist.
+	var free, reserved []*Candidate
 	for _, candidate := range left {
 		if len(free) == shortlist {
 			break
 		}
-		if candidate.rival = slices.ContainsFunc(candidate.claims, c.reservedAway); candidate.rival {
-			rivals = append(rivals, candidate)
+		candidate.budgetReserved = slices.ContainsFunc(candidate.estimates, d.lacksReservableRoom)
+		if candidate.budgetReserved {
+			reserved = append(reserved, candidate)
 		} else {
 			free = append(free, candidate)
-			candidate.worth = candidate.urgency - c.queueFor(candidate.claims)
+			candidate.score = candidate.urgency - d.expectedWait(candidate.estimates)
 		}
 	}
-	weighed := left[:copy(left, append(free, rivals...))]
-	slices.SortStableFunc(weighed, func(a, b *Candidate) int {
-		if order := cmp.Or(compareTurns(a, b), first(!a.rival, !b.rival)); order != 0 || a.rival {
-			return order
+	reranked := left[:copy(left, append(free, reserved...))]
+	slices.SortStableFunc(reranked, func(a, b *Candidate) int {
+		if result := cmp.Or(comparePriority(a, b), trueFirst(!a.budgetReserved, !b.budgetReserved)); result != 0 || a.budgetReserved {
+			return result
 		}
 		if rollout.stagingTakesTime && (a.Phase() == api.PhasePending) != (b.Phase() == api.PhasePending) {
-			return first(a.Phase() == api.PhasePending, b.Phase() == api.PhasePending)
+			return trueFirst(a.Phase() == api.PhasePending, b.Phase() == api.PhasePending)
 		}
-		return cmp.Compare(b.worth, a.worth)
+		return cmp.Compare(b.score, a.score)
 	})
 }
 
-func (c *cycle) reservedAway(claim claim) bool {
+// lacksReservableRoom reports whether nodes in flight have reserved so much of a budget that this drain would not fit.
+func (d *decider) lacksReservableRoom(estimate budgetEstimate) bool {
 	var held int32
-	for _, reservation := range c.reserved[claim.budget.Key] {
+	for _, reservation := range d.reserved[estimate.budget.Key] {
 		held += reservation.Pods
 	}
-	return held > 0 && held+max(1, claim.tied) > claim.budget.Capacity()
+	return held > 0 && held+max(1, estimate.tied) > estimate.budget.Capacity()
 }
 
-// queueFor returns how many pods have to start, one after the other, before a drain's last eviction.
-func (c *cycle) queueFor(claims []claim) (longest float64) {
-	for _, claim := range claims {
-		status, capacity := &claim.budget.Object.Status, float64(max(1, claim.budget.Capacity()))
+// expectedWait returns how many pods have to start, one after the other, before a drain's last eviction.
+func (d *decider) expectedWait(estimates []budgetEstimate) (longest float64) {
+	for _, estimate := range estimates {
+		status, capacity := &estimate.budget.Object.Status, float64(max(1, estimate.budget.Capacity()))
 		// A pod that is down already is, on average, halfway back.
-		ahead := float64(c.evictionsDue[claim.budget]) + float64(max(0, claim.budget.Expected()-status.CurrentHealthy))/2
-		longest = max(longest, (ahead+float64(claim.pods))/capacity-1)
+		ahead := float64(d.pendingEvictions[estimate.budget]) + float64(max(0, estimate.budget.Expected()-status.CurrentHealthy))/2
+		longest = max(longest, (ahead+float64(estimate.pods))/capacity-1)
 	}
 	return longest
 }
 
-// needsTrial reports whether a node could not drain even in a healthy cluster, unless a budget opens for it.
-func needsTrial(claims []claim) bool {
-	return slices.ContainsFunc(claims, func(claim claim) bool { return max(1, claim.tied) > claim.budget.Capacity() })
+// needsZeroBudgetAttempt reports whether a node could not drain even in a healthy cluster, unless a budget opens for it.
+func needsZeroBudgetAttempt(estimates []budgetEstimate) bool {
+	return slices.ContainsFunc(estimates, func(estimate budgetEstimate) bool { return max(1, estimate.tied) > estimate.budget.Capacity() })
 }
 
 // stillToDrain reports whether a node with a slot has yet to finish its drain.
@@ -125,8 +130,8 @@ func stillToDrain(node *index.Node) bool {
 	return holder == nil || holder.Status.Phase == api.PhasePreparing || holder.Status.Phase == api.PhaseDraining
 }
 
-// first orders true before false.
-func first(a, b bool) int {
+// trueFirst sorts true before false.
+func trueFirst(a, b bool) int {
 	switch {
 	case a == b:
 		return 0

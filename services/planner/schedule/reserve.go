@@ -22,16 +22,16 @@ type charge struct {
 }
 
 // chargesOf sends each leaving pod to another node, in the model, and counts against each budget those that have none.
-func (c *cycle) chargesOf(candidate *Candidate) []charge {
-	for _, claim := range candidate.claims {
-		c.placeSiblings(claim.budget)
+func (d *decider) chargesOf(candidate *Candidate) []charge {
+	for _, estimate := range candidate.estimates {
+		d.placeSiblings(estimate.budget)
 	}
 	var charges []charge
 	for _, departure := range candidate.Leaving {
-		pinned := c.placements().Move(departure.Object, c.takesPods) != ""
+		pinned := d.placements().Move(departure.Object, d.acceptsPods) != ""
 		budget := departure.Charged()
 		if budget == nil {
-			// A pod that is not ready goes for free, but may be ready by the cordon. Either way it stays down.
+			// Evicting an unready pod costs the budget nothing. But if it is pinned it stays down until the node is back, so it is charged all the same.
 			if !pinned || len(departure.Budgets) == 0 {
 				continue
 			}
@@ -50,68 +50,68 @@ func (c *cycle) chargesOf(candidate *Candidate) []charge {
 	return charges
 }
 
-func (c *cycle) takesPods(node *index.Node) bool { return node.Available() && c.busy[node] == nil }
+func (d *decider) acceptsPods(node *index.Node) bool { return node.Available() && d.busy[node] == nil }
 
 // placements returns the model, in which the drains under way have taken their room first.
-func (c *cycle) placements() *placement.Model {
-	if c.model != nil {
-		return c.model
+func (d *decider) placements() *placement.Model {
+	if d.model != nil {
+		return d.model
 	}
-	c.model = placement.New(c.Fleet)
-	for _, node := range c.Fleet.Nodes() {
-		if c.busy[node] == nil {
+	d.model = placement.New(d.Fleet)
+	for _, node := range d.Fleet.Nodes() {
+		if d.busy[node] == nil {
 			continue
 		}
 		for _, pod := range node.Pods {
-			if c.onItsWay(pod) {
-				c.model.SetAside(pod.Object, c.takesPods)
+			if d.needsNode(pod) {
+				d.model.SetAside(pod.Object, d.acceptsPods)
 			}
 		}
 	}
-	return c.model
+	return d.model
 }
 
-// placeSiblings has the budget's pods that are already on their way choose first, since they may want the very same places.
-// Their room then counts twice, which errs towards reserving.
-func (c *cycle) placeSiblings(budget *index.Budget) {
+// placeSiblings places first those of a budget's pods that already need a node, since they may compete for the same ones.
+// placements has set room aside for some of them already. Counting that twice errs towards reserving the budget.
+func (d *decider) placeSiblings(budget *index.Budget) {
 	var ahead []*corev1.Pod
 	for pod := range budget.Pods {
-		if c.onItsWay(pod) && !c.placements().Moved(pod.Object) {
+		if d.needsNode(pod) && !d.placements().Moved(pod.Object) {
 			ahead = append(ahead, pod.Object)
 		}
 	}
 	slices.SortFunc(ahead, index.ComparePods)
 	for _, pod := range ahead {
-		c.model.Move(pod, c.takesPods)
+		d.model.Move(pod, d.acceptsPods)
 	}
 }
 
-// onItsWay reports whether a pod waits for a node, or a drain is about to make it.
-func (c *cycle) onItsWay(pod *index.Pod) bool {
+// needsNode reports whether a pod is unscheduled, or is on a node whose drain has yet to finish.
+func (d *decider) needsNode(pod *index.Pod) bool {
 	if object := pod.Object; object.Spec.NodeName != "" {
-		if node := c.Fleet.Node(object.Spec.NodeName); c.busy[node] == nil || !stillToDrain(node) {
+		if node := d.Fleet.Node(object.Spec.NodeName); d.busy[node] == nil || !stillToDrain(node) {
 			return false
 		}
 	}
 	return pod.Object.DeletionTimestamp == nil && !kube.PodFinished(pod.Object) && !kube.StaticPod(pod.Object)
 }
 
-// noteSlot counts what a node with a slot holds, and what its drain has yet to ask for.
-func (c *cycle) noteSlot(node *index.Node, reserves map[string]int32) {
+// countSlot counts what a node with a slot holds, and what its drain has yet to ask for.
+func (d *decider) countSlot(node *index.Node, reserves map[string]int32) {
 	for key, pods := range reserves {
-		c.reserved[key] = append(c.reserved[key], input.Reservation{Node: node.Name, Pods: pods})
+		d.reserved[key] = append(d.reserved[key], input.Reservation{Node: node.Name, Pods: pods})
 	}
 	if holder := node.SlotHolder(); holder == nil || lifecycle.InFlight(holder) {
-		c.nodesInFlight++
+		d.nodesInFlight++
 	}
 	if !stillToDrain(node) {
 		return
 	}
-	claims := c.Memo.claimsOf(c.Fleet, node)
-	if needsTrial(claims) {
-		c.trialBy = node.Name
+	estimates := d.Memo.estimatesOf(d.Fleet, node)
+	if needsZeroBudgetAttempt(estimates) {
+		d.zeroBudgetAttemptBy = node.Name
 	}
-	for _, claim := range claims {
-		c.evictionsDue[claim.budget] += claim.pods
+	for _, estimate := range estimates {
+		d.pendingEvictions[estimate.budget] += estimate.pods
 	}
 }

@@ -47,7 +47,7 @@ type Outcome struct {
 	Rollout *api.NodeRollout
 	// Waiting holds every selected node that has yet to get its slot, best first.
 	Waiting []*Candidate
-	// Window is maxUnavailable as a number.
+	// Window is maxUnavailable as a number. It has nothing to do with maintenance windows.
 	Window int
 	// Holds stop all of the rollout's nodes.
 	Holds []api.Blocker
@@ -71,21 +71,22 @@ type Candidate struct {
 	// Leaving is known for a node that starts.
 	Leaving []Departure
 
-	claims []claim
+	estimates []budgetEstimate
 	// reserves holds what it would reserve of each budget.
 	reserves map[string]int32
-	// urgency is how much other work hangs on it, and worth is that less the time its drain would queue.
-	urgency, worth float64
-	// rival is set when a node in flight has reserved a budget that it needs.
-	rival bool
-	// place is its position in firstNodes, or their number.
-	place int
-	// inBegunDomain is set when it shares its value of the topologyKey with the latest node to start.
-	inBegunDomain bool
-	// trial is set when a budget of its pods allows nothing even when healthy. Some open once a drain begins.
-	trial bool
-	// setbacks counts its drains that were given up.
-	setbacks int
+	// urgency is how much other work waits on its budgets, and score is that less the time that its own drain would wait.
+	urgency, score float64
+	// budgetReserved is set when a node in flight has reserved a budget that it needs.
+	budgetReserved bool
+	// firstNodesIndex is its position in strategy.firstNodes, or the length of that list if it is not in it.
+	firstNodesIndex int
+	// inCurrentDomain is set when it shares its value of the topologyKey with the latest node to start.
+	inCurrentDomain bool
+	// zeroBudgetAttempt is set when a budget would not let its pods go even when all are healthy.
+	// The drain is still worth a try, because some operators relax a budget once the node is cordoned.
+	zeroBudgetAttempt bool
+	// failedDrains counts its drains that were given up.
+	failedDrains int
 }
 
 // Phase returns the phase of the candidate's record, which is Queued until there is one.
@@ -98,81 +99,86 @@ func (c *Candidate) Phase() api.Phase {
 
 // Next returns the nodes that may start now, and why each of the others waits.
 func Next(ctx context.Context, snapshot Snapshot, rules *policy.Set) Decision {
-	c := newCycle(snapshot, rules)
-	for _, rollout := range c.rollouts {
+	d := newDecider(snapshot, rules)
+	for _, rollout := range d.rollouts {
 		if !Active(rollout.Rollout) {
 			continue
 		}
-		c.rank(rollout)
+		d.rank(rollout)
 		for i := range rollout.Waiting {
-			c.weigh(rollout, rollout.Waiting[i:])
-			c.consider(ctx, rollout, rollout.Waiting[i])
+			d.rerank(rollout, rollout.Waiting[i:])
+			d.consider(ctx, rollout, rollout.Waiting[i])
 		}
-		c.stageAhead(rollout)
-		c.decision.Rollouts = append(c.decision.Rollouts, &rollout.Outcome)
+		d.stageAhead(rollout)
+		d.decision.Rollouts = append(d.decision.Rollouts, &rollout.Outcome)
 	}
-	c.decision.Retreat = c.breakWaitCycle()
-	return c.decision
+	d.decision.Retreat = d.breakWaitCycle()
+	return d.decision
 }
 
 // consider starts one node, or finds out why not. Policy is asked last, because it costs the most.
-func (c *cycle) consider(ctx context.Context, rollout *active, candidate *Candidate) {
-	own := c.ownBlockers(rollout, candidate)
-	turn := c.turnBlockers(rollout, candidate)
-	if !c.thorough(candidate) && len(own)+len(turn) > 0 {
-		// What policy last said still tells more than "no slot" does.
-		if denied := c.lastDenial(rollout, candidate); len(own) == 0 && len(rollout.Holds) == 0 && len(denied) > 0 {
+func (d *decider) consider(ctx context.Context, rollout *activeRollout, candidate *Candidate) {
+	own := d.ownBlockers(rollout, candidate)
+	turn := d.turnBlockers(rollout, candidate)
+	if !d.thorough(candidate) && len(own)+len(turn) > 0 {
+		// An earlier denial by policy tells the operator more than "no slot" does, so show that.
+		if denied := d.carryOverDenial(rollout, candidate); len(own) == 0 && len(rollout.Holds) == 0 && len(denied) > 0 {
 			turn = denied
 		}
-		if candidate.Blockers = turn; len(own) > 0 {
+		candidate.Blockers = turn
+		if len(own) > 0 {
 			candidate.Blockers = own
 		}
 		return
 	}
-	// The room that its pods would take elsewhere is theirs only if it starts.
-	undo := c.placements().Try()
+	// Evaluating the node places its pods on other nodes in the model. Take that back unless it starts.
+	undo := d.placements().Try()
 	defer func() {
-		if c.busy[candidate.Node] == nil {
+		if d.busy[candidate.Node] == nil {
 			undo()
 		}
 	}()
-	denied, judged := c.judge(ctx, rollout, candidate)
-	if candidate.Blockers = slices.Concat(own, denied, turn); len(candidate.Blockers) > 0 || !judged {
+	denied, evaluated := d.policyBlockers(ctx, rollout, candidate)
+	candidate.Blockers = slices.Concat(own, denied, turn)
+	if len(candidate.Blockers) > 0 || !evaluated {
 		return
 	}
 
 	if candidate.Phase() == api.PhasePending {
 		candidate.Start = &ledger.Slot{Upgrade: candidate.Upgrade.UID, After: int32(len(candidate.Upgrade.Status.History)), Reserves: candidate.reserves}
-		c.occupy(rollout, candidate)
+		d.occupy(rollout, candidate)
 		return
 	}
-	c.stage(rollout, candidate)
-	// With nothing to stage it is Pending in a moment, and a worse node should not take its place.
+	d.stage(rollout, candidate)
+	// With nothing to stage, the node is Pending in a moment. Keep its slot, so that a lower-ranked node does not take it.
 	if !rollout.stagingTakesTime {
-		c.occupy(rollout, candidate)
+		d.occupy(rollout, candidate)
 	}
 }
 
-// stageAhead keeps a window's worth of the best nodes staged, so that a free slot never waits for a download.
-func (c *cycle) stageAhead(rollout *active) {
+// stageAhead keeps maxUnavailable of the best waiting nodes staged, so that a free slot never waits for a download.
+func (d *decider) stageAhead(rollout *activeRollout) {
 	if len(rollout.Holds) > 0 {
 		return
 	}
 	ahead := 0
 	for _, candidate := range rollout.Waiting {
+		stageable := d.busy[candidate.Node] == nil && candidate.Node.Ready && d.owners[candidate.Node] == rollout
+		if !stageable || len(candidate.Blockers) == 0 {
+			continue
+		}
 		switch {
-		case c.busy[candidate.Node] != nil || len(candidate.Blockers) == 0 || !candidate.Node.Ready || c.owners[candidate.Node] != rollout:
 		case waitsItsTurn(candidate.Blockers[0]) && ahead < rollout.Window:
-			c.stage(rollout, candidate)
+			d.stage(rollout, candidate)
 			ahead++
 		case !waitsItsTurn(candidate.Blockers[0]) && rollout.Rollout.Spec.When != nil:
-			// It may turn out not to need the drain that it is being denied.
-			c.stage(rollout, candidate)
+			// Staging evaluates spec.when, which may skip the node, and then the drain that is being denied is not needed.
+			d.stage(rollout, candidate)
 		}
 	}
 }
 
-func (c *cycle) stage(rollout *active, candidate *Candidate) {
+func (d *decider) stage(rollout *activeRollout, candidate *Candidate) {
 	if candidate.Phase() == api.PhaseQueued && !candidate.Stage && rollout.staging < 2*rollout.Window {
 		candidate.Stage = true
 		rollout.staging++

@@ -48,7 +48,7 @@ func TestWhyANodeWaits(t *testing.T) {
 	}{
 		"three timeouts on a volume":         {"a", []client.Object{thrice}, "Blocked: Its drain was given up 3 times"},
 		"a failed node keeps its zone open":  {"a", []client.Object{record("roll", "b", api.PhaseFailed)}, "FailedNodesHoldSlots: b failed"},
-		"an aborted rollout's window":        {"a", []client.Object{aborted, indextest.Node("c", 1, "zone", "1"), record("aborted", "c", api.PhaseUpgrading)}, "Rollout aborted allows 1 node"},
+		"an aborted rollout's limit":         {"a", []client.Object{aborted, indextest.Node("c", 1, "zone", "1"), record("aborted", "c", api.PhaseUpgrading)}, "Rollout aborted allows 1 node"},
 		"an old rollout's failed plane":      {"a", []client.Object{plane, record("old", "plane", api.PhaseFailed)}, "noderoll release plane"},
 		"another rollout's worker in flight": {"plane", []client.Object{plane, record("other", "b", api.PhaseUpgrading)}, "goes alone"},
 	} {

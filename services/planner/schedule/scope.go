@@ -39,8 +39,10 @@ func ScopeOf(rollout *api.NodeRollout) Scope {
 	s.target, err = kubeversion.Parse(rollout.Spec.TargetVersion())
 	s.hasTarget = err == nil
 	if history := rollout.Status.History; len(history) > 0 {
-		// The later of two clocks, so that one that runs behind leaves no node out.
-		if s.started = history[0].Time.Time; s.started.Before(rollout.CreationTimestamp.Time) {
+		// The history has the planner's clock, and creation times have the API server's. Take the later,
+		// or a planner whose clock is behind would leave out nodes that joined just before the rollout.
+		s.started = history[0].Time.Time
+		if s.started.Before(rollout.CreationTimestamp.Time) {
 			s.started = rollout.CreationTimestamp.Time
 		}
 	}

@@ -55,16 +55,16 @@ func (s Scope) SkipReason(node *index.Node) (reason, message string) {
 }
 
 // skewBlockers keeps a node within what the API servers support at the moment it starts.
-func (c *cycle) skewBlockers(rollout *active, node *index.Node) []api.Blocker {
+func (d *decider) skewBlockers(rollout *activeRollout, node *index.Node) []api.Blocker {
 	target, hasTarget := rollout.target, rollout.hasTarget
-	if !hasTarget || !node.ControlPlane && len(c.orderBlockers(rollout, node)) > 0 {
+	if !hasTarget || !node.ControlPlane && len(d.controlPlaneFirstBlockers(rollout, node)) > 0 {
 		return nil
 	}
-	if c.oldestServerAt == "" {
-		c.oldestServer, c.oldestServerAt = oldestAPIServer(c.controlPlanes, c.Server)
+	if d.oldestServerAt == "" {
+		d.oldestServer, d.oldestServerAt = oldestAPIServer(d.controlPlanes, d.Server)
 	}
-	if ahead := target.MinorsAbove(c.oldestServer); ahead > 1 || ahead == 1 && !node.ControlPlane {
-		return blocked("VersionSkew", "%s would put it too far ahead of %s, which is at %s. It starts once that is upgraded.", target, c.oldestServerAt, c.oldestServer)
+	if ahead := target.MinorsAbove(d.oldestServer); ahead > 1 || ahead == 1 && !node.ControlPlane {
+		return blocked("VersionSkew", "%s would put it too far ahead of %s, which is at %s. It starts once that is upgraded.", target, d.oldestServerAt, d.oldestServer)
 	}
 	return nil
 }
@@ -85,11 +85,11 @@ func Refusals(state *index.State, rollout *api.NodeRollout, server kubeversion.V
 			}
 		}
 	}
-	if strangers := slices.DeleteFunc(slices.Clone(rollout.Spec.NodeNames), func(name string) bool { return scope.Selects(state.Node(name)) }); len(strangers) > 0 {
-		return []string{"spec.nodeNames: the nodeSelector selects no node named " + prose.List(strangers)}
+	if unselected := slices.DeleteFunc(slices.Clone(rollout.Spec.NodeNames), func(name string) bool { return scope.Selects(state.Node(name)) }); len(unselected) > 0 {
+		return []string{"spec.nodeNames: the nodeSelector selects no node named " + prose.List(unselected)}
 	}
-	if strangers := slices.DeleteFunc(slices.Clone(rollout.Spec.Strategy.FirstNodes), func(name string) bool { return scope.Selects(state.Node(name)) }); len(strangers) > 0 && scope.started.IsZero() {
-		return []string{"spec.strategy.firstNodes: the nodeSelector selects no node named " + prose.List(strangers)}
+	if unselected := slices.DeleteFunc(slices.Clone(rollout.Spec.Strategy.FirstNodes), func(name string) bool { return scope.Selects(state.Node(name)) }); len(unselected) > 0 && scope.started.IsZero() {
+		return []string{"spec.strategy.firstNodes: the nodeSelector selects no node named " + prose.List(unselected)}
 	}
 	if len(selected) == 0 {
 		return []string{fmt.Sprintf("spec.nodeSelector: %q matches no node; `kubectl get nodes --show-labels` shows their labels", scope.selector)}

@@ -11,30 +11,31 @@ import (
 )
 
 // windowBlockers holds a rollout outside its maintenance windows.
-func (c *cycle) windowBlockers(rollout *active) []api.Blocker {
-	open, next := procedure.NextOpening(rollout.Rollout.Spec.Strategy.MaintenanceWindows, c.Now)
+func (d *decider) windowBlockers(rollout *activeRollout) []api.Blocker {
+	open, next := procedure.NextOpening(rollout.Rollout.Spec.Strategy.MaintenanceWindows, d.Now)
 	if open {
 		return nil
 	}
-	if rollout.NextWindow = next; next.IsZero() {
+	rollout.NextWindow = next
+	if next.IsZero() {
 		return blocked(ReasonOutsideWindow, "No maintenance window ever opens. Correct spec.strategy.maintenanceWindows.")
 	}
-	c.recheckIn(next.Sub(c.Now))
+	d.recheckIn(next.Sub(d.Now))
 	return blocked(ReasonOutsideWindow, "No maintenance window is open. Nodes start again on %s (%s).", next.Format("Mon 2 Jan 2006 at 15:04"), next.Location())
 }
 
 // strategyBlockers keeps to firstNodes, the canary and every topologyKey that is about the node.
-func (c *cycle) strategyBlockers(rollout *active, candidate *Candidate) []api.Blocker {
+func (d *decider) strategyBlockers(rollout *activeRollout, candidate *Candidate) []api.Blocker {
 	node, strategy := candidate.Node, &rollout.Rollout.Spec.Strategy
-	for _, earlier := range rollout.firsts {
-		if earlier.place < candidate.place && earlier.Node.ControlPlane == node.ControlPlane && earlier.Start == nil {
+	for _, earlier := range rollout.firstNodes {
+		if earlier.firstNodesIndex < candidate.firstNodesIndex && earlier.Node.ControlPlane == node.ControlPlane && earlier.Start == nil {
 			return blocked(ReasonFirstNodes, "%s comes first, by strategy.firstNodes. This node starts after that has.", earlier.Node.Name)
 		}
 	}
 	if canary := int(strategy.Canary); !node.ControlPlane && rollout.workersDone < canary && rollout.workersDone+rollout.inFlight >= canary {
 		return blocked(ReasonCanary, "The rest start when the canary, %s, has completed.", prose.Count(canary, "worker"))
 	}
-	for _, other := range c.rollouts {
+	for _, other := range d.rollouts {
 		key := other.Rollout.Spec.Strategy.TopologyKey
 		if other.domain != nil && (other == rollout || other.Selects(node)) && node.Object.Labels[key] != *other.domain {
 			return blocked(ReasonOtherDomain, "The nodes of rollout %s that hold a slot have %s=%q. This one starts when none of them does.", other.Rollout.Name, key, *other.domain)
@@ -44,14 +45,15 @@ func (c *cycle) strategyBlockers(rollout *active, candidate *Candidate) []api.Bl
 }
 
 // enterDomain notes the value of the topologyKey that the nodes in flight share.
-func (rollout *active) enterDomain(node *index.Node) {
+func (rollout *activeRollout) enterDomain(node *index.Node) {
 	if key := rollout.Rollout.Spec.Strategy.TopologyKey; key != "" && rollout.domain == nil && rollout.Selects(node) {
 		rollout.domain = new(node.Object.Labels[key])
 	}
 }
 
-// markTurns gives each waiting node its place among firstNodes, and has a domain finished before the next is begun.
-func (rollout *active) markTurns(state *index.State) {
+// setPriorities notes each waiting node's position in firstNodes, and whether it is in the topology domain
+// of the latest node to start, so that one domain is finished before the next is begun.
+func (rollout *activeRollout) setPriorities(state *index.State) {
 	strategy := &rollout.Rollout.Spec.Strategy
 	latest := rollout.domain
 	if latest == nil && strategy.TopologyKey != "" {
@@ -63,12 +65,13 @@ func (rollout *active) markTurns(state *index.State) {
 		}
 	}
 	for _, candidate := range rollout.Waiting {
-		candidate.inBegunDomain = latest != nil && candidate.Node.Object.Labels[strategy.TopologyKey] == *latest
-		if candidate.place = slices.Index(strategy.FirstNodes, candidate.Node.Name); candidate.place < 0 {
-			candidate.place = len(strategy.FirstNodes)
+		candidate.inCurrentDomain = latest != nil && candidate.Node.Object.Labels[strategy.TopologyKey] == *latest
+		candidate.firstNodesIndex = slices.Index(strategy.FirstNodes, candidate.Node.Name)
+		if candidate.firstNodesIndex < 0 {
+			candidate.firstNodesIndex = len(strategy.FirstNodes)
 		} else {
-			rollout.firsts = append(rollout.firsts, candidate)
+			rollout.firstNodes = append(rollout.firstNodes, candidate)
 		}
 	}
-	slices.SortFunc(rollout.firsts, compareTurns)
+	slices.SortFunc(rollout.firstNodes, comparePriority)
 }

@@ -15,13 +15,13 @@ import (
 // lateLimit keeps a run that was meant for the night from starting at noon, after an outage.
 const lateLimit = time.Hour
 
-type timetable struct {
+type cronSchedule struct {
 	cron.Schedule
 	zone *time.Location
 }
 
 // parseSchedule returns nil for no schedule.
-func parseSchedule(schedule *api.Schedule) (*timetable, error) {
+func parseSchedule(schedule *api.Schedule) (*cronSchedule, error) {
 	if schedule == nil {
 		return nil, nil
 	}
@@ -36,18 +36,19 @@ func parseSchedule(schedule *api.Schedule) (*timetable, error) {
 	if err != nil {
 		return nil, fmt.Errorf(`spec.schedule.cron: %w; write five fields, such as "0 2 * * SAT"`, err)
 	}
-	table := &timetable{Schedule: parsed, zone: zone}
+	table := &cronSchedule{Schedule: parsed, zone: zone}
 	if table.after(time.Now()).IsZero() {
 		return nil, fmt.Errorf("spec.schedule.cron: %q names a day that never comes", schedule.Cron)
 	}
 	return table, nil
 }
 
-func (t *timetable) after(moment time.Time) time.Time { return t.Next(moment.In(t.zone)) }
+func (t *cronSchedule) after(moment time.Time) time.Time { return t.Next(moment.In(t.zone)) }
 
 // due returns the latest time after last that has come, or zero. late is set if even that is too long ago.
-func (t *timetable) due(last, now time.Time) (at time.Time, late bool) {
-	if at = t.after(last); at.After(now) {
+func (t *cronSchedule) due(last, now time.Time) (at time.Time, late bool) {
+	at = t.after(last)
+	if at.After(now) {
 		return time.Time{}, false
 	}
 	if horizon := now.Add(-lateLimit); at.Before(horizon) {

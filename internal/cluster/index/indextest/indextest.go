@@ -104,8 +104,8 @@ func localVolume(pod *corev1.Pod) []client.Object {
 }
 
 // Rollout is under way, and takes every node through once.
-func Rollout(name string, window int32) *api.NodeRollout {
+func Rollout(name string, maxUnavailable int32) *api.NodeRollout {
 	rollout := &api.NodeRollout{ObjectMeta: metav1.ObjectMeta{Name: name, UID: types.UID(name)}}
-	rollout.Spec.Strategy.MaxUnavailable, rollout.Status.Phase = new(intstr.FromInt32(window)), api.PhaseRolling
+	rollout.Spec.Strategy.MaxUnavailable, rollout.Status.Phase = new(intstr.FromInt32(maxUnavailable)), api.PhaseRolling
 	return rollout
 }

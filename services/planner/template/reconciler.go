@@ -25,58 +25,58 @@ import (
 
 const defaultHistoryLimit = 5
 
-// keeper reports on templates, runs their schedules and prunes their old rollouts.
-type keeper struct {
+// reconciler keeps templates' status current, runs their schedules and prunes their old rollouts.
+type reconciler struct {
 	term    *service.Term
 	changed wake.Signal
 }
 
-// Register adds the keeper's loop to a term.
+// Register adds the loop that reconciles templates to a term.
 func Register(ctx context.Context, term *service.Term) error {
-	k := &keeper{term: term, changed: wake.NewSignal()}
-	term.AddLoop(k.loop)
+	r := &reconciler{term: term, changed: wake.NewSignal()}
+	term.AddLoop(r.loop)
 	return errors.Join(
-		kube.Watch(ctx, term.Cache, &api.NodeRolloutTemplate{}, func(*api.NodeRolloutTemplate, bool) { k.changed.Raise() }),
+		kube.Watch(ctx, term.Cache, &api.NodeRolloutTemplate{}, func(*api.NodeRolloutTemplate, bool) { r.changed.Raise() }),
 		kube.Watch(ctx, term.Cache, &api.NodeRollout{}, func(rollout *api.NodeRollout, _ bool) {
 			if lifecycle.Ended(rollout) {
-				k.changed.Raise()
+				r.changed.Raise()
 			}
 		}))
 }
 
-func (k *keeper) loop(ctx context.Context) {
-	for wait := time.Duration(0); k.changed.Wait(ctx, nil, wait) == nil; {
+func (r *reconciler) loop(ctx context.Context) {
+	for wait := time.Duration(0); r.changed.Wait(ctx, nil, wait) == nil; {
 		wait = time.Minute
 		var templates api.NodeRolloutTemplateList
-		failures := []error{k.term.Cache.List(ctx, &templates)}
+		failures := []error{r.term.Cache.List(ctx, &templates)}
 		for i := range templates.Items {
 			template := templates.Items[i].DeepCopy()
-			failures = append(failures, k.tend(ctx, template, time.Now()), k.prune(ctx, template))
+			failures = append(failures, r.reconcile(ctx, template, time.Now()), r.prune(ctx, template))
 			if next := template.Status.NextScheduleTime; next != nil {
 				wait = min(wait, time.Until(next.Time))
 			}
 		}
 		if err := errors.Join(failures...); err != nil && ctx.Err() == nil {
-			k.term.Log.Warn("could not see to a template; trying again", "error", err)
+			r.term.Log.Warn("could not see to a template; trying again", "error", err)
 			wait = 2 * time.Second
 		}
 	}
 }
 
-func (k *keeper) tend(ctx context.Context, template *api.NodeRolloutTemplate, now time.Time) error {
+func (r *reconciler) reconcile(ctx context.Context, template *api.NodeRolloutTemplate, now time.Time) error {
 	before, status := template.Status.DeepCopy(), &template.Status
 	ready := metav1.Condition{Type: api.ConditionReady, Status: metav1.ConditionTrue, Reason: "Valid", ObservedGeneration: template.Generation}
 	stalled := metav1.Condition{Type: api.ConditionStalled, Status: metav1.ConditionFalse, Reason: "Valid", ObservedGeneration: template.Generation}
-	flaw := Flaw(template, k.term.Settings.JobNamespaces())
-	if flaw != "" {
-		ready.Status, ready.Reason, ready.Message = metav1.ConditionFalse, lifecycle.ReasonRefused, flaw
-		stalled.Status, stalled.Reason, stalled.Message = metav1.ConditionTrue, lifecycle.ReasonRefused, flaw
+	problem := Flaw(template, r.term.Settings.JobNamespaces())
+	if problem != "" {
+		ready.Status, ready.Reason, ready.Message = metav1.ConditionFalse, lifecycle.ReasonRefused, problem
+		stalled.Status, stalled.Reason, stalled.Message = metav1.ConditionTrue, lifecycle.ReasonRefused, problem
 	}
 	meta.SetStatusCondition(&status.Conditions, ready)
 	meta.SetStatusCondition(&status.Conditions, stalled)
 
 	status.NextScheduleTime = nil
-	if table, _ := parseSchedule(template.Spec.Schedule); table != nil && flaw == "" {
+	if table, _ := parseSchedule(template.Spec.Schedule); table != nil && problem == "" {
 		// An edit must not set off a run for a time that the new schedule has in the past.
 		if status.LastScheduleTime == nil || status.ObservedGeneration != template.Generation {
 			status.LastScheduleTime = new(metav1.NewTime(now.Truncate(time.Second)))
@@ -85,7 +85,7 @@ func (k *keeper) tend(ctx context.Context, template *api.NodeRolloutTemplate, no
 			status.LastScheduleTime = new(metav1.NewTime(now.Truncate(time.Second)))
 			status.LastScheduleResult = fmt.Sprintf("The run of %s was missed by more than %s, and left out.", at.Format(time.RFC3339), prose.Duration(lateLimit))
 		} else if !at.IsZero() {
-			result, err := k.start(ctx, template, at)
+			result, err := r.start(ctx, template, at)
 			if err != nil {
 				return err
 			}
@@ -97,20 +97,20 @@ func (k *keeper) tend(ctx context.Context, template *api.NodeRolloutTemplate, no
 	if equality.Semantic.DeepEqual(before, status) {
 		return nil
 	}
-	return client.IgnoreNotFound(k.term.API.Status().Update(ctx, template))
+	return client.IgnoreNotFound(r.term.API.Status().Update(ctx, template))
 }
 
 // start is safe to repeat: the rollout's name comes from the scheduled time.
-func (k *keeper) start(ctx context.Context, template *api.NodeRolloutTemplate, at time.Time) (result string, err error) {
+func (r *reconciler) start(ctx context.Context, template *api.NodeRolloutTemplate, at time.Time) (result string, err error) {
 	rollout := Instantiate(template, at.UTC().Format("20060102-150405"), steer.Wish{By: "schedule"})
-	unfinished, err := Unfinished(ctx, k.term.API, template.Name)
+	unfinished, err := Unfinished(ctx, r.term.API, template.Name)
 	if err != nil {
 		return "", err
 	}
 	if len(unfinished) > 0 && !slices.Contains(unfinished, rollout.Name) {
 		return fmt.Sprintf("The run of %s was left out, because rollout %s had not ended.", at.Format(time.RFC3339), unfinished[0]), nil
 	}
-	return "Started rollout " + rollout.Name + ".", client.IgnoreAlreadyExists(k.term.API.Create(ctx, rollout))
+	return "Started rollout " + rollout.Name + ".", client.IgnoreAlreadyExists(r.term.API.Create(ctx, rollout))
 }
 
 // Unfinished returns the names of a template's rollouts that have not ended.
@@ -127,23 +127,23 @@ func Unfinished(ctx context.Context, reader client.Reader, template string) ([]s
 }
 
 // prune deletes the oldest ended rollouts, but none that has events to send or a node that holds a slot.
-func (k *keeper) prune(ctx context.Context, template *api.NodeRolloutTemplate) error {
+func (r *reconciler) prune(ctx context.Context, template *api.NodeRolloutTemplate) error {
 	var rollouts api.NodeRolloutList
-	if err := k.term.Cache.List(ctx, &rollouts, client.MatchingLabels{api.LabelTemplate: template.Name}); err != nil {
+	if err := r.term.Cache.List(ctx, &rollouts, client.MatchingLabels{api.LabelTemplate: template.Name}); err != nil {
 		return err
 	}
 	ended := slices.DeleteFunc(kube.Pointers(rollouts.Items), func(rollout *api.NodeRollout) bool { return !lifecycle.Ended(rollout) })
 	slices.SortFunc(ended, func(a, b *api.NodeRollout) int { return lifecycle.Last(b).Time.Compare(lifecycle.Last(a).Time.Time) })
 	for _, rollout := range ended[min(len(ended), int(ptr.Deref(template.Spec.HistoryLimit, defaultHistoryLimit))):] {
 		var upgrades api.NodeUpgradeList
-		if err := k.term.Cache.List(ctx, &upgrades, client.MatchingLabels{api.LabelRollout: rollout.Name}); err != nil {
+		if err := r.term.Cache.List(ctx, &upgrades, client.MatchingLabels{api.LabelRollout: rollout.Name}); err != nil {
 			return err
 		}
 		needed := func(upgrade *api.NodeUpgrade) bool { return lifecycle.HoldsSlot(upgrade) || !outbox.Settled(upgrade) }
 		if !outbox.Settled(rollout) || slices.ContainsFunc(kube.Pointers(upgrades.Items), needed) {
 			continue
 		}
-		if err := k.term.API.Delete(ctx, rollout.DeepCopy(), client.Preconditions{UID: &rollout.UID}); client.IgnoreNotFound(err) != nil {
+		if err := r.term.API.Delete(ctx, rollout.DeepCopy(), client.Preconditions{UID: &rollout.UID}); client.IgnoreNotFound(err) != nil {
 			return err
 		}
 	}

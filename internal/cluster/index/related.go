@@ -11,31 +11,33 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// surroundings holds the little that matters of the objects around pods.
-type surroundings struct {
+// related holds the few fields that decisions need of Namespaces, Services, webhooks and volumes.
+type related struct {
 	namespaceLabels map[string]labels.Set
 	// serviceSelectors and webhooks together tell which pods serve an admission webhook.
 	serviceSelectors map[types.NamespacedName]labels.Set
 	webhooks         map[types.UID][]types.NamespacedName
-	// claims holds each claim's volume, and volumeReach the nodes that a volume is limited to.
-	claims      map[types.NamespacedName]string
-	volumeReach map[string]*corev1.NodeSelector
+	// pvcVolumes holds the volume that each PersistentVolumeClaim is bound to, and volumeAffinity the nodes that a volume is limited to.
+	pvcVolumes     map[types.NamespacedName]string
+	volumeAffinity map[string]*corev1.NodeSelector
 }
 
-func newSurroundings() surroundings {
-	return surroundings{
+func newRelated() related {
+	return related{
 		namespaceLabels: map[string]labels.Set{}, serviceSelectors: map[types.NamespacedName]labels.Set{},
-		webhooks: map[types.UID][]types.NamespacedName{}, claims: map[types.NamespacedName]string{}, volumeReach: map[string]*corev1.NodeSelector{},
+		webhooks: map[types.UID][]types.NamespacedName{}, pvcVolumes: map[types.NamespacedName]string{}, volumeAffinity: map[string]*corev1.NodeSelector{},
 	}
 }
 
-func keep[K comparable, V any](entries map[K]V, key K, value V, wanted bool) {
-	if entries[key] = value; !wanted {
+func setOrDelete[K comparable, V any](entries map[K]V, key K, value V, wanted bool) {
+	if wanted {
+		entries[key] = value
+	} else {
 		delete(entries, key)
 	}
 }
 
-func (s *State) putSurroundings(object client.Object, gone bool) (matters bool) {
+func (s *State) putRelated(object client.Object, gone bool) (matters bool) {
 	var backends []types.NamespacedName
 	addBackend := func(config admissionv1.WebhookClientConfig) {
 		if config.Service != nil {
@@ -46,32 +48,32 @@ func (s *State) putSurroundings(object client.Object, gone bool) (matters bool) 
 	switch object := object.(type) {
 	case *corev1.Namespace:
 		matters = !maps.Equal(s.namespaceLabels[key.Name], object.Labels)
-		keep(s.namespaceLabels, key.Name, object.Labels, !gone)
+		setOrDelete(s.namespaceLabels, key.Name, object.Labels, !gone)
 	case *corev1.Service:
-		keep(s.serviceSelectors, key, object.Spec.Selector, !gone && len(object.Spec.Selector) > 0)
+		setOrDelete(s.serviceSelectors, key, object.Spec.Selector, !gone && len(object.Spec.Selector) > 0)
 	case *admissionv1.ValidatingWebhookConfiguration:
 		for _, webhook := range object.Webhooks {
 			addBackend(webhook.ClientConfig)
 		}
-		keep(s.webhooks, object.UID, slices.Compact(backends), !gone)
+		setOrDelete(s.webhooks, object.UID, slices.Compact(backends), !gone)
 	case *admissionv1.MutatingWebhookConfiguration:
 		for _, webhook := range object.Webhooks {
 			addBackend(webhook.ClientConfig)
 		}
-		keep(s.webhooks, object.UID, slices.Compact(backends), !gone)
+		setOrDelete(s.webhooks, object.UID, slices.Compact(backends), !gone)
 	case *corev1.PersistentVolumeClaim:
-		matters = s.claims[key] != object.Spec.VolumeName
-		keep(s.claims, key, object.Spec.VolumeName, !gone)
+		matters = s.pvcVolumes[key] != object.Spec.VolumeName
+		setOrDelete(s.pvcVolumes, key, object.Spec.VolumeName, !gone)
 	case *corev1.PersistentVolume:
-		var reach *corev1.NodeSelector
+		var affinity *corev1.NodeSelector
 		if object.Spec.NodeAffinity != nil {
-			reach = object.Spec.NodeAffinity.Required
+			affinity = object.Spec.NodeAffinity.Required
 		}
-		matters = (s.volumeReach[key.Name] == nil) != (reach == nil)
-		keep(s.volumeReach, key.Name, reach, !gone && reach != nil)
+		matters = (s.volumeAffinity[key.Name] == nil) != (affinity == nil)
+		setOrDelete(s.volumeAffinity, key.Name, affinity, !gone && affinity != nil)
 	}
 	if matters {
-		s.layout++
+		s.revision++
 	}
 	return matters
 }
@@ -88,13 +90,13 @@ func (s *State) NamespaceLabels(name string) labels.Set {
 func (s *State) VolumesOf(pod *corev1.Pod) []string {
 	var names []string
 	for i := range pod.Spec.Volumes {
-		claim := types.NamespacedName{Namespace: pod.Namespace}
+		pvc := types.NamespacedName{Namespace: pod.Namespace}
 		if volume := &pod.Spec.Volumes[i]; volume.PersistentVolumeClaim != nil {
-			claim.Name = volume.PersistentVolumeClaim.ClaimName
+			pvc.Name = volume.PersistentVolumeClaim.ClaimName
 		} else if volume.Ephemeral != nil {
-			claim.Name = pod.Name + "-" + volume.Name
+			pvc.Name = pod.Name + "-" + volume.Name
 		}
-		if name := s.claims[claim]; name != "" {
+		if name := s.pvcVolumes[pvc]; name != "" {
 			names = append(names, name)
 		}
 	}
@@ -102,7 +104,7 @@ func (s *State) VolumesOf(pod *corev1.Pod) []string {
 }
 
 // VolumeReach returns the nodes from which a PersistentVolume can be used, or nil for all.
-func (s *State) VolumeReach(name string) *corev1.NodeSelector { return s.volumeReach[name] }
+func (s *State) VolumeReach(name string) *corev1.NodeSelector { return s.volumeAffinity[name] }
 
 func (s *State) servesWebhook(pod *corev1.Pod) bool {
 	for _, backends := range s.webhooks {

@@ -23,27 +23,27 @@ type Retreat struct {
 	Message string
 }
 
-// stall is a drain's wait for one budget, which opens when any of these nodes is back.
-type stall []*index.Node
+// budgetWait is a drain's wait for one budget, which allows evictions again when any of these nodes is back.
+type budgetWait []*index.Node
 
 // breakWaitCycle returns the youngest of some drains that wait on each other, or nil.
-func (c *cycle) breakWaitCycle() *Retreat {
-	stalls := c.stalls()
-	// A drain is not stuck if each of its budgets waits for a node that is not.
+func (d *decider) breakWaitCycle() *Retreat {
+	budgetWaits := d.budgetWaits()
+	// Drop each drain whose every wait is for some node that is not itself waiting, until none can be dropped. Those left are stuck.
 	for freed := true; freed; {
-		before := len(stalls)
-		maps.DeleteFunc(stalls, func(_ *index.Node, waits []stall) bool {
-			return !slices.ContainsFunc(waits, func(wait stall) bool {
-				return !slices.ContainsFunc(wait, func(other *index.Node) bool { return stalls[other] == nil })
+		before := len(budgetWaits)
+		maps.DeleteFunc(budgetWaits, func(_ *index.Node, waits []budgetWait) bool {
+			return !slices.ContainsFunc(waits, func(wait budgetWait) bool {
+				return !slices.ContainsFunc(wait, func(other *index.Node) bool { return budgetWaits[other] == nil })
 			})
 		})
-		freed = len(stalls) < before
+		freed = len(budgetWaits) < before
 	}
-	youngestFirst := slices.SortedFunc(maps.Keys(stalls), func(a, b *index.Node) int {
+	youngestFirst := slices.SortedFunc(maps.Keys(budgetWaits), func(a, b *index.Node) int {
 		return cmp.Or(slotTime(b.SlotHolder()).Compare(slotTime(a.SlotHolder())), strings.Compare(b.Name, a.Name))
 	})
 	for _, node := range youngestFirst {
-		if others := cycleThrough(node, stalls); len(others) > 0 && lifecycle.CanBackOut(node.SlotHolder()) {
+		if others := cycleThrough(node, budgetWaits); len(others) > 0 && lifecycle.CanBackOut(node.SlotHolder()) {
 			return &Retreat{Upgrade: node.SlotHolder(), Message: fmt.Sprintf(
 				"Its drain and that of %s each held a budget that another needed. It starts again when they are done.", prose.List(others))}
 		}
@@ -51,33 +51,34 @@ func (c *cycle) breakWaitCycle() *Retreat {
 	return nil
 }
 
-// stalls returns, for each draining node, its waits for budgets that only a node's return can open.
-func (c *cycle) stalls() map[*index.Node][]stall {
-	stalls, awaited := map[*index.Node][]stall{}, map[*index.Budget]stall{}
-	model := placement.New(c.Fleet)
-	for node := range c.busy {
+// budgetWaits returns, for each draining node, its waits for budgets that only a node's return can open.
+func (d *decider) budgetWaits() map[*index.Node][]budgetWait {
+	budgetWaits, awaited := map[*index.Node][]budgetWait{}, map[*index.Budget]budgetWait{}
+	model := placement.New(d.Fleet)
+	for node := range d.busy {
 		holder := node.SlotHolder()
 		if holder == nil || holder.Status.Phase != api.PhaseDraining || lifecycle.BackoutAsked(holder) != nil {
 			continue
 		}
 		for _, blocker := range holder.Status.Blockers {
-			budget := c.unchangedBudget(blocker)
-			if budget == nil || budget.Object.Status.DisruptionsAllowed > 0 || !c.stillStands(node, blocker) {
+			budget := d.unchangedBudget(blocker)
+			if budget == nil || budget.Object.Status.DisruptionsAllowed > 0 || !d.stillBlocks(node, blocker) {
 				continue
 			}
 			if _, known := awaited[budget]; !known {
-				awaited[budget] = c.nodesAwaitedBy(budget, model)
+				awaited[budget] = d.nodesAwaitedBy(budget, model)
 			}
 			if len(awaited[budget]) > 0 {
-				stalls[node] = append(stalls[node], awaited[budget])
+				budgetWaits[node] = append(budgetWaits[node], awaited[budget])
 			}
 		}
 	}
-	return stalls
+	return budgetWaits
 }
 
-// nodesAwaitedBy returns the nodes in flight on which a budget's missing pods could run, or none if one needs no such node.
-func (c *cycle) nodesAwaitedBy(budget *index.Budget, model *placement.Model) (awaited stall) {
+// nodesAwaitedBy returns the nodes in flight on which a budget's unready pods could run. It returns none if
+// one of those pods has a node or could get one now, since the budget may then recover by itself.
+func (d *decider) nodesAwaitedBy(budget *index.Budget, model *placement.Model) (awaited budgetWait) {
 	for pod := range budget.Pods {
 		if kube.PodReady(pod.Object) || kube.PodFinished(pod.Object) {
 			continue
@@ -86,8 +87,8 @@ func (c *cycle) nodesAwaitedBy(budget *index.Budget, model *placement.Model) (aw
 			return nil
 		}
 		filter := model.Filter(pod.Object)
-		for _, node := range c.Fleet.Nodes() {
-			if (c.busy[node] != nil || node.Available()) && filter.Admits(node) {
+		for _, node := range d.Fleet.Nodes() {
+			if (d.busy[node] != nil || node.Available()) && filter.Admits(node) {
 				if node.Available() {
 					return nil
 				}
@@ -99,12 +100,14 @@ func (c *cycle) nodesAwaitedBy(budget *index.Budget, model *placement.Model) (aw
 }
 
 // cycleThrough returns the other nodes that a node waits for, if one of them waits for it in turn.
-func cycleThrough(start *index.Node, stalls map[*index.Node][]stall) (names []string) {
+func cycleThrough(start *index.Node, budgetWaits map[*index.Node][]budgetWait) (names []string) {
 	closed := false
 	for queue := []*index.Node{start}; len(queue) > 0; queue = queue[1:] {
-		for _, awaited := range slices.Concat(stalls[queue[0]]...) {
-			closed = closed || awaited == start && queue[0] != start
-			if awaited != start && stalls[awaited] != nil && !slices.Contains(names, awaited.Name) {
+		for _, awaited := range slices.Concat(budgetWaits[queue[0]]...) {
+			if awaited == start && queue[0] != start {
+				closed = true
+			}
+			if awaited != start && budgetWaits[awaited] != nil && !slices.Contains(names, awaited.Name) {
 				names, queue = append(names, awaited.Name), append(queue, awaited)
 			}
 		}
@@ -116,8 +119,8 @@ func cycleThrough(start *index.Node, stalls map[*index.Node][]stall) (names []st
 	return names
 }
 
-// retreatBlockers holds a node that broke a wait cycle until the nodes that were in flight with it are done.
-func (c *cycle) retreatBlockers(candidate *Candidate) []api.Blocker {
+// waitCycleBlockers holds a node that broke a wait cycle until the nodes that were in flight with it are done.
+func (d *decider) waitCycleBlockers(candidate *Candidate) []api.Blocker {
 	if candidate.Upgrade == nil {
 		return nil
 	}
@@ -125,7 +128,7 @@ func (c *cycle) retreatBlockers(candidate *Candidate) []api.Blocker {
 	if last.Reason != lifecycle.ReasonWaitCycle {
 		return nil
 	}
-	for node := range c.busy {
+	for node := range d.busy {
 		if holder := node.SlotHolder(); holder != nil && lifecycle.InFlight(holder) && !slotTime(holder).After(last.Time.Time) {
 			return blocked(lifecycle.ReasonWaitCycle, "%s", last.Message)
 		}

@@ -30,8 +30,8 @@ var answered = promauto.NewCounterVec(prometheus.CounterOpts{
 
 const duplicate = "Duplicate"
 
-// desk carries commands out. It reads and writes only the API server, so any replica can be one.
-type desk struct {
+// executor carries commands out. It keeps no state outside the API server, so any replica can run one.
+type executor struct {
 	api      kube.Client
 	bus      *bus.Bus
 	settings service.Settings
@@ -45,21 +45,23 @@ type outcome struct {
 	duplicate     bool
 }
 
-// key includes the command's name, so that a caller cannot use up the id of a command that it may not send.
-func (o order) key() string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %s", o.source, o.id, o.name))
+// key identifies a command for its receipt. It includes the command's name, so that a caller who may send
+// only one kind cannot make another kind look like a duplicate by using its source and id.
+func (cmd command) key() string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %s", cmd.source, cmd.id, cmd.name))
 	return fmt.Sprintf("%x", sum[:10])
 }
 
-// carryOut does a command unless it was done before. An error that is no rejection may pass.
-func (d *desk) carryOut(ctx context.Context, o order) (outcome, error) {
-	if earlier, err := d.receiptFor(ctx, o); err != nil || earlier != nil {
-		if err != nil {
-			return outcome{}, err
-		}
+// executeOnce executes a command unless it has a receipt. A *rejection is final; any other error is worth a retry.
+func (e *executor) executeOnce(ctx context.Context, cmd command) (outcome, error) {
+	earlier, err := e.receiptFor(ctx, cmd)
+	if err != nil {
+		return outcome{}, err
+	}
+	if earlier != nil {
 		return outcome{rollout: earlier.Rollout, node: earlier.Node, duplicate: true, message: "A command with this source and id was accepted before, so nothing was done."}, nil
 	}
-	done, err := d.execute(ctx, o)
+	done, err := e.execute(ctx, cmd)
 	if refusal, isRefusal := errors.AsType[*steer.Refusal](err); isRefusal {
 		return done, reject(refused, "%s", refusal.Message)
 	}
@@ -71,15 +73,15 @@ func (d *desk) carryOut(ctx context.Context, o order) (outcome, error) {
 	case err != nil:
 		return done, err
 	}
-	// The effect comes first and is safe to repeat, so a crash between the two loses nothing.
-	return done, d.keepReceipt(ctx, o, done)
+	// The receipt is written after the effect. After a crash between the two the command runs again, which is safe.
+	return done, e.storeReceipt(ctx, cmd, done)
 }
 
 // answer builds command.accepted or command.rejected. The same answer has the same id.
-func answer(o order, done outcome, failure error) (subject string, e event.Event, err error) {
+func answer(cmd command, done outcome, failure error) (subject string, e event.Event, err error) {
 	name := schemas.CommandAccepted
 	data := schemas.AnswerData{
-		CommandID: o.id, CommandSource: o.source, Command: string(o.name), Rollout: ifName(done.rollout), Node: ifName(done.node), Message: done.message,
+		CommandID: cmd.id, CommandSource: cmd.source, Command: string(cmd.name), Rollout: validNameOrEmpty(done.rollout), Node: validNameOrEmpty(done.node), Message: done.message,
 	}
 	if done.duplicate {
 		data.Reason = duplicate
@@ -91,7 +93,7 @@ func answer(o order, done outcome, failure error) (subject string, e event.Event
 
 	e = event.New()
 	sum := sha256.Sum256([]byte(data.Reason + data.Message))
-	e.SetID(fmt.Sprintf("%s-%x", o.key(), sum[:4]))
+	e.SetID(fmt.Sprintf("%s-%x", cmd.key(), sum[:4]))
 	e.SetSource("/noderoll/planner")
 	e.SetType(name.Type())
 	e.SetTime(time.Now().UTC())
@@ -106,21 +108,22 @@ func reasonOf(failure error) string {
 	return unavailable
 }
 
-// ifName keeps a sender's text out of a NATS subject, unless it could name an object.
-func ifName(text string) string {
+// validNameOrEmpty keeps a sender's text out of a NATS subject, unless it could name an object.
+func validNameOrEmpty(text string) string {
 	if len(validation.IsDNS1123Subdomain(text)) > 0 {
 		return ""
 	}
 	return text
 }
 
-func (d *desk) note(o order, done outcome, failure error) {
+// observe counts and logs an answer.
+func (e *executor) observe(cmd command, done outcome, failure error) {
 	result := "Accepted"
 	if failure != nil {
 		result = reasonOf(failure)
 	} else if done.duplicate {
 		result = duplicate
 	}
-	answered.WithLabelValues(string(o.name), result).Inc()
-	d.log.Info("answered a command", "command", o.name, "by", o.by, "source", o.source, "id", o.id, "result", result, "rejection", failure)
+	answered.WithLabelValues(string(cmd.name), result).Inc()
+	e.log.Info("answered a command", "command", cmd.name, "by", cmd.by, "source", cmd.source, "id", cmd.id, "result", result, "rejection", failure)
 }

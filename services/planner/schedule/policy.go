@@ -1,0 +1,162 @@
+package schedule
+
+import (
+	"context"
+	"hash/crc32"
+	"slices"
+	"strconv"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/cluster/index"
+	"github.com/noderoll/noderoll/internal/cluster/input"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
+	"github.com/noderoll/noderoll/internal/policy"
+)
+
+// A change freeze denies every node, and asking about thousands would make one decision slow.
+// So the top-ranked nodes are evaluated in every decision, and the rest reuse their last denial until it expires.
+const (
+	evaluationsBeforeReuse = 200
+	maxEvaluations         = 500
+	// denialTTL is how long a denial is reused, and so also how soon a rule that reads the clock is evaluated again.
+	denialTTL = 3 * time.Second
+	// denialsPerTTL is about how many nodes can be evaluated in that time. With more denied nodes, each denial
+	// lasts longer, or evaluating them again would use up every decision and starve the nodes behind them.
+	denialsPerTTL = 30
+)
+
+// Denials holds what policy last had against each waiting node.
+type Denials map[denialKey]denial
+
+type denialKey struct {
+	rollout types.UID
+	node    string
+}
+
+type denial struct {
+	blockers []api.Blocker
+	at       time.Time
+}
+
+// validDenial returns the last answer about a node, unless that was about a reservation that has changed since.
+func (d *decider) validDenial(key denialKey) (denial, bool) {
+	last, denied := d.Denials[key]
+	if slices.ContainsFunc(last.blockers, func(blocker api.Blocker) bool {
+		return blocker.Reason == ReasonReserved && blocker.BudgetRevision != reservationsHash(d.reserved[blocker.Budget])
+	}) {
+		return denial{}, false
+	}
+	return last, denied
+}
+
+// carryOverDenial carries an earlier answer over to this decision.
+func (d *decider) carryOverDenial(rollout *activeRollout, candidate *Candidate) []api.Blocker {
+	key := denialKey{rollout.Rollout.UID, candidate.Node.Name}
+	last, denied := d.validDenial(key)
+	if denied {
+		d.decision.Denials[key] = last
+	}
+	return last.blockers
+}
+
+// policyBlockers returns what policy has against a node. evaluated is false if this decision has used up
+// its evaluations and has no earlier answer, so that the node must wait for a later one.
+func (d *decider) policyBlockers(ctx context.Context, rollout *activeRollout, candidate *Candidate) (blockers []api.Blocker, evaluated bool) {
+	key := denialKey{rollout.Rollout.UID, candidate.Node.Name}
+	last, denied := d.validDenial(key)
+	switch {
+	case d.thorough(candidate):
+	case d.evaluations >= evaluationsBeforeReuse && denied && d.Now.Sub(last.at) < denialTTL*time.Duration(1+len(d.Denials)/denialsPerTTL):
+		d.recheckIn(denialTTL)
+		return d.carryOverDenial(rollout, candidate), true
+	case d.evaluations >= maxEvaluations:
+		d.recheckIn(100 * time.Millisecond)
+		return d.carryOverDenial(rollout, candidate), denied
+	}
+	blockers = d.evaluatePolicy(ctx, rollout, candidate)
+	if len(blockers) > 0 {
+		d.decision.Denials[key] = denial{blockers: blockers, at: d.Now}
+		d.recheckIn(denialTTL)
+	}
+	return blockers, true
+}
+
+// evaluatePolicy asks policy about the node, about each of its pods, and about each budget that the drain would spend.
+func (d *decider) evaluatePolicy(ctx context.Context, rollout *activeRollout, candidate *Candidate) []api.Blocker {
+	node := candidate.Node
+	query := input.NodeQuery{
+		Asker: input.AskerPlanner, Now: input.Time(d.Now), Rollout: input.RolloutOf(rollout.Rollout),
+		Node: input.NodeOf(node.Object), Fleet: index.Without(d.fleetFacts(rollout), node.Name),
+	}
+	for _, pod := range node.Pods {
+		query.Pods = append(query.Pods, d.Fleet.PodFacts(pod))
+	}
+	d.evaluations++
+	blockers := policy.Blockers(d.rules.Node(ctx, query), api.Blocker{Reason: lifecycle.ReasonPolicyDenied})
+	if len(blockers) > 0 && !d.thorough(candidate) {
+		return blockers
+	}
+
+	d.evaluations += len(node.Pods)
+	prospect := ProspectOf(ctx, d.Fleet, d.rules, rollout.Rollout, node, d.Now)
+	blockers, candidate.Leaving, candidate.reserves = append(blockers, prospect.Blockers...), prospect.Leaving, map[string]int32{}
+	for _, charge := range d.chargesOf(candidate) {
+		if charge.pinned > 0 {
+			candidate.reserves[charge.budget.Key] = charge.pinned
+		}
+		blockers = append(blockers, d.evaluateBudget(ctx, &query, charge)...)
+	}
+	return blockers
+}
+
+func (d *decider) evaluateBudget(ctx context.Context, node *input.NodeQuery, charge charge) (blockers []api.Blocker) {
+	budget := charge.budget
+	facts := d.Fleet.BudgetFacts(budget, d.Now)
+	facts.ClosedBy, facts.TrialBy, facts.Reservations = d.closed[budget], d.zeroBudgetAttemptBy, d.reserved[budget.Key]
+	d.evaluations++
+	for _, finding := range d.rules.Budget(ctx, input.BudgetQuery{
+		Asker: input.AskerPlanner, Now: node.Now, Rollout: node.Rollout, Node: node.Node, Budget: facts, Pods: charge.pods,
+		PinnedPods: charge.pinned, Overruled: charge.overruled, NodesInFlight: d.nodesInFlight,
+	}) {
+		blocker := api.Blocker{Reason: lifecycle.ReasonBudget, Budget: budget.Key, Pod: budget.Object.Namespace + "/" + charge.pods[0].Name}
+		switch finding.Rule {
+		case "reserved":
+			blocker.Reason, blocker.BudgetRevision = ReasonReserved, reservationsHash(facts.Reservations)
+		case "closed":
+			blocker.Reason = lifecycle.ReasonBlocked
+		}
+		blockers = append(blockers, policy.Blockers([]policy.Finding{finding}, blocker)...)
+	}
+	return blockers
+}
+
+// reservationsHash identifies the nodes that hold reservations on a budget. A denial stores it, and is dropped once it differs.
+func reservationsHash(reservations []input.Reservation) string {
+	var sum uint32
+	for _, reservation := range reservations {
+		sum += crc32.ChecksumIEEE([]byte(reservation.Node))
+	}
+	return strconv.FormatUint(uint64(sum), 16)
+}
+
+func (d *decider) fleetFacts(rollout *activeRollout) input.Fleet {
+	if rollout.fleetFacts == nil {
+		facts := d.Fleet.FleetFacts(rollout.Rollout.UID)
+		for node, holder := range d.busy {
+			if node.SlotHolder() == nil {
+				facts = index.Without(facts, node.Name)
+				facts.InFlight = append(facts.InFlight, node.Peer(holder.rolloutName))
+			}
+		}
+		for _, candidate := range rollout.Waiting {
+			if candidate.Upgrade == nil {
+				facts.Total++
+			}
+		}
+		rollout.fleetFacts = &facts
+	}
+	return *rollout.fleetFacts
+}
