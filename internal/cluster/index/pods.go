@@ -100,7 +100,7 @@ func (s *State) Unscheduled() []*Pod {
 	return slices.SortedFunc(maps.Keys(s.unscheduled), func(a, b *Pod) int { return ComparePods(a.Object, b.Object) })
 }
 
-// PodsIn yields a namespace's pods, in no order.
+// PodsIn yields a namespace's pods, unsorted.
 func (s *State) PodsIn(namespace string) iter.Seq[*Pod] {
 	if n := s.namespaces[namespace]; n != nil {
 		return maps.Values(n.pods)
@@ -180,7 +180,7 @@ func (s *State) putPod(object *corev1.Pod, gone bool) (matters bool) {
 	return true
 }
 
-// ComparePods orders pods by namespace and name.
+// ComparePods compares pods by namespace and name.
 func ComparePods(a, b *corev1.Pod) int {
 	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 }

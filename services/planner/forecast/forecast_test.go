@@ -126,7 +126,7 @@ func TestRandomFleetsFinishWheneverOneAtATimeWould(t *testing.T) {
 		maxUnavailable := 2 + random.Int32N(4)
 		result := c.forecast(t, careful, indextest.Rollout("roll", maxUnavailable))
 		if budget := c.overcommitted(result); budget != "" || result.Peak > int(maxUnavailable) {
-			t.Errorf("seed %d: %d nodes in a window of %d, and over-committed: %q", seed, result.Peak, maxUnavailable, budget)
+			t.Errorf("seed %d: %d nodes with maxUnavailable %d, and over-committed: %q", seed, result.Peak, maxUnavailable, budget)
 		}
 		if len(c.forecast(t, careful, indextest.Rollout("roll", 1)).Stuck) > 0 {
 			unfinished++
@@ -137,7 +137,8 @@ func TestRandomFleetsFinishWheneverOneAtATimeWould(t *testing.T) {
 		}
 		// Without reservations, breaking wait cycles has to do it alone. It cannot make room.
 		result = c.forecast(t, careless, indextest.Rollout("roll", maxUnavailable))
-		if retreats += result.Retreats; c.spare == 30 && len(result.Passages) != len(c.nodes) {
+		retreats += result.Retreats
+		if c.spare == 30 && len(result.Passages) != len(c.nodes) {
 			t.Errorf("seed %d: without reservations, %d at a time leaves %v", seed, maxUnavailable, result.Stuck)
 		}
 		if c.overcommitted(result) != "" {
@@ -185,12 +186,13 @@ func TestOrder(t *testing.T) {
 		"no queue on one budget": {maxUnavailable: 2, workloads: []indextest.Workload{web("a", "n0", "n1", "n2"), web("b", "n3", "n4", "n5")}, want: "n0+n3 n1+n4 n2+n5"},
 	} {
 		c, rollout := nodes(6, 10), indextest.Rollout("roll", test.maxUnavailable)
-		if c.workloads = test.workloads; test.strategy != nil {
+		c.workloads = test.workloads
+		if test.strategy != nil {
 			test.strategy(&rollout.Spec.Strategy)
 		}
 		result := c.forecast(t, compile(t), rollout)
 		got := waves(result)
-		// With pods, nodes drift apart in time, so only the order counts.
+		// With pods, nodes drift apart in time, so only the sequence counts.
 		if unify := strings.NewReplacer("+", " "); got != test.want && (test.workloads == nil || !strings.HasPrefix(unify.Replace(got), unify.Replace(test.want[:8]))) {
 			t.Errorf("%s: got %s, want %s", name, got, test.want)
 		}

@@ -54,7 +54,8 @@ func largeCluster(b *testing.B) (*index.State, cache.Indexer) {
 			}
 			full.Namespace, full.Name, full.UID, full.OwnerReferences = pod.Namespace, pod.Name, pod.UID, pod.OwnerReferences
 			full.Labels["app"], full.Spec.NodeName, full.Spec.Volumes = workload.Name, pod.Spec.NodeName, append(full.Spec.Volumes, pod.Spec.Volumes...)
-			if *pod = full; i%5 == 1 {
+			*pod = full
+			if i%5 == 1 {
 				indextest.Apart(corev1.LabelHostname)(pod)
 			}
 		}
@@ -103,13 +104,14 @@ func BenchmarkDecision(b *testing.B) {
 	}
 	for len(inFlight) < 100 {
 		if decide() == 0 {
-			b.Fatal("the window does not fill")
+			b.Fatal("the slots do not fill")
 		}
 	}
 	for b.Loop() {
 		enter(inFlight[0], api.PhaseCompleted)
 		delete(snapshot.Slots, inFlight[0].Name)
-		if inFlight = inFlight[1:]; decide() != 1 {
+		inFlight = inFlight[1:]
+		if decide() != 1 {
 			b.Fatal("no node took the free slot")
 		}
 	}

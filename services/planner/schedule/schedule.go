@@ -66,7 +66,7 @@ type Candidate struct {
 	Start *ledger.Slot
 	// Stage selects the node for staging.
 	Stage bool
-	// Blockers say why it waits. They are empty for a node that has its turn, or has yet to be judged.
+	// Blockers say why it waits. They are empty for a node that has its turn, or has yet to be evaluated.
 	Blockers []api.Blocker
 	// Leaving is known for a node that starts.
 	Leaving []Departure
