@@ -106,6 +106,10 @@ type DrainStatus struct {
 	// +optional
 	// +listType=atomic
 	Stays []StayingPod `json:"stays,omitempty"`
+	// A hash of the settings under which those pods were left. If a retry brings others, the node is drained again.
+	// +optional
+	SpecHash string `json:"specHash,omitempty"`
+
 	// DaemonSets, as namespace/name, whose pod was ready before the drain. Restoring waits for them.
 	// +optional
 	// +listType=atomic

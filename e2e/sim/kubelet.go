@@ -40,6 +40,13 @@ const (
 	kubeletDead = KeyPrefix + "kubelet-dead"
 )
 
+// A simulated host runs no script. It has every path, and reports success unless the script holds one of these.
+const (
+	// HoldScript keeps running until FinishPod.
+	HoldScript = "# sim: hold"
+	FailScript = "# sim: fail"
+)
+
 //go:embed stages.yaml
 var stagesTemplate string
 

@@ -7,6 +7,8 @@
   def finished: .status.phase == "Succeeded" or .status.phase == "Failed";
   def ready: any(.status.conditions[]?; .type == "Ready" and .status == "True");
   def job: any(.metadata.ownerReferences[]?; .kind == "Job");
+  def script: [.spec.containers[0].env[]? | select(.name == "NODEROLL_SCRIPT") | .value] | join("");
+  def held: note("hold") != null or (note("exit-code") == null and (script | contains("sim: hold")));
   def live: (lost or deleted or finished) | not;
 [[- end ]]
 [[- define "terminated" -]]
@@ -77,7 +79,7 @@ spec:
   selector:
     matchExpressions:
       - operator: Exists
-        key: '[[ inline "facts" ]] select(live and job and ready and note("hold") == null and note("never-ready") == null)'
+        key: '[[ inline "facts" ]] select(live and job and ready and (held | not) and note("never-ready") == null)'
   delay:
     durationMilliseconds: 100
     durationFrom: {expressionFrom: '.metadata.annotations["sim.noderoll.io/run-for"]'}
@@ -90,6 +92,13 @@ spec:
           {{ $notes := or .metadata.annotations dict }}
           {{ $code := or (index $notes "sim.noderoll.io/exit-code") "0" }}
           {{ $message := or (index $notes "sim.noderoll.io/message") "" }}
+          {{ range (index .spec.containers 0).env }}
+            {{ if eq .name "NODEROLL_PATH" }}{{ $message = `{"format":1,"state":"present"}` }}{{ end }}
+            {{ if eq .name "NODEROLL_SCRIPT" }}
+              {{ if contains "sim: fail" .value }}{{ $code = "1" }}{{ end }}
+              {{ $message = printf `{"format":1,"state":"exited","exitCode":%s}` $code }}{{ $code = "0" }}
+            {{ end }}
+          {{ end }}
           {[[ inline "terminated" ]]}
 ---
 # The Job controller may keep its finalizer until the pod has a final phase.

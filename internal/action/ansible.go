@@ -45,6 +45,9 @@ func (k ansibleKind) prepare(ctx context.Context, t *try) error {
 
 func (k ansibleKind) run(ctx context.Context, t *try) (result, error) {
 	if t.fresh {
+		if err := k.requireDrained(ctx, t); err != nil {
+			return result{}, err
+		}
 		if err := k.start(ctx, t, t.id()); err != nil {
 			return result{}, err
 		}

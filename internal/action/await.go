@@ -25,7 +25,7 @@ func (k awaitKind) run(ctx context.Context, t *try) (result, error) {
 		return result{}, err
 	}
 	changed := wake.NewSignal()
-	defer k.recordChanged.Subscribe(string(t.task.Current().GetUID()), changed)()
+	defer k.changed.Subscribe(string(t.task.Current().GetUID()), changed)()
 	for {
 		// An answer that came in time counts, even if the cache has yet to show it.
 		var reader client.Reader = k.Cache

@@ -16,6 +16,8 @@ func TestFrozenHostReports(t *testing.T) {
 		"refused":     {Format: 1, State: stateRefused},
 		"no-systemd":  {Format: 1, State: stateNoSystemd},
 		"present":     {Format: 1, State: statePresent},
+		"expired":     {Format: 1, State: stateExpired},
+		"wrong-host":  {Format: 1, State: stateWrongHost},
 		"absent":      {Format: 1, State: stateAbsent},
 	} {
 		text, err := os.ReadFile("../../e2e/contract/testdata/v1/host/" + name + ".json")

@@ -3,7 +3,6 @@ package action
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -31,40 +30,50 @@ func (k hostKind) prepare(ctx context.Context, t *try) error {
 	if t.action.Host.ResumeAtBoot {
 		starts = startsAtBoot
 	}
-	t.status.Job, err = k.startJob(ctx, k.hostJob(t, t.id(), "launch.sh", map[string]string{
+	node, err := kube.NodeOf(ctx, k.API, t.node())
+	if err != nil {
+		return err
+	}
+	return k.startJob(ctx, t, k.hostJob(t, node, t.id(), "launch.sh", map[string]string{
 		"NODEROLL_SCRIPT":  strings.ReplaceAll(t.action.Host.Script, "\r\n", "\n"),
 		"NODEROLL_EXPORTS": exports(env),
 		"NODEROLL_UNIT":    script("unit.sh"),
 		"NODEROLL_STARTS":  strconv.Itoa(starts),
 	}))
-	return err
 }
 
 func (k hostKind) run(ctx context.Context, t *try) (result, error) { return k.followHost(ctx, t) }
 
-// followHost waits for a host pod's report. It never stops the action, on request or at
-// the timeout: a package manager that is killed halfway leaves a worse node than a slow one.
+// followHost waits for a host pod's report. It never stops a script that has started. At the timeout that
+// script's Job stays, to tell when it has ended; a Job whose pod has not started is cancelled, so that it never does.
 func (r *Runner) followHost(ctx context.Context, t *try) (result, error) {
-	job, err := r.followJob(ctx, t, t.status.Job, nil)
+	job, err := r.followJob(ctx, t)
 	if err != nil {
 		return result{}, err
 	}
 	if job == nil {
-		return r.unitUnseen(ctx, t, vanished(t.status.Job))
+		return r.scriptUnseen(ctx, t, vanished(t.status.Job))
 	}
 	pod, err := r.inspect(ctx, job)
 	if err != nil {
 		return result{}, err
 	}
-	verdict := jobVerdict(job)
-	if verdict == nil {
-		ended := t.timedOut()
-		ended.message, ended.output = strings.TrimSuffix(ended.message+". "+pod.waiting, ". "), r.logs(ctx, pod.pod)
-		return r.unitUnseen(ctx, t, ended)
+	t.podStarted = t.podStarted || pod.started
+	if verdict := jobVerdict(job); verdict != nil {
+		return hostResult(t, verdict, pod), nil
 	}
+	ended := result{outcome: failed, message: t.timedOutWaiting(pod.waiting), output: r.logs(ctx, pod.pod)}
+	if !t.podStarted && !r.abandonJob(ctx, t) {
+		ended.message += ". It never started, and was called off"
+		return ended, nil
+	}
+	return r.scriptUnseen(ctx, t, ended)
+}
 
+// hostResult says how a try ends whose Job has.
+func hostResult(t *try, verdict *batchv1.JobCondition, pod podReport) result {
 	report, output := readHostReport(pod.terminationMessage)
-	ended := result{outcome: failed, output: output, tidy: func(ctx context.Context) { r.discardJob(ctx, job) }}
+	ended := result{outcome: failed, output: output}
 	switch {
 	case report.State == stateExited && report.ExitCode == 0:
 		ended.outcome = succeeded
@@ -76,19 +85,24 @@ func (r *Runner) followHost(ctx context.Context, t *try) (result, error) {
 		ended.message = withLastLine("systemd refused", output)
 	case report.State == stateNoSystemd:
 		ended.message = noSystemd
+	case report.State == stateWrongHost:
+		ended.message = withLastLine(wrongHost, output)
+	case report.State == stateExpired && time.Now().Before(t.expiry()):
+		ended.message = withLastLine("the host took it for expired, so its clock is ahead; set that right", output)
+	case report.State == stateExpired && t.timeLeft() <= 0:
+		ended.message = t.timedOutWaiting("Its pod came too late, and the host did not start it")
+	case report.State == stateExpired:
+		ended.outcome, ended.message = withdrawn, fmt.Sprintf("its pod took more than %s to start, so the host did not run it", prose.Duration(startLimit))
 	default:
-		message := withLastLine("its pod brought no result from the host: "+cmp.Or(pod.failure, verdict.Message), output)
-		return result{outcome: interrupted, message: message, output: output, mayBeRunning: verdict.Type != batchv1.JobComplete}, nil
+		ended.outcome, ended.mayBeRunning = interrupted, verdict.Type != batchv1.JobComplete
+		ended.message = withLastLine("its pod brought no result from the host: "+cmp.Or(pod.failure, verdict.Message), output)
 	}
-	return ended, nil
+	return ended
 }
 
-// unitUnseen ends a try whose unit may run on, unless the node itself is gone.
-func (r *Runner) unitUnseen(ctx context.Context, t *try, ended result) (result, error) {
+// scriptUnseen ends a try whose script may run on, unless the Node itself is gone.
+func (r *Runner) scriptUnseen(ctx context.Context, t *try, ended result) (result, error) {
 	_, err := kube.NodeOf(ctx, r.API, t.node())
-	if errors.Is(err, kube.ErrNodeGone) {
-		return result{outcome: failed, message: "its Node was deleted", output: ended.output}, nil
-	}
 	ended.mayBeRunning = true
 	return ended, err
 }
@@ -102,14 +116,13 @@ func (k rebootKind) prepare(ctx context.Context, t *try) error {
 		return err
 	}
 	t.status.BootID = node.Status.NodeInfo.BootID
-	t.status.Job, err = k.startJob(ctx, k.hostJob(t, t.id(), "reboot.sh", nil))
-	return err
+	return k.startJob(ctx, t, k.hostJob(t, node, t.id(), "reboot.sh", nil))
 }
 
 func (k rebootKind) run(ctx context.Context, t *try) (result, error) {
 	ended, err := k.followHost(ctx, t)
 	if err != nil || ended.outcome != succeeded {
-		if ended.mayBeRunning && ended.outcome == failed {
+		if ended.mayBeRunning && ended.outcome == failed && t.podStarted {
 			ended.message = "the node did not come back: " + ended.message
 		}
 		return ended, err
@@ -130,8 +143,11 @@ func (k rebootKind) run(ctx context.Context, t *try) (result, error) {
 		if err := t.waitsFor(ctx, "The host is back, and its Node has yet to be Ready"); err != nil {
 			return result{}, err
 		}
-		if err := wake.Sleep(ctx, nil, time.Second); err != nil {
+		if err := wake.Sleep(ctx, t.task.Stop(), time.Second); err != nil {
 			return result{}, err
+		}
+		if wake.Closed(t.task.Stop()) {
+			return result{outcome: stopped}, nil
 		}
 	}
 }

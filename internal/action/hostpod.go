@@ -10,7 +10,9 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"cmp"
+	"strconv"
+	"time"
 )
 
 //go:embed scripts
@@ -24,20 +26,43 @@ func script(name string) string {
 	return string(text)
 }
 
+// startLimit is how long after the start of a try the host still runs it. It bounds what a pod can do that
+// noderoll could not call off, because its kubelet was cut off from the API server or noderoll was down.
+const startLimit = 5 * time.Minute
+
+// expiry is the last moment at which the host may start the try.
+func (t *try) expiry() time.Time {
+	return t.status.StartedAt.Add(min(startLimit, cmp.Or(t.timeout(), startLimit)))
+}
+
+// The kubelet asks for the pod's token as it starts the pod, and the API server writes the UID of
+// the Node that then has the name into it. That is the only use of the token: nothing accepts its audience.
+const (
+	tokenDir      = "/noderoll"
+	tokenAudience = "noderoll-host-check"
+	enterHost     = `read -r NODEROLL_TOKEN <` + tokenDir + `/token; export NODEROLL_TOKEN; PATH="$PATH:/usr/sbin:/sbin"; ` +
+		`exec chroot /proc/1/root /bin/sh -c "$NODEROLL_ENTRY" 3>/dev/termination-log`
+)
+
 // hostJob returns a Job that runs one of the scripts in the host's root. Of its image it needs only sh and
-// chroot, and of the node no CNI, DNS or volume. The scripts are safe to repeat, so its pod may start many times.
-func (r *Runner) hostJob(t *try, id, scriptName string, env map[string]string) *batchv1.Job {
+// chroot, and of the node no CNI, DNS or CSI. The scripts are safe to repeat, so its pod may start many times.
+func (r *Runner) hostJob(t *try, node *corev1.Node, id, scriptName string, env map[string]string) *batchv1.Job {
 	env = maps.Clone(env)
 	if env == nil {
 		env = map[string]string{}
 	}
 	env["NODEROLL_RUN"], env["NODEROLL_ENTRY"] = id, script("prelude.sh")+script(scriptName)
+	env["NODEROLL_NODE_UID"], env["NODEROLL_MACHINE_ID"] = string(node.UID), node.Status.NodeInfo.MachineID
+	env["NODEROLL_EXPIRES"] = strconv.FormatInt(t.expiry().Unix(), 10)
+	token := corev1.VolumeProjection{ServiceAccountToken: &corev1.ServiceAccountTokenProjection{Audience: tokenAudience, Path: "token"}}
 	pod := corev1.PodSpec{
+		Volumes: []corev1.Volume{{Name: "token", VolumeSource: corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{Sources: []corev1.VolumeProjection{token}}}}},
 		HostPID: true, HostNetwork: true, DNSPolicy: corev1.DNSDefault,
 		AutomountServiceAccountToken: new(false), EnableServiceLinks: new(false), TerminationGracePeriodSeconds: new(int64(1)),
 		Containers: []corev1.Container{{
 			Name: "host", Image: r.HostImage, ImagePullPolicy: corev1.PullIfNotPresent, Env: literalEnv(env),
-			Command:                  []string{"/bin/sh", "-c", `PATH="$PATH:/usr/sbin:/sbin"; exec chroot /proc/1/root /bin/sh -c "$NODEROLL_ENTRY" 3>/dev/termination-log`},
+			Command:                  []string{"/bin/sh", "-c", enterHost},
+			VolumeMounts:             []corev1.VolumeMount{{Name: "token", MountPath: tokenDir, ReadOnly: true}},
 			SecurityContext:          &corev1.SecurityContext{Privileged: new(true), RunAsUser: new(int64(0))},
 			TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
 		}},
@@ -64,9 +89,14 @@ const (
 	stateNoSystemd   = "no-systemd"
 	statePresent     = "present"
 	stateAbsent      = "absent"
+	stateExpired     = "expired"
+	stateWrongHost   = "wrong-host"
 )
 
-const noSystemd = "the node does not run systemd, which host actions need"
+const (
+	noSystemd = "the node does not run systemd, which host actions need"
+	wrongHost = "its pod came to another machine or Node than the one that it is for"
+)
 
 // readHostReport returns an empty report when the message holds none.
 func readHostReport(message string) (report hostReport, output string) {
@@ -88,15 +118,3 @@ func exports(env map[string]string) string {
 
 // ShellQuote makes one word of any text.
 func ShellQuote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
-
-// StillRunning reports whether the Job that follows a timed-out host action has yet to see it end.
-func StillRunning(status api.ActionStatus, follower *batchv1.Job) bool {
-	if !status.MayBeRunning {
-		return false
-	}
-	if follower == nil {
-		return true
-	}
-	verdict := jobVerdict(follower)
-	return verdict == nil || verdict.Type != batchv1.JobComplete
-}

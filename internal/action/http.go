@@ -28,6 +28,10 @@ type httpKind struct{ *Runner }
 func (httpKind) prepare(context.Context, *try) error { return nil }
 
 func (k httpKind) run(ctx context.Context, t *try) (result, error) {
+	// This may be the first time that the event is sent, even for a try that is found again.
+	if err := k.requireDrained(ctx, t); err != nil {
+		return result{}, err
+	}
 	// A try that is found again gets one more question, however long no one was there to ask.
 	limit := t.timeLeft()
 	if !t.fresh {

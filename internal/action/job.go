@@ -12,7 +12,10 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	"errors"
+
 	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
 	"github.com/noderoll/noderoll/internal/model/procedure"
 	"github.com/noderoll/noderoll/internal/wake"
 )
@@ -42,8 +45,7 @@ func (k jobKind) prepare(ctx context.Context, t *try) error {
 		// The timeout holds even while no service is there to enforce it.
 		job.Spec.ActiveDeadlineSeconds = new(int64(math.Ceil(timeout.Seconds())))
 	}
-	t.status.Job, err = k.startJob(ctx, job)
-	return err
+	return k.startJob(ctx, t, job)
 }
 
 func podTemplate(spec *api.JobAction, env map[string]string) (template corev1.PodTemplateSpec, err error) {
@@ -79,13 +81,16 @@ func pinTo(pod *corev1.PodSpec, nodeName string) {
 }
 
 func (k jobKind) run(ctx context.Context, t *try) (result, error) {
-	job, err := k.followJob(ctx, t, t.status.Job, t.task.Stop())
-	if err != nil {
-		return result{}, err
+	job, err := k.followJob(ctx, t)
+	if errors.Is(err, lifecycle.ErrStopped) {
+		// Its output is worth having, and goes with its pod.
+		job, err = ReadJob(ctx, k.API, t.status.Job)
 	}
 	switch {
+	case err != nil:
+		return result{}, err
 	case job != nil:
-	// In these two cases an earlier entry removed the Job, and was cut off before it could say so.
+	// In these two cases an earlier entry deleted the Job, and was cut off before it could say so.
 	case wake.Closed(t.task.Stop()):
 		return result{outcome: stopped}, nil
 	case t.timeLeft() <= 0:
@@ -97,31 +102,35 @@ func (k jobKind) run(ctx context.Context, t *try) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	ended := result{output: cmp.Or(k.logs(ctx, report.pod), report.terminationMessage)}
+	ended := jobResult(t, job, report, cmp.Or(k.logs(ctx, report.pod), report.terminationMessage))
+	if jobVerdict(job) == nil {
+		_, err = k.cancelJob(ctx, t, job)
+	}
+	return ended, err
+}
+
+// jobResult says how a try ends, given its Job as followJob left it.
+func jobResult(t *try, job *batchv1.Job, report podReport, output string) result {
+	ended := result{outcome: failed, output: output}
 	switch verdict := jobVerdict(job); {
+	case verdict == nil && suspendedByOthers(job):
+		ended.outcome, ended.message = interrupted, "someone else suspended its Job, which ends its pod"
+	case verdict == nil && t.timeLeft() <= 0:
+		ended.message = t.timedOutWaiting(report.waiting)
 	case verdict == nil:
 		ended.outcome = stopped
-		if t.timeLeft() <= 0 {
-			ended.outcome, ended.message = failed, strings.TrimSuffix(t.timedOut().message+". "+report.waiting, ". ")
-		}
-		return ended, k.cancelJob(ctx, t, job)
 	case verdict.Type == batchv1.JobComplete:
 		ended.outcome = succeeded
-		ended.tidy = func(ctx context.Context) { k.discardJob(ctx, job) }
 	case verdict.Reason == batchv1.JobReasonDeadlineExceeded:
-		ended.outcome, ended.message = failed, t.timedOut().message
+		ended.message = t.timedOut().message
 	case report.cutOff:
 		ended.outcome, ended.message = interrupted, "its pod was deleted, evicted or lost with its node"
 	default:
-		// A failed Job stays, with its full log, for as long as its record does.
-		ended.outcome, ended.message = failed, withLastLine(cmp.Or(report.failure, verdict.Message), ended.output)
+		ended.message = withLastLine(cmp.Or(report.failure, verdict.Message), output)
 	}
-	return ended, nil
+	return ended
 }
 
 func vanished(job *api.JobReference) result {
-	if job == nil {
-		return result{outcome: interrupted, message: "it was changed to another kind while it ran"}
-	}
 	return result{outcome: interrupted, message: fmt.Sprintf("its Job %s/%s was deleted", job.Namespace, job.Name)}
 }

@@ -12,35 +12,42 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/utils/ptr"
+	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/cluster/kube"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
 	"github.com/noderoll/noderoll/internal/wake"
 )
+
+// The Job of a job, host or reboot action goes through the three steps of this file: start, follow and cancel.
 
 const (
 	// inspectEvery is how often a Job that takes long is asked why.
 	inspectEvery = 5 * time.Second
-	// forbiddenLimit tells a quota or a missing right from the 403s of an API server that has just started.
-	forbiddenLimit = time.Minute
-	// removalLimit bounds the wait for a deleted Job's pod, which a dead node never confirms.
-	removalLimit = 2 * time.Minute
+	// recheckDrainedEvery is how often the node is looked at again while a step waits for its pod.
+	recheckDrainedEvery = 500 * time.Millisecond
+	// A cancelled Job's pod is waited for this long, if it has started and if it has not. A dead node never confirms its end.
+	stopLimit, unstartedStopLimit = 2 * time.Minute, 20 * time.Second
+
+	// annotationResumed on a Job says that noderoll has resumed it, so that a later suspension is someone else's.
+	annotationResumed = "noderoll.io/resumed"
 )
 
 // newJob returns a suspended Job for one pod. Only a Job whose UID is on record is
 // resumed, so one that is missing later is known to have been deleted and never runs twice.
 func newJob(t *try, namespace, id string, template corev1.PodTemplateSpec) *batchv1.Job {
-	record, kind := t.task.Current(), "NodeRollout"
-	if t.node() != nil {
-		kind = "NodeUpgrade"
-	}
+	record := t.task.Current()
 	job := &batchv1.Job{ObjectMeta: metav1.ObjectMeta{
-		Namespace:       namespace,
-		Name:            strings.TrimRight(t.action.Name[:min(len(t.action.Name), 32)], "-") + "-" + id,
-		OwnerReferences: []metav1.OwnerReference{{APIVersion: api.GroupVersion.String(), Kind: kind, Name: record.GetName(), UID: record.GetUID()}},
+		Namespace: namespace,
+		Name:      strings.TrimRight(t.action.Name[:min(len(t.action.Name), 32)], "-") + "-" + id,
 	}}
+	// A foreground deletion kills whatever a record owns, finalizer or not. So while a node holds its slot,
+	// and its finalizer keeps the record, a Job has no owner until sweepJobs gives it one.
+	if upgrade := t.node(); upgrade == nil || !lifecycle.HoldsSlot(upgrade) {
+		job.OwnerReferences = ownedBy(record)
+	}
 	for _, meta := range []*metav1.ObjectMeta{&job.ObjectMeta, &template.ObjectMeta} {
 		metav1.SetMetaDataLabel(meta, api.LabelOwner, string(record.GetUID()))
 		metav1.SetMetaDataLabel(meta, api.LabelRollout, t.rolloutName())
@@ -53,119 +60,171 @@ func newJob(t *try, namespace, id string, template corev1.PodTemplateSpec) *batc
 	return job
 }
 
-// startJob is the first of a Job's three steps, which job, host and reboot actions share: start, follow and cancel.
-// It is safe to repeat.
-func (r *Runner) startJob(ctx context.Context, job *batchv1.Job) (*api.JobReference, error) {
+// startJob creates a Job, and notes it in the try's status. It is safe to repeat.
+func (r *Runner) startJob(ctx context.Context, t *try, job *batchv1.Job) error {
 	err := r.API.Create(ctx, job)
-	for since := time.Now(); apierrors.IsForbidden(err) && time.Since(since) < forbiddenLimit && wake.Sleep(ctx, nil, time.Second) == nil; {
-		err = r.API.Create(ctx, job)
-	}
-	if ctx.Err() != nil {
-		return nil, ctx.Err()
-	}
 	if apierrors.IsAlreadyExists(err) {
 		err = r.API.Get(ctx, client.ObjectKeyFromObject(job), job)
 	}
-	if apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
-		return nil, refusal{err}
+	if apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsNotFound(err) {
+		return refusal{err}
 	}
 	if err != nil {
-		return nil, fmt.Errorf("create Job %s/%s: %w", job.Namespace, job.Name, err)
+		return fmt.Errorf("create Job %s/%s: %w", job.Namespace, job.Name, err)
 	}
-	return &api.JobReference{Namespace: job.Namespace, Name: job.Name, UID: job.UID}, nil
-}
-
-// ReadJob returns the very Job that was recorded, or nil when it is gone.
-func ReadJob(ctx context.Context, reader client.Reader, ref *api.JobReference) (*batchv1.Job, error) {
-	job := &batchv1.Job{}
-	err := reader.Get(ctx, client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}, job)
-	if err != nil || job.UID != ref.UID {
-		return nil, client.IgnoreNotFound(err)
-	}
-	return job, nil
-}
-
-// jobVerdict returns the condition that ended the Job, or nil while it runs.
-func jobVerdict(job *batchv1.Job) *batchv1.JobCondition {
-	for i, condition := range job.Status.Conditions {
-		if condition.Status == corev1.ConditionTrue && (condition.Type == batchv1.JobComplete || condition.Type == batchv1.JobFailed) {
-			return &job.Status.Conditions[i]
-		}
-	}
+	t.status.Job = &api.JobReference{Namespace: job.Namespace, Name: job.Name, UID: job.UID}
 	return nil
 }
 
-// followJob resumes a Job and waits until it ends, the try runs out of time, or stop is closed.
-// It returns the Job as it then stands, or nil if it has vanished.
-func (r *Runner) followJob(ctx context.Context, t *try, ref *api.JobReference, stop <-chan struct{}) (*batchv1.Job, error) {
-	if ref == nil {
-		return nil, nil
-	}
+// followJob resumes the try's Job, and returns it once it has ended, the try is out of time, or someone else has
+// suspended it. It returns nil for a Job that has vanished. An error that ends the phase leaves the Job to abandonJob.
+func (r *Runner) followJob(ctx context.Context, t *try) (*batchv1.Job, error) {
 	changed := wake.NewSignal()
-	defer r.jobChanged.Subscribe(string(ref.UID), changed)()
+	defer r.changed.Subscribe(string(t.status.Job.UID), changed)()
+	defer r.changed.Subscribe(string(t.task.Current().GetUID()), changed)()
 	for inspected := time.Now(); ; {
-		// Only the API server itself may say that a Job is gone, not begun, or out of time.
-		over := t.timeLeft() <= 0 || wake.Closed(stop)
-		job, err := ReadJob(ctx, r.Cache, ref)
-		if err != nil || job == nil || over || ptr.Deref(job.Spec.Suspend, false) {
-			job, err = ReadJob(ctx, r.API, ref)
+		outOfTime, stopping := t.timeLeft() <= 0, wake.Closed(t.task.Stop())
+		// The cache may be behind, so only the API server may say that a Job is gone, suspended or late.
+		job, err := ReadJob(ctx, r.Cache, t.status.Job)
+		if err != nil || job == nil || outOfTime || stopping || suspended(job) {
+			job, err = ReadJob(ctx, r.API, t.status.Job)
 		}
-		if err != nil || job == nil || jobVerdict(job) != nil || over {
+		// A host action's pod only follows its unit, so to resume that Job again runs nothing twice.
+		if err != nil || job == nil || jobVerdict(job) != nil || outOfTime || suspendedByOthers(job) && !t.onHost() {
 			return job, err
 		}
-		if ptr.Deref(job.Spec.Suspend, false) {
-			resume := fmt.Appendf(nil, `{"metadata":{"uid":%q},"spec":{"suspend":false}}`, job.UID)
-			if err := r.API.Patch(ctx, job, client.RawPatch(types.MergePatchType, resume)); err != nil {
-				return nil, err
-			}
-		}
-		if time.Since(inspected) >= inspectEvery {
+		if stopping || time.Since(inspected) >= t.inspectEvery() {
 			inspected = time.Now()
-			// A host's Job is as good as gone with its Node: no pod of it will ever run again.
-			if t.action.Host != nil || t.action.Reboot != nil {
-				if _, err := kube.NodeOf(ctx, r.API, t.node()); errors.Is(err, kube.ErrNodeGone) {
-					return nil, nil
-				}
-			}
-			report, err := r.inspect(ctx, job)
-			if err != nil {
-				return nil, err
-			}
-			if err := t.waitsFor(ctx, report.waiting); err != nil {
+			if err := r.checkOn(ctx, t, job); err != nil {
 				return nil, err
 			}
 		}
-		if err := changed.Wait(ctx, stop, min(t.timeLeft(), inspectEvery)); err != nil {
+		stop := t.task.Stop()
+		if stopping {
+			if !r.waitsOutStop(ctx, t) {
+				return nil, lifecycle.ErrStopped
+			}
+			stop = nil
+		}
+		if suspended(job) {
+			if err := r.resumeJob(ctx, t, job); err != nil {
+				return nil, err
+			}
+		}
+		if err := changed.Wait(ctx, stop, min(t.timeLeft(), t.inspectEvery()-time.Since(inspected))); err != nil {
 			return nil, err
 		}
 	}
 }
 
-// cancelJob ends a running Job and waits for its pod to go, so that nothing overlaps with it.
-func (r *Runner) cancelJob(ctx context.Context, t *try, job *batchv1.Job) error {
-	if err := r.deleteJob(ctx, job, metav1.DeletePropagationForeground); err != nil {
+func (t *try) inspectEvery() time.Duration {
+	if t.point == api.PointSteps && !t.podStarted {
+		return recheckDrainedEvery
+	}
+	return inspectEvery
+}
+
+// checkOn makes sure that a Job that has not ended should still run, and says what holds it up.
+func (r *Runner) checkOn(ctx context.Context, t *try, job *batchv1.Job) error {
+	report, err := r.inspect(ctx, job)
+	if err != nil {
 		return err
 	}
-	for deadline := time.Now().Add(removalLimit); time.Now().Before(deadline); {
-		pods, err := r.podsOf(ctx, job)
-		if err != nil || len(pods) == 0 {
-			return err
-		}
-		if err := wake.Sleep(ctx, nil, 500*time.Millisecond); err != nil {
+	t.podStarted = t.podStarted || report.started
+	if !t.podStarted && t.point == api.PointSteps {
+		err = r.requireDrained(ctx, t)
+	} else if t.needsNode() {
+		// The Job names its node, so it would run on a new Node of the same name.
+		_, err = kube.NodeOf(ctx, r.API, t.node())
+	}
+	if err != nil || time.Since(t.status.StartedAt.Time) < inspectEvery {
+		return err
+	}
+	return t.waitsFor(ctx, report.waiting)
+}
+
+// waitsOutStop reports whether a request to stop must wait for the try. A package manager that is
+// killed halfway leaves a worse node than a slow one, so only a forced release leaves a host script behind.
+func (r *Runner) waitsOutStop(ctx context.Context, t *try) bool {
+	if !t.onHost() || !t.podStarted {
+		return false
+	}
+	var latest api.NodeUpgrade
+	return r.Cache.Get(ctx, client.ObjectKeyFromObject(t.node()), &latest) == nil && !lifecycle.ForcedOut(&latest)
+}
+
+func (r *Runner) resumeJob(ctx context.Context, t *try, job *batchv1.Job) error {
+	if !t.podStarted {
+		if err := r.requireDrained(ctx, t); err != nil {
 			return err
 		}
 	}
-	r.Log.Warn("the pod of a stopped action has not gone", "record", t.task.Current().GetName(), "job", job.Name)
+	resume := fmt.Appendf(nil, `{"metadata":{"uid":%q,"annotations":{%q:"true"}},"spec":{"suspend":false}}`, job.UID, annotationResumed)
+	if err := r.API.Patch(ctx, job, client.RawPatch(types.MergePatchType, resume)); err != nil {
+		return fmt.Errorf("resume Job %s/%s: %w", job.Namespace, job.Name, err)
+	}
 	return nil
 }
 
-// discardJob removes a Job that has ended. If that fails, the Job goes with its record.
-func (r *Runner) discardJob(ctx context.Context, job *batchv1.Job) {
-	if err := r.deleteJob(ctx, job, metav1.DeletePropagationBackground); err != nil {
-		r.Log.Warn("could not delete a finished Job", "job", job.Name, "error", err)
+// cancelJob deletes a Job and waits for its pods to go, so that nothing overlaps with it.
+// It reports whether the kubelet has confirmed that none of them ever ran.
+func (r *Runner) cancelJob(ctx context.Context, t *try, job *batchv1.Job) (neverRan bool, err error) {
+	before, err := r.podsOf(ctx, job)
+	if deleteErr := r.deleteJob(ctx, job); err != nil || deleteErr != nil {
+		return false, errors.Join(deleteErr, err)
 	}
+	// The Job controller may have made a pod between the first list and the deletion.
+	after, err := r.podsOf(ctx, job)
+	if err != nil {
+		return false, err
+	}
+	left := map[types.UID]bool{}
+	for _, pod := range kube.Pointers(append(before.Items, after.Items...)) {
+		left[pod.UID], t.podStarted = true, t.podStarted || started(pod)
+	}
+	if len(left) == 0 {
+		return !t.podStarted, nil
+	}
+	limit := unstartedStopLimit
+	if t.podStarted {
+		limit = stopLimit
+	}
+	waiting, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	// Only a watch is sure to see a pod's last status, which is stored just before the pod is removed.
+	events, err := r.API.WatchPods(waiting, job.Namespace, metav1.ListOptions{LabelSelector: podsOfJob(job).String(), ResourceVersion: before.ResourceVersion})
+	if err != nil {
+		return false, err
+	}
+	defer events.Stop()
+	for event := range events.ResultChan() {
+		if pod, isPod := event.Object.(*corev1.Pod); isPod {
+			t.podStarted = t.podStarted || started(pod)
+			if event.Type == watch.Deleted {
+				delete(left, pod.UID)
+			}
+		}
+		if len(left) == 0 {
+			return !t.podStarted, nil
+		}
+	}
+	r.Log.Warn("the pod of a stopped action has not gone", "record", t.task.Current().GetName(), "job", job.Name)
+	return false, ctx.Err()
 }
 
-func (r *Runner) deleteJob(ctx context.Context, job *batchv1.Job, propagation metav1.DeletionPropagation) error {
-	return client.IgnoreNotFound(r.API.Delete(ctx, job, client.Preconditions{UID: &job.UID}, client.PropagationPolicy(propagation)))
+// abandonJob cancels the Job of a try that is being given up, if it has one. It reports whether something of it may still run.
+func (r *Runner) abandonJob(ctx context.Context, t *try) (mayBeRunning bool) {
+	ref := t.status.Job
+	if ref == nil || t.status.State != api.ActionRunning {
+		return false
+	}
+	neverRan, err := r.cancelJob(ctx, t, &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Namespace: ref.Namespace, Name: ref.Name, UID: ref.UID}})
+	if err != nil {
+		r.Log.Warn("could not cancel a Job", "job", ref.Name, "error", err)
+	}
+	return err != nil || t.onHost() && !neverRan
+}
+
+func (r *Runner) deleteJob(ctx context.Context, job *batchv1.Job) error {
+	return kube.DeleteJob(ctx, r.API, api.JobReference{Namespace: job.Namespace, Name: job.Name, UID: job.UID})
 }

@@ -11,12 +11,16 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"k8s.io/apimachinery/pkg/labels"
+
 	"github.com/noderoll/noderoll/internal/cluster/kube"
 )
 
 // podReport is what a Job's latest pod tells.
 type podReport struct {
 	pod *corev1.Pod
+	// started is set if a container of any of the Job's pods may have run.
+	started bool
 	// waiting says why the pod does not run yet.
 	waiting string
 	// failure says how it failed.
@@ -26,27 +30,42 @@ type podReport struct {
 	terminationMessage string
 }
 
-func (r *Runner) podsOf(ctx context.Context, job *batchv1.Job) ([]corev1.Pod, error) {
-	var pods corev1.PodList
-	err := r.API.List(ctx, &pods, client.InNamespace(job.Namespace), client.MatchingLabels{batchv1.ControllerUidLabel: string(job.UID)})
-	return pods.Items, err
+func podsOfJob(job *batchv1.Job) labels.Set {
+	return labels.Set{batchv1.ControllerUidLabel: string(job.UID)}
+}
+
+func (r *Runner) podsOf(ctx context.Context, job *batchv1.Job) (*corev1.PodList, error) {
+	pods := &corev1.PodList{}
+	return pods, r.API.List(ctx, pods, client.InNamespace(job.Namespace), client.MatchingLabels(podsOfJob(job)))
+}
+
+// started reports whether any of a pod's containers has run. The kubelet shows one that never did as terminated too, but with no start time.
+func started(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodRunning || pod.Status.Phase == corev1.PodSucceeded ||
+		slices.ContainsFunc(slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses), func(container corev1.ContainerStatus) bool {
+			ended := container.State.Terminated
+			return container.State.Running != nil || container.RestartCount > 0 || ended != nil && !ended.StartedAt.IsZero()
+		})
 }
 
 func (r *Runner) inspect(ctx context.Context, job *batchv1.Job) (podReport, error) {
-	pods, err := r.podsOf(ctx, job)
+	list, err := r.podsOf(ctx, job)
+	pods := list.Items
+	// A pod that has ended may have been removed since, and the Job still counts it.
+	ran := job.Status.Succeeded+job.Status.Failed > 0 || slices.ContainsFunc(kube.Pointers(pods), started)
 	if err != nil || len(pods) == 0 {
-		return podReport{cutOff: true, waiting: fmt.Sprintf("It has no pod; `kubectl -n %s describe job %s` says why", job.Namespace, job.Name)}, err
+		return podReport{started: ran, cutOff: true, waiting: fmt.Sprintf("It has no pod; `kubectl -n %s describe job %s` says why", job.Namespace, job.Name)}, err
 	}
 	// Times are whole seconds, so among a Job's pods the one that succeeded counts as the latest.
 	if i := slices.IndexFunc(pods, func(pod corev1.Pod) bool { return pod.Status.Phase == corev1.PodSucceeded }); i >= 0 {
-		return reportOn(&pods[i]), nil
+		return reportOn(&pods[i], ran), nil
 	}
 	latest := slices.MaxFunc(pods, func(a, b corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
-	return reportOn(&latest), nil
+	return reportOn(&latest, ran), nil
 }
 
-func reportOn(pod *corev1.Pod) podReport {
-	report := podReport{pod: pod, cutOff: pod.DeletionTimestamp != nil, failure: strings.TrimSpace(pod.Status.Reason + " " + pod.Status.Message)}
+func reportOn(pod *corev1.Pod, ran bool) podReport {
+	report := podReport{pod: pod, started: ran, cutOff: pod.DeletionTimestamp != nil, failure: strings.TrimSpace(pod.Status.Reason + " " + pod.Status.Message)}
 	for _, condition := range pod.Status.Conditions {
 		switch {
 		case condition.Type == corev1.DisruptionTarget && condition.Status == corev1.ConditionTrue:

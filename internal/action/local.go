@@ -90,6 +90,9 @@ func (execKind) prepare(context.Context, *try) error { return nil }
 
 func (k execKind) run(ctx context.Context, t *try) (result, error) {
 	if t.fresh {
+		if err := k.requireDrained(ctx, t); err != nil {
+			return result{}, err
+		}
 		env, err := k.environment(ctx, t, k.action.Env)
 		if err != nil {
 			return result{}, err
@@ -127,7 +130,7 @@ func (l *Local) await(ctx context.Context, t *try, id string, cause func(output 
 	}
 	running.end()
 	ended.output = running.output
-	ended.tidy = func(context.Context) { l.forget(id) }
+	ended.tidy = func() { l.forget(id) }
 	return ended, nil
 }
 

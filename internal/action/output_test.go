@@ -42,7 +42,7 @@ func TestTheMostActionsWithTheMostOutputFitInEtcd(t *testing.T) {
 	finish := func(i int) {
 		status := api.ActionStatus{Point: api.PointSteps, Name: fmt.Sprintf("%063d", i)}
 		status = conclude(status, &api.Action{}, result{outcome: failed, message: longest, output: longest}, time.Now())
-		if err := (&try{task: task, status: status}).record(t.Context()); err != nil {
+		if err := (&try{task: task, status: status}).record(t.Context(), ""); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -17,6 +17,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/cluster/drained"
 	"github.com/noderoll/noderoll/internal/cluster/kube"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
 	"github.com/noderoll/noderoll/internal/model/procedure"
@@ -48,9 +49,6 @@ type kind interface {
 	run(ctx context.Context, t *try) (result, error)
 }
 
-// refusal is an error that no repetition cures. It fails the try.
-type refusal struct{ error }
-
 // Config is what a Runner needs of the service that it runs in.
 type Config struct {
 	Service lifecycle.Service
@@ -68,13 +66,14 @@ type Config struct {
 type Runner struct {
 	Config
 	local *Local
-	// jobChanged is keyed by a Job's UID.
-	jobChanged wake.Hub
-	// recordChanged is keyed by the UID of a NodeUpgrade or a NodeRollout.
-	recordChanged wake.Hub
+	// changed is keyed by the UID of a Job, a NodeUpgrade or a NodeRollout.
+	changed wake.Hub
 }
 
-const rolloutIndex = "spec.rolloutUID"
+const (
+	rolloutIndex = "spec.rolloutUID"
+	ownerIndex   = "metadata.labels.owner"
+)
 
 // NewRunner returns a Runner for the given kinds of record. Without local, it runs no local action.
 func NewRunner(ctx context.Context, config Config, local *Local, kinds ...lifecycle.Record) (*Runner, error) {
@@ -88,17 +87,28 @@ func NewRunner(ctx context.Context, config Config, local *Local, kinds ...lifecy
 	if err != nil {
 		return nil, err
 	}
+	err = kube.IndexField(ctx, r.Cache, &batchv1.Job{}, ownerIndex, func(job *batchv1.Job) []string { return []string{job.Labels[api.LabelOwner]} })
+	if err != nil {
+		return nil, err
+	}
 	for _, kind := range kinds {
-		if err := kube.Watch(ctx, r.Cache, kind, func(record lifecycle.Record, _ bool) { r.recordChanged.Raise(string(record.GetUID())) }); err != nil {
+		if err := kube.Watch(ctx, r.Cache, kind, func(record lifecycle.Record, _ bool) { r.changed.Raise(string(record.GetUID())) }); err != nil {
 			return nil, err
 		}
 	}
-	return r, kube.Watch(ctx, r.Cache, &batchv1.Job{}, func(job *batchv1.Job, _ bool) { r.jobChanged.Raise(string(job.UID)) })
+	return r, kube.Watch(ctx, r.Cache, &batchv1.Job{}, func(job *batchv1.Job, _ bool) { r.changed.Raise(string(job.UID)) })
 }
 
 // Run runs the actions in order, skipping those that are done. If one fails, and
 // may not, it returns a sentence that says so. Asked to stop, it returns lifecycle.ErrStopped.
+// A step starts only on a node that is drained at that moment; otherwise Run returns a *NotDrained.
 func (r *Runner) Run(ctx context.Context, task Task, point api.Point, actions api.Actions) (failure string, err error) {
+	defer func() {
+		// A successor may be running Jobs that this process's copy of the record does not show.
+		if ctx.Err() == nil && (err == nil || EndsPhase(ctx, err) && !errors.Is(err, lifecycle.ErrSuperseded)) {
+			r.sweepJobs(ctx, task.Current())
+		}
+	}()
 	for i := range actions {
 		action := &actions[i]
 		status, err := r.runToEnd(ctx, task, point, action)
@@ -117,7 +127,7 @@ func (r *Runner) Run(ctx context.Context, task Task, point api.Point, actions ap
 
 func (r *Runner) runToEnd(ctx context.Context, task Task, point api.Point, action *api.Action) (api.ActionStatus, error) {
 	for {
-		t := &try{task: task, point: point, action: action, status: lifecycle.ActionStatus(task.Current(), point, action.Name)}
+		t := newTry(task, point, action)
 		if lifecycle.ActionEnded(t.status) {
 			return t.status, nil
 		}
@@ -131,16 +141,24 @@ func (r *Runner) runToEnd(ctx context.Context, task Task, point api.Point, actio
 func (r *Runner) runTry(ctx context.Context, t *try) error {
 	ctx, span := r.Tracer.Start(ctx, string(t.point)+"/"+t.action.Name)
 	defer span.End()
-	ended, err := r.try(ctx, t)
-	if refused := (refusal{}); errors.As(err, &refused) {
-		ended, err = result{outcome: failed, message: refused.Error()}, nil
-	}
-	if err != nil {
-		return err
-	}
 
+	var ended result
+	cause := t.throughErrors(ctx, func() (err error) {
+		ended, err = r.try(ctx, t)
+		return err
+	})
+	if cause != nil {
+		var endsTry bool
+		if ended, endsTry = t.resultOf(cause); !endsTry || ctx.Err() != nil {
+			return cause
+		}
+		ended.mayBeRunning = r.abandonJob(ctx, t) && !errors.Is(cause, kube.ErrNodeGone)
+		if ended.outcome == withdrawn && t.podStarted {
+			ended.outcome, ended.message = interrupted, "its pod started just as its node was found not to be drained, and was stopped"
+		}
+	}
 	t.status = conclude(t.status, t.action, ended, time.Now())
-	if err := t.record(ctx); err != nil {
+	if err := t.record(ctx, ""); err != nil {
 		return err
 	}
 	triesEnded.WithLabelValues(string(t.point), string(ended.outcome)).Inc()
@@ -148,11 +166,15 @@ func (r *Runner) runTry(ctx context.Context, t *try) error {
 		span.SetStatus(codes.Error, ended.message)
 	}
 	if ended.tidy != nil {
-		ended.tidy(ctx)
+		ended.tidy()
+	}
+	if errors.Is(cause, kube.ErrNodeGone) && ended.outcome == failed {
+		return cause
 	}
 	return nil
 }
 
+// try is safe to enter again after an error.
 func (r *Runner) try(ctx context.Context, t *try) (result, error) {
 	// The condition is judged once: a try that failed halfway may itself have changed what it looks at.
 	if t.status.Try == 0 {
@@ -162,7 +184,10 @@ func (r *Runner) try(ctx context.Context, t *try) (result, error) {
 	}
 	how, err := r.kindOf(ctx, t)
 	if err == nil && t.status.State != api.ActionRunning {
-		err = r.begin(ctx, t, how)
+		err = r.begin(ctx, t)
+	}
+	if err == nil && !t.prepared {
+		err = r.prepare(ctx, t, how)
 	}
 	if err != nil {
 		return result{}, err
@@ -170,8 +195,8 @@ func (r *Runner) try(ctx context.Context, t *try) (result, error) {
 	return how.run(ctx, t)
 }
 
-// begin records the next try.
-func (r *Runner) begin(ctx context.Context, t *try, how kind) error {
+// begin waits out the pause after a failure, and then starts the next try's clock.
+func (r *Runner) begin(ctx context.Context, t *try) error {
 	if t.status.Failures > 0 {
 		if err := wake.Sleep(ctx, t.task.Stop(), wake.Backoff(2+int(t.status.Failures), 30*time.Second)); err != nil {
 			return err
@@ -180,15 +205,42 @@ func (r *Runner) begin(ctx context.Context, t *try, how kind) error {
 	if wake.Closed(t.task.Stop()) {
 		return lifecycle.ErrStopped
 	}
+	if err := r.requireDrained(ctx, t); err != nil {
+		return err
+	}
 	t.status = api.ActionStatus{
 		Point: t.point, Name: t.action.Name, State: api.ActionRunning, StartedAt: new(metav1.NowMicro()),
 		Try: t.status.Try + 1, Failures: t.status.Failures, Interruptions: t.status.Interruptions,
 	}
 	t.fresh = true
+	return nil
+}
+
+// prepare records the try, once its kind has done what must come first.
+func (r *Runner) prepare(ctx context.Context, t *try, how kind) error {
 	if err := how.prepare(ctx, t); err != nil {
 		return err
 	}
-	return t.record(ctx)
+	err := t.record(ctx, "")
+	t.prepared = err == nil
+	return err
+}
+
+// requireDrained is called just before anything that could start a step. It reads the API server, never a cache.
+func (r *Runner) requireDrained(ctx context.Context, t *try) error {
+	if t.point != api.PointSteps || time.Since(t.drainedAt) < recheckDrainedEvery {
+		return nil
+	}
+	asked := time.Now()
+	node, pods, err := kube.NodeWithPods(ctx, r.API, t.node())
+	if err != nil {
+		return err
+	}
+	if whyNot := drained.WhyNot(t.node(), node, pods); whyNot != "" {
+		return &NotDrained{Why: whyNot}
+	}
+	t.drainedAt = asked
+	return nil
 }
 
 func (r *Runner) kindOf(ctx context.Context, t *try) (kind, error) {
@@ -206,7 +258,7 @@ func (r *Runner) kindOf(ctx context.Context, t *try) (kind, error) {
 	case action.HTTP != nil:
 		return httpKind{r}, nil
 	}
-	return nil, fmt.Errorf("%s is of a kind that this release does not know", describe(t.point, t.action.Name))
+	return nil, refusal{errors.New("it is of a kind that this release does not know")}
 }
 
 func describe(point api.Point, name string) string {

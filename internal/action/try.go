@@ -10,7 +10,11 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"errors"
+	"strings"
+
 	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/cluster/kube"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
 	"github.com/noderoll/noderoll/internal/model/procedure"
 	"github.com/noderoll/noderoll/internal/text/prose"
@@ -27,8 +31,55 @@ type try struct {
 	status api.ActionStatus
 	// fresh is set when this very call recorded the try, so that nothing can have started it yet.
 	fresh bool
+	// prepared is set once the try is on record, with its Job if it has one.
+	prepared bool
+	// podStarted is set once a container of its Job was seen to have run.
+	podStarted bool
+	// created stands in for the try's start until that is set, so that errors before it are timed too.
+	created time.Time
+	// drainedAt is when the node was last found drained.
+	drainedAt time.Time
 	// label names a look at the host, which is no action of the user's.
 	label string
+}
+
+// newTry returns the action's running try, or else what leads up to its next.
+func newTry(task Task, point api.Point, action *api.Action) *try {
+	t := &try{task: task, point: point, action: action, status: lifecycle.ActionStatus(task.Current(), point, action.Name), created: time.Now()}
+	t.prepared = t.status.State == api.ActionRunning && (t.status.Job != nil || !t.usesJob())
+	return t
+}
+
+// onHost reports whether the try's Job only starts and follows work that runs on the host itself.
+func (t *try) onHost() bool { return t.action.Host != nil || t.action.Reboot != nil }
+
+func (t *try) usesJob() bool { return t.onHost() || t.action.Job != nil }
+
+// needsNode reports whether the try's pod is tied to the node.
+func (t *try) needsNode() bool {
+	return t.node() != nil && (t.onHost() || t.action.Job != nil && t.action.Job.OnNode)
+}
+
+// resultOf returns how an error ends the try. It reports false if the try stays as it is on record.
+func (t *try) resultOf(cause error) (ended result, endsTry bool) {
+	running := t.status.State == api.ActionRunning
+	notDrained, isNotDrained := errors.AsType[*NotDrained](cause)
+	_, refused := errors.AsType[refusal](cause)
+	switch {
+	case refused:
+		return result{outcome: failed, message: cause.Error()}, true
+	case errors.Is(cause, kube.ErrNodeGone) && t.point == api.PointOnBackout:
+		// There is nothing left to undo on the node, but a later hook may have something to undo elsewhere.
+		return result{outcome: skipped, message: "its Node was deleted"}, true
+	case errors.Is(cause, kube.ErrNodeGone):
+		return result{outcome: failed, message: "its Node was deleted"}, running
+	case errors.Is(cause, lifecycle.ErrStopped):
+		return result{outcome: stopped}, running
+	case isNotDrained:
+		// An http try may have been sent already. It keeps its id, so that the receiver does the work once.
+		return result{outcome: withdrawn, message: "it was not started. " + notDrained.Why}, running && t.action.HTTP == nil
+	}
+	return result{}, false
 }
 
 type outcome string
@@ -39,6 +90,8 @@ const (
 	interrupted outcome = "interrupted"
 	stopped     outcome = "stopped"
 	skipped     outcome = "skipped"
+	// withdrawn is a try that is known not to have started, and so may safely be followed by another.
+	withdrawn outcome = "withdrawn"
 )
 
 // result is how a try ended.
@@ -48,8 +101,8 @@ type result struct {
 	output  string
 	// mayBeRunning is set when the host may still be at it. Nothing may follow such a try.
 	mayBeRunning bool
-	// tidy removes what the try left, once the result is safely recorded.
-	tidy func(context.Context)
+	// tidy forgets a local command, once the result is safely recorded.
+	tidy func()
 }
 
 // id is the same for whoever takes up this try, and differs from that of any other.
@@ -71,11 +124,19 @@ func (t *try) timeLeft() time.Duration {
 	if t.timeout() == 0 {
 		return math.MaxInt64
 	}
+	if t.status.State != api.ActionRunning {
+		return time.Until(t.created.Add(t.timeout()))
+	}
 	return time.Until(t.status.StartedAt.Add(t.timeout()))
 }
 
 func (t *try) timedOut() result {
 	return result{outcome: failed, message: fmt.Sprintf("it was not done within its timeout of %s", prose.Duration(t.timeout()))}
+}
+
+// timedOutWaiting adds why the try's pod had not started, if that is known.
+func (t *try) timedOutWaiting(waiting string) string {
+	return strings.TrimSuffix(t.timedOut().message+". "+waiting, ". ")
 }
 
 // node returns the NodeUpgrade, or nil in a rollout's own hooks.
@@ -92,13 +153,13 @@ func (t *try) rolloutName() string {
 }
 
 // record writes the try's status, and has the record say so.
-func (t *try) record(ctx context.Context) error {
+func (t *try) record(ctx context.Context, detail string) error {
 	return t.task.Amend(ctx, func(record lifecycle.Record) {
 		lifecycle.SetActionStatus(record, t.status)
 		shedOutput(record.GetProgress().Actions, t.status)
 		switch t.status.State {
 		case api.ActionRunning:
-			lifecycle.Say(record, reasonRunning, t.running(""))
+			lifecycle.Say(record, reasonRunning, t.running(detail))
 		case api.ActionPending:
 			lifecycle.Say(record, reasonRunning, fmt.Sprintf("%s is tried again after this: %s", describe(t.point, t.action.Name), t.status.Message))
 		}
@@ -122,6 +183,8 @@ func (t *try) running(detail string) string {
 	}
 	if t.timeout() > 0 {
 		message += fmt.Sprintf(", for at most %s", prose.Duration(t.timeout()))
+	} else {
+		message += ", with no timeout. " + lifecycle.WayOut(t.task.Current())
 	}
 	if detail != "" {
 		message += ". " + detail
@@ -135,8 +198,9 @@ func conclude(status api.ActionStatus, action *api.Action, ended result, now tim
 	status.Message = prose.Sentence(prose.Head(prose.Line(ended.message), 512))
 	status.Output = prose.Tail(prose.Printable(ended.output), maxOutput)
 	status.State = api.ActionFailed
-	if status.MayBeRunning = ended.mayBeRunning; status.MayBeRunning {
-		status.Message += " It may still be running on the host."
+	status.MayBeRunning = ended.mayBeRunning
+	if status.MayBeRunning {
+		status.Message = strings.TrimSpace(status.Message + " It may still be running on the host.")
 		return status
 	}
 	switch ended.outcome {
@@ -146,8 +210,14 @@ func conclude(status api.ActionStatus, action *api.Action, ended result, now tim
 		status.State = api.ActionSkipped
 	case stopped:
 		status.State = api.ActionStopped
+	case withdrawn:
+		status.Interruptions++
+		if status.Interruptions <= maxInterruptions {
+			status.State = api.ActionPending
+		}
 	case failed:
-		if status.Failures++; status.Failures <= action.Retries {
+		status.Failures++
+		if status.Failures <= action.Retries {
 			status.State = api.ActionPending
 		}
 	case interrupted:

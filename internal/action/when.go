@@ -16,9 +16,7 @@ import (
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/cluster/kube"
 	"github.com/noderoll/noderoll/internal/model/kubeversion"
-	"github.com/noderoll/noderoll/internal/model/lifecycle"
 	"github.com/noderoll/noderoll/internal/text/prose"
-	"github.com/noderoll/noderoll/internal/wake"
 )
 
 // Applies judges a condition for the task's node. It returns why the condition does not hold, or
@@ -91,7 +89,19 @@ func outsideRanges(when *api.When, from, to string) (whyNot string, err error) {
 
 // probe makes sure that the host can run actions, and looks for a path on it. It changes nothing, so it needs no record.
 func (r *Runner) probe(ctx context.Context, task Task, path string) (exists bool, err error) {
-	t := &try{task: task, action: &api.Action{Name: "probe"}, status: api.ActionStatus{StartedAt: new(metav1.NowMicro())}, label: "A look at the host"}
+	t := &try{
+		task: task, action: &api.Action{Name: "probe", Job: &api.JobAction{OnNode: true}}, label: "A look at the host",
+		status: api.ActionStatus{State: api.ActionRunning, StartedAt: new(metav1.NowMicro())},
+	}
+	err = t.throughErrors(ctx, func() (err error) {
+		t.status.Job = nil
+		exists, err = r.probeOnce(ctx, t, path)
+		return err
+	})
+	return exists, err
+}
+
+func (r *Runner) probeOnce(ctx context.Context, t *try, path string) (exists bool, err error) {
 	node, err := kube.NodeOf(ctx, r.API, t.node())
 	if err != nil {
 		return false, err
@@ -99,22 +109,24 @@ func (r *Runner) probe(ctx context.Context, task Task, path string) (exists bool
 	if system := node.Status.NodeInfo.OperatingSystem; system != "" && system != "linux" {
 		return false, refusal{fmt.Errorf("it runs %s, and they need Linux with systemd; leave it out with the nodeSelector", system)}
 	}
-	job := r.hostJob(t, strings.ToLower(rand.Text()[:12]), "probe.sh", map[string]string{"NODEROLL_PATH": path})
-	// Here a pod that fails is the answer, and a Job that a crash leaves behind removes itself.
+	job := r.hostJob(t, node, strings.ToLower(rand.Text()[:12]), "probe.sh", map[string]string{"NODEROLL_PATH": path})
+	// Here a pod that fails is the answer, and a Job that cannot be deleted removes itself.
 	job.Spec.Template.Spec.RestartPolicy = corev1.RestartPolicyNever
 	job.Spec.Suspend, job.Spec.BackoffLimit, job.Spec.TTLSecondsAfterFinished = nil, new(int32(1)), new(int32(10*time.Minute/time.Second))
-	if t.status.Job, err = r.startJob(ctx, job); err != nil {
+	if err := r.startJob(ctx, t, job); err != nil {
 		return false, err
 	}
-	defer r.discardJob(ctx, job)
-	ended, err := r.followJob(ctx, t, t.status.Job, task.Stop())
+	defer func() {
+		if err := r.deleteJob(ctx, job); err != nil {
+			r.Log.Warn("could not delete a finished Job", "job", job.Name, "error", err)
+		}
+	}()
+	ended, err := r.followJob(ctx, t)
 	switch {
 	case err != nil:
 		return false, err
-	case wake.Closed(task.Stop()):
-		return false, lifecycle.ErrStopped
-	case ended == nil:
-		return false, errors.New("the Job that looks at the host was deleted")
+	case ended == nil || suspendedByOthers(ended):
+		return false, errors.New("the Job that looks at the host was deleted or suspended")
 	}
 	pod, err := r.inspect(ctx, ended)
 	if err != nil {
@@ -125,6 +137,8 @@ func (r *Runner) probe(ctx context.Context, task Task, path string) (exists bool
 		return report.State == statePresent, nil
 	case report.State == stateNoSystemd:
 		return false, refusal{errors.New(noSystemd)}
+	case report.State == stateWrongHost:
+		return false, refusal{errors.New(withLastLine(wrongHost, output))}
 	case jobVerdict(ended) == nil:
 		return false, refusal{fmt.Errorf("no pod ran on it within %s. %s", prose.Duration(t.timeout()), pod.waiting)}
 	default:

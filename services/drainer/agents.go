@@ -53,7 +53,7 @@ func (d *drain) awaitVolumeDetachment(ctx context.Context, node *snapshot) ([]ap
 func (d *drain) raiseFence(ctx context.Context, node *snapshot) ([]api.Blocker, error) {
 	upgrade := d.task.Record()
 	mode := procedure.DaemonSets(&upgrade.Spec.Procedure, upgrade.Spec.FromVersion)
-	needed := slices.ContainsFunc(node.pods, func(pod *pod) bool { return !pod.stays() }) || mode == api.DaemonSetsEvictAll && !node.lastNode
+	needed := node.hasPodToEvict() || mode == api.DaemonSetsEvictAll && !node.lastNode
 	wanted := mode != api.DaemonSetsKeep && (needed || upgrade.Status.Changes.Fence != "")
 	if !wanted || d.fenced && fence.Tainted(node.Node) {
 		return nil, nil

@@ -51,6 +51,10 @@ func (d *drain) cordon(ctx context.Context, node *snapshot) ([]api.Blocker, erro
 	err := d.cluster.editNode(ctx, d.task.Record(), func(live *corev1.Node) error {
 		err := d.task.Update(ctx, func(upgrade *api.NodeUpgrade) error {
 			d.intendCordon(&upgrade.Status.Changes, live)
+			// Someone lifted the cordon. What came meanwhile did not come despite it, and so is evicted.
+			if d.needsCordon(live) && live.Annotations[api.AnnotationCordonedBy] == upgrade.Name {
+				upgrade.Status.Drain.NewestPod = new(metav1.Now())
+			}
 			return nil
 		})
 		if d.needsCordon(live) {

@@ -8,7 +8,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"slices"
+
 	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/action"
 	"github.com/noderoll/noderoll/internal/cluster/drained"
 	"github.com/noderoll/noderoll/internal/cluster/kube"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
@@ -50,6 +53,8 @@ type drain struct {
 	watching map[string]func()
 	// timeoutStart is when drain.timeout began to run. A wait that is outside the timeout moves it on.
 	timeoutStart time.Time
+	// awaitingGrace is set while only a pod's grace period keeps the drain from timing out.
+	awaitingGrace bool
 	// began is its place in the budget queue.
 	began time.Time
 	// wave holds the pods that the latest round tried to evict.
@@ -75,6 +80,10 @@ func (d *drainer) drain(ctx context.Context, task worker.NodeTask) (lifecycle.Mo
 		verdicts: map[types.UID]cachedVerdict{}, evictions: map[types.UID]eviction{},
 		workloads: map[types.UID]surgeTarget{}, refusedSince: map[types.UID]time.Time{},
 	}
+	run.timeoutStart = run.began
+	if begun := task.Record().Status.Drain; begun != nil {
+		run.timeoutStart = begun.StartedAt.Time
+	}
 	defer run.stopWatching()
 	defer run.enqueue(nil)
 	defer run.forgetAllowedPods()
@@ -88,37 +97,20 @@ func (d *drain) run(ctx context.Context) (lifecycle.Move, error) {
 		if wake.Closed(d.task.Stop()) {
 			return lifecycle.Move{}, lifecycle.ErrStopped
 		}
-		node, err := d.takeSnapshot(ctx, live)
+		move, blockers, err := d.round(ctx, live)
+		if err != nil && action.EndsPhase(ctx, err) || err == nil && move.Event != "" {
+			return move, err
+		}
 		if err != nil {
-			return lifecycle.Move{}, err
-		}
-		if denials := d.denials(ctx, node); len(denials) > 0 {
-			return d.giveUp(lifecycle.ReasonPolicyDenied, "", denials), ctx.Err()
-		}
-		if err := d.begin(ctx, node); err != nil {
-			return lifecycle.Move{}, err
-		}
-		wasFenced := d.fenced
-		d.wave = nil
-		blockers, err := d.advance(ctx, node)
-		d.enqueue(d.wave)
-		if err != nil {
-			return lifecycle.Move{}, err
-		}
-
-		// A pod could have been bound after this snapshot, if the fence has closed only since.
-		if len(blockers) == 0 && live && wasFenced == d.fenced && d.isDrained(node) {
-			return lifecycle.Move{Event: schemas.NodeDrained}, d.task.Update(ctx, func(upgrade *api.NodeUpgrade) error {
-				node.noteStays(upgrade)
-				return nil
-			})
-		}
-		if timeout := d.timeout(); len(blockers) > 0 && timeout > 0 && time.Since(d.timeoutStart) >= timeout {
-			return d.giveUp(lifecycle.ReasonDrainTimedOut, fmt.Sprintf("The drain was not done within %s. ", prose.Duration(timeout)), blockers), nil
+			// As a blocker, an error shows in the status and runs into the timeout.
+			blockers = []api.Blocker{errorBlocker(err)}
 		}
 		live = len(blockers) == 0
 		if live {
 			continue
+		}
+		if d.timedOut() {
+			return d.giveUp(lifecycle.ReasonDrainTimedOut, fmt.Sprintf("The drain was not done within %s. ", prose.Duration(d.timeout())), blockers), nil
 		}
 		if err := d.report(ctx, blockers); err != nil {
 			return lifecycle.Move{}, err
@@ -129,6 +121,46 @@ func (d *drain) run(ctx context.Context) (lifecycle.Move, error) {
 	}
 }
 
+// round looks at the node once, and does what can be done. With neither a move nor blockers, it asks for a live look.
+func (d *drain) round(ctx context.Context, live bool) (lifecycle.Move, []api.Blocker, error) {
+	d.wave = nil
+	defer func() { d.enqueue(d.wave) }()
+	node, err := d.takeSnapshot(ctx, live)
+	if err != nil {
+		return lifecycle.Move{}, nil, err
+	}
+	if denials := d.denials(ctx, node); len(denials) > 0 {
+		return d.giveUp(lifecycle.ReasonPolicyDenied, "", denials), nil, ctx.Err()
+	}
+	if err := d.begin(ctx, node); err != nil {
+		return lifecycle.Move{}, nil, err
+	}
+	wasFenced := d.fenced
+	blockers, err := d.advance(ctx, node)
+	// A pod could have been bound after this snapshot, if the fence has closed only since.
+	current := live && wasFenced == d.fenced
+	if err != nil || len(blockers) > 0 || !current || !d.isDrained(node) {
+		return lifecycle.Move{}, blockers, err
+	}
+	return lifecycle.Move{Event: schemas.NodeDrained}, nil, d.task.Update(ctx, func(upgrade *api.NodeUpgrade) error {
+		node.noteStays(upgrade)
+		return nil
+	})
+}
+
+// timedOut holds the timeout back for a pod that is stopping within its grace period. To give up would
+// not bring that pod back, and each later attempt would evict its replacement for nothing.
+// What is left to do after it gets the whole timeout.
+func (d *drain) timedOut() bool {
+	overdue := d.timeout() > 0 && time.Since(d.timeoutStart) >= d.timeout()
+	stopping := slices.ContainsFunc(d.wave, func(pod podEviction) bool { return stoppingInTime(pod.Pod, time.Now()) })
+	d.awaitingGrace = stopping && (overdue || d.awaitingGrace)
+	if d.awaitingGrace {
+		d.timeoutStart = time.Now()
+	}
+	return overdue && !stopping
+}
+
 func (d *drain) spec() *api.Drain { return &d.task.Record().Spec.Procedure.Drain }
 
 func (d *drain) timeout() time.Duration { return d.spec().Timeout.Or(procedure.DefaultTimeout) }
@@ -136,11 +168,8 @@ func (d *drain) timeout() time.Duration { return d.spec().Timeout.Or(procedure.D
 // begin records, in one write, what the node was like and what is about to change on it.
 func (d *drain) begin(ctx context.Context, node *snapshot) error {
 	if d.task.Record().Status.Drain == nil {
-		status := &api.DrainStatus{StartedAt: metav1.NowMicro()}
+		status := &api.DrainStatus{StartedAt: metav1.NowMicro(), NewestPod: node.newestPod()}
 		for _, pod := range node.pods {
-			if status.NewestPod == nil || status.NewestPod.Before(&pod.CreationTimestamp) {
-				status.NewestPod = new(pod.CreationTimestamp)
-			}
 			if daemonSet := kube.DaemonSetOf(pod.Pod); daemonSet != "" && kube.PodReady(pod.Pod) {
 				status.ReadyDaemonSets = append(status.ReadyDaemonSets, daemonSet)
 			}
@@ -154,15 +183,14 @@ func (d *drain) begin(ctx context.Context, node *snapshot) error {
 			return err
 		}
 	}
-	if d.timeoutStart.IsZero() {
-		d.timeoutStart = d.task.Record().Status.Drain.StartedAt.Time
-	}
 	return nil
 }
 
 // awaitKubelet holds the drain of a node that is not Ready: no one there would confirm that a pod has stopped.
 func (d *drain) awaitKubelet(_ context.Context, node *snapshot) ([]api.Blocker, error) {
-	if kube.NodeReady(node.Node) {
+	// Between two steps the kubelet may be down on purpose, which matters only if there is a pod to stop.
+	nothingToStop := d.task.Record().Status.HostChanged && !node.hasPodToEvict()
+	if kube.NodeReady(node.Node) || nothingToStop {
 		return nil, nil
 	}
 	return []api.Blocker{{Reason: lifecycle.ReasonNodeNotReady, Message: "The node is not Ready. The drain goes on when its kubelet reports again."}}, nil
@@ -190,8 +218,8 @@ func (d *drain) report(ctx context.Context, blockers []api.Blocker) error {
 	d.reported = time.Now()
 	return d.task.Update(ctx, func(upgrade *api.NodeUpgrade) error {
 		lifecycle.Block(upgrade, blockers)
-		if startedAt := &upgrade.Status.Drain.StartedAt; d.timeoutStart.Sub(startedAt.Time) > d.timeout()/10+recheckEvery {
-			*startedAt = metav1.NewMicroTime(d.timeoutStart)
+		if begun := upgrade.Status.Drain; begun != nil && d.timeoutStart.Sub(begun.StartedAt.Time) > d.timeout()/10+recheckEvery {
+			begun.StartedAt = metav1.NewMicroTime(d.timeoutStart)
 		}
 		return nil
 	})
@@ -215,6 +243,7 @@ func (s *snapshot) noteStays(upgrade *api.NodeUpgrade) {
 		}
 	}
 	upgrade.Status.Drain.Stays = stays
+	upgrade.Status.Drain.SpecHash = procedure.DrainHash(&upgrade.Spec.Procedure, upgrade.Spec.FromVersion)
 }
 
 func (d *drain) giveUp(reason, lead string, blockers []api.Blocker) lifecycle.Move {

@@ -10,6 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/cluster/index/indextest"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
@@ -128,6 +130,22 @@ func TestDrain(t *testing.T) {
 			spec: api.Drain{Timeout: "3m", Rules: []api.DrainRule{rule("web", api.DrainDeleteIgnoringBudget)}}, workloads: []indextest.Workload{app("web")},
 			prepare: func(c *scriptedCluster) { c.refuse = map[string]error{"web-0": errors.New("connection refused")} },
 			effects: []string{cordons, "evict web-0"}, reason: lifecycle.ReasonDrainTimedOut,
+		},
+		"a grace period outlasts the timeout, and the next wave gets a whole one": {
+			spec:      api.Drain{Timeout: "1m", Rules: []api.DrainRule{{PodSelector: indextest.Selector("web"), Order: new(int32(1))}}},
+			workloads: []indextest.Workload{app("slow", func(pod *corev1.Pod) { pod.Spec.TerminationGracePeriodSeconds = new(int64(150)) }), app("web")},
+			prepare: func(c *scriptedCluster) {
+				webhookRefuses(c)
+				c.after(200*time.Second+time.Millisecond, "web-0 is moved", func() { c.put(c.pod("web-0"), true) })
+			},
+			effects: []string{cordons, "evict slow-0", "slow-0 is gone", "evict web-0", "web-0 is moved"},
+		},
+		"a finished pod that never goes is waited for, and then left": {
+			workloads: []indextest.Workload{app("done", func(pod *corev1.Pod) {
+				pod.Status.Phase, pod.DeletionTimestamp = corev1.PodSucceeded, new(metav1.Now())
+			})},
+			prepare: func(c *scriptedCluster) { c.after(unmountTime-time.Second, "it is still there", func() {}) },
+			effects: []string{cordons, "it is still there"},
 		},
 		"a cordon that someone lifts is put back": {
 			workloads: []indextest.Workload{app("web")},

@@ -9,11 +9,36 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/util/duration"
 
+	"k8s.io/utils/ptr"
+
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/cluster/kube"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
 	"github.com/noderoll/noderoll/internal/text/prose"
 )
+
+const (
+	// killTime is how long after a pod's grace period the kubelet gets to kill it and to say so.
+	killTime = 10 * time.Second
+	// unmountTime is how long after that a finished pod is waited for. One that is still there then is left.
+	unmountTime = 30 * time.Second
+)
+
+// stoppingInTime reports whether a pod is terminating, and has yet to use up the time that this may take.
+func stoppingInTime(pod *corev1.Pod, now time.Time) bool {
+	// The timestamp is when its grace period ends. The kubelet cuts that to 0 once the pod has stopped.
+	switch {
+	case pod.DeletionTimestamp == nil:
+		return false
+	case kube.PodFinished(pod):
+		return now.Before(pod.DeletionTimestamp.Add(unmountTime))
+	}
+	return ptr.Deref(pod.DeletionGracePeriodSeconds, 0) > 0 && now.Before(pod.DeletionTimestamp.Add(killTime))
+}
+
+func errorBlocker(err error) api.Blocker {
+	return api.Blocker{Reason: lifecycle.ReasonError, Message: "The drainer keeps trying, and goes on when this error has ended: " + err.Error()}
+}
 
 // terminating explains a pod that was evicted and has not gone.
 func terminating(pod *corev1.Pod) api.Blocker {
@@ -30,7 +55,10 @@ func terminating(pod *corev1.Pod) api.Blocker {
 	case overdue > 0 && len(pod.Finalizers) > 0:
 		blocker.Message = fmt.Sprintf("Pod %s has been held by the finalizer %s for %s. It goes when the controller behind that finalizer removes it; noderoll never does.",
 			kube.Key(pod), strings.Join(pod.Finalizers, " and "), age(overdue))
-	case overdue > 10*time.Second:
+	case kube.PodFinished(pod):
+		blocker.Message = fmt.Sprintf("Pod %s has stopped, and its kubelet has yet to unmount its volumes. It is waited for until %s after its grace period.",
+			kube.Key(pod), prose.Duration(unmountTime))
+	case overdue > killTime:
 		blocker.Message = fmt.Sprintf("Pod %s is %s past its grace period. It goes when the kubelet confirms that it has stopped.", kube.Key(pod), age(overdue))
 	}
 	return blocker

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/action"
 	"github.com/noderoll/noderoll/internal/cluster/kube"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
 	"github.com/noderoll/noderoll/internal/model/procedure"
@@ -25,26 +26,26 @@ import (
 
 // restore lifts the fence, and waits until an upgraded node is fit to be checked: Ready, with the agents that it had.
 func (d *drainer) restore(ctx context.Context, task worker.NodeTask) (lifecycle.Move, error) {
-	if task.Record().Status.Changes.Fence != "" {
-		if err := d.changes.Fence(ctx, task.Record()); err != nil {
-			return lifecycle.Move{}, err
-		}
-		err := task.Update(ctx, func(upgrade *api.NodeUpgrade) error {
-			upgrade.Status.Changes.Fence = ""
-			return nil
-		})
-		if err != nil {
-			return lifecycle.Move{}, err
-		}
-	}
 	changed := wake.NewSignal()
 	defer d.changed.Subscribe(task.Record().Spec.NodeName, changed)()
 	timeout := task.Record().Spec.Procedure.Upgrade.ConfirmTimeout.Or(procedure.DefaultConfirmTimeout)
 
 	for started := time.Now(); ; {
-		blockers, err := d.restoreBlockers(ctx, task.Record())
-		if err != nil || len(blockers) == 0 {
-			return lifecycle.Move{Event: schemas.NodeRestored}, err
+		var blockers []api.Blocker
+		err := d.liftFence(ctx, task)
+		if err == nil {
+			blockers, err = d.restoreBlockers(ctx, task.Record())
+		}
+		switch {
+		case err != nil && action.EndsPhase(ctx, err):
+			return lifecycle.Move{}, err
+		case err != nil:
+			blockers = []api.Blocker{errorBlocker(err)}
+		case len(blockers) == 0:
+			return lifecycle.Move{Event: schemas.NodeRestored}, nil
+		}
+		if wake.Closed(task.Stop()) {
+			return lifecycle.Move{}, lifecycle.ErrStopped
 		}
 		if timeout > 0 && time.Since(started) >= timeout {
 			reason, summary := lifecycle.Summarize(blockers)
@@ -57,10 +58,23 @@ func (d *drainer) restore(ctx context.Context, task worker.NodeTask) (lifecycle.
 		if err != nil {
 			return lifecycle.Move{}, err
 		}
-		if err := changed.Wait(ctx, nil, 2*time.Second); err != nil {
+		if err := changed.Wait(ctx, task.Stop(), 2*time.Second); err != nil {
 			return lifecycle.Move{}, err
 		}
 	}
+}
+
+func (d *drainer) liftFence(ctx context.Context, task worker.NodeTask) error {
+	if task.Record().Status.Changes.Fence == "" {
+		return nil
+	}
+	if err := d.changes.Fence(ctx, task.Record()); err != nil {
+		return err
+	}
+	return task.Update(ctx, func(upgrade *api.NodeUpgrade) error {
+		upgrade.Status.Changes.Fence = ""
+		return nil
+	})
 }
 
 func (d *drainer) restoreBlockers(ctx context.Context, upgrade *api.NodeUpgrade) ([]api.Blocker, error) {

@@ -6,12 +6,17 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/cluster/index"
 	"github.com/noderoll/noderoll/internal/cluster/input"
 	"github.com/noderoll/noderoll/internal/cluster/kube"
 	"github.com/noderoll/noderoll/internal/cluster/placement"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
+	"github.com/noderoll/noderoll/internal/model/procedure"
 	"github.com/noderoll/noderoll/internal/policy"
 )
 
@@ -37,6 +42,8 @@ type pod struct {
 	volumes []string
 	// pinnedBy says why it can run on this node alone, or is "".
 	pinnedBy string
+	// unmounting is set for a finished pod whose termination the drain waits for.
+	unmounting bool
 	// blockers say why the pod must not be evicted just now.
 	blockers []api.Blocker
 	verdict  policy.Verdict
@@ -58,7 +65,23 @@ type cachedVerdict struct {
 	at              time.Time
 }
 
-func (p *pod) stays() bool { return len(p.verdict.Keep) > 0 }
+// stays reports whether the drain leaves the pod, and does not wait for it. A pod that has finished is
+// still waited for while it terminates, because the kubelet has yet to unmount its volumes.
+func (p *pod) stays() bool { return len(p.verdict.Keep) > 0 && !p.unmounting }
+
+func (s *snapshot) hasPodToEvict() bool {
+	return slices.ContainsFunc(s.pods, func(pod *pod) bool { return !pod.stays() && !kube.ActionPod(pod.Pod) })
+}
+
+// newestPod returns when the newest of the pods was created, or nil if there is none.
+func (s *snapshot) newestPod() (newest *metav1.Time) {
+	for _, pod := range s.pods {
+		if newest == nil || newest.Before(&pod.CreationTimestamp) {
+			newest = new(pod.CreationTimestamp)
+		}
+	}
+	return newest
+}
 
 func (p *pod) findings(findings []policy.Finding, reason string) []api.Blocker {
 	return policy.Blockers(findings, api.Blocker{Reason: reason, Pod: kube.Key(p)})
@@ -117,11 +140,13 @@ func (d *drain) describe(s *snapshot) {
 	s.rollout = d.rolloutFacts(upgrade)
 	facts := d.index.DrainOf(s.rollout, &upgrade.Spec.Procedure, s.Node, upgrade.Spec.FromVersion, upgrade.Status.Drain, time.Now())
 	s.lastNode = facts.LastNode()
+	evicts := procedure.Mode(&upgrade.Spec.Procedure) == api.ModeDrain
 	budgets := map[*index.Budget]*budget{}
 	for _, object := range s.objects {
 		indexed := &index.Pod{Object: object, Budgets: d.index.BudgetsOf(object)}
 		described := &pod{Pod: object, volumes: d.index.VolumesOf(object), pinnedBy: placement.Tie(d.index, object)}
 		described.query, described.rule = facts.Query(indexed)
+		described.unmounting = evicts && kube.PodFinished(object) && !kube.ActionPod(object) && stoppingInTime(object, time.Now())
 		charged := indexed.Charged()
 		if charged != nil && budgets[charged] == nil {
 			d.watch(charged.Key)

@@ -70,7 +70,8 @@ func (h hookrunner) settle(ctx context.Context, task worker.NodeTask) (lifecycle
 	if err := task.Say(ctx, "Soaking", "It is back in service, and keeps its slot until "+until.UTC().Format(time.RFC3339)+"."); err != nil {
 		return move, err
 	}
-	return move, wake.Sleep(ctx, nil, min(soak, time.Until(until)))
+	// Only a forced release stops a node this late. It has passed every check, so it completes.
+	return move, wake.Sleep(ctx, task.Stop(), min(soak, time.Until(until)))
 }
 
 // compensate runs the onBackout hooks, and sends the node where its backout says.

@@ -3,7 +3,6 @@ package planner
 import (
 	"context"
 	"crypto/rand"
-	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -14,7 +13,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
-	"github.com/noderoll/noderoll/internal/action"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
 	"github.com/noderoll/noderoll/schemas"
 )
@@ -49,6 +47,13 @@ func (w moveUpgrade) execute(ctx context.Context, e *executor) error {
 	return advance(ctx, e, w.upgrade, w.move, nil)
 }
 
+func (w skipLostNode) execute(ctx context.Context, e *executor) error {
+	if err := e.deleteGivenUpJobs(ctx, w.upgrade); err != nil {
+		return err
+	}
+	return advance(ctx, e, w.upgrade, lifecycle.NodeGone(w.upgrade), nil)
+}
+
 func (w setBlockers) execute(ctx context.Context, e *executor) error {
 	return setStatus(ctx, e, w.upgrade, func(next *api.NodeUpgrade) { lifecycle.Block(next, w.blockers) })
 }
@@ -62,8 +67,11 @@ func (w requestBackOut) execute(ctx context.Context, e *executor) error {
 
 func (w grantRequest) execute(ctx context.Context, e *executor) error {
 	upgrade, request := w.upgrade, w.upgrade.Spec.Request
-	busy, err := e.awaitHostActions(ctx, upgrade, request)
-	if busy || err != nil {
+	blockers, err := e.revokeActions(ctx, upgrade, request.Force)
+	if len(blockers) > 0 && !slices.Equal(upgrade.Status.Blockers, blockers) {
+		err = setStatus(ctx, e, upgrade, func(next *api.NodeUpgrade) { next.Status.Blockers = blockers })
+	}
+	if len(blockers) > 0 || err != nil {
 		return err
 	}
 	if w.procedureFrom != nil {
@@ -154,28 +162,4 @@ func (e *executor) copyProcedure(ctx context.Context, rollout *api.NodeRollout, 
 		return upgrade, nil
 	}
 	return writeObject(ctx, e, upgrade, func(next *api.NodeUpgrade) { next.Spec.Procedure = *rollout.Spec.Procedure.DeepCopy() })
-}
-
-// awaitHostActions reports whether a request must wait, because a host action that was given up may still be running on the node.
-func (e *executor) awaitHostActions(ctx context.Context, upgrade *api.NodeUpgrade, request *api.Request) (busy bool, err error) {
-	for _, status := range upgrade.Status.Actions {
-		if request.Force || !status.MayBeRunning || status.Job == nil {
-			continue
-		}
-		follower, err := action.ReadJob(ctx, e.api, status.Job)
-		if err != nil {
-			return false, err
-		}
-		if !action.StillRunning(status, follower) {
-			continue
-		}
-		blockers := []api.Blocker{{Reason: lifecycle.ReasonStillRunning, Message: fmt.Sprintf(
-			"Action %s may still be running on the host. The request goes on when Job %s/%s has seen it end; --force does not wait.",
-			status.Name, status.Job.Namespace, status.Job.Name)}}
-		if !slices.Equal(upgrade.Status.Blockers, blockers) {
-			err = setStatus(ctx, e, upgrade, func(next *api.NodeUpgrade) { next.Status.Blockers = blockers })
-		}
-		return true, err
-	}
-	return false, nil
 }

@@ -103,7 +103,8 @@ func resetForRetry(upgrade *api.NodeUpgrade, redoSteps bool) {
 	var latest *api.ActionStatus
 	for i := range upgrade.Status.Actions {
 		status := &upgrade.Status.Actions[i]
-		if redoSteps && status.Point == api.PointSteps {
+		// A try that was still open when the node failed is long past its timeout, and may be of another kind by now.
+		if redoSteps && status.Point == api.PointSteps || status.State == api.ActionRunning {
 			lifecycle.Rearm(status)
 		}
 		// Only the latest failure stopped the node. Any earlier one was tolerated by onFailure: Continue.

@@ -53,6 +53,9 @@ type moveUpgrade struct {
 	move    lifecycle.Move
 }
 
+// skipLostNode takes back the failure of an untouched node, once its Node turns out to be gone.
+type skipLostNode struct{ upgrade *api.NodeUpgrade }
+
 // setBlockers records what a node waits for.
 type setBlockers struct {
 	upgrade  *api.NodeUpgrade

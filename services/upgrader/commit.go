@@ -3,6 +3,9 @@ package upgrader
 import (
 	"context"
 
+	"fmt"
+	"time"
+
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/cluster/drained"
 	"github.com/noderoll/noderoll/internal/cluster/kube"
@@ -11,6 +14,9 @@ import (
 	"github.com/noderoll/noderoll/internal/wake"
 	"github.com/noderoll/noderoll/schemas"
 )
+
+// maxRefills is how often in a row a node is drained again for one step, before it is clear that something keeps filling it.
+const maxRefills = 5
 
 // commit checks live that the node is still drained, then writes hostChanged.
 // If it is not, commit returns the move that turns it back.
@@ -26,8 +32,8 @@ func (u *upgrader) commit(ctx context.Context, task worker.NodeTask) (lifecycle.
 	if err != nil {
 		return lifecycle.Move{}, err
 	}
-	if flaw := drained.WhyNot(upgrade, node, pods); flaw != "" {
-		return lifecycle.Move{Event: schemas.NodeRefilled, Reason: "NotDrained", Message: flaw}, nil
+	if whyNot := drained.WhyNot(upgrade, node, pods); whyNot != "" {
+		return drainAgain(upgrade, whyNot), nil
 	}
 	// A request to back out is a write to the same record, so the resourceVersion check puts the two in order:
 	// either this sees the request, or the request finds hostChanged set.
@@ -38,4 +44,34 @@ func (u *upgrader) commit(ctx context.Context, task worker.NodeTask) (lifecycle.
 		upgrade.Status.HostChanged = true
 		return nil
 	})
+}
+
+// drainAgain sends a node that is not drained back to the drainer, unless that has been in vain too often.
+func drainAgain(upgrade *api.NodeUpgrade, whyNot string) lifecycle.Move {
+	if refills(upgrade) < maxRefills {
+		return lifecycle.Move{Event: schemas.NodeRefilled, Reason: lifecycle.ReasonNotDrained, Message: whyNot}
+	}
+	return lifecycle.GiveUp(upgrade, api.Backout{
+		Reason: lifecycle.ReasonNotDrained, Then: api.PhasePending,
+		Message: fmt.Sprintf("It was drained %d times, and did not stay so. %s Stop whatever does that.", 1+maxRefills, whyNot),
+	})
+}
+
+// refills counts how often the node has gone back to the drainer since it got its slot, was retried, or last finished a step.
+func refills(upgrade *api.NodeUpgrade) (count int) {
+	var lastStep time.Time
+	for _, status := range upgrade.Status.Actions {
+		if status.Point == api.PointSteps && lifecycle.ActionEnded(status) && status.FinishedAt != nil {
+			lastStep = status.FinishedAt.Time
+		}
+	}
+	for _, entry := range upgrade.Status.History {
+		switch event := schemas.Event(entry.Event); {
+		case event == schemas.NodeReady || event == schemas.NodeRetried:
+			count = 0
+		case event == schemas.NodeRefilled && entry.Time.After(lastStep):
+			count++
+		}
+	}
+	return count
 }

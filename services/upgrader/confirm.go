@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/action"
 	"github.com/noderoll/noderoll/internal/cluster/kube"
 	"github.com/noderoll/noderoll/internal/model/kubeversion"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
@@ -24,38 +25,53 @@ func (u *upgrader) confirm(ctx context.Context, task worker.NodeTask) (lifecycle
 	defer u.nodeChanged.Subscribe(task.Record().Spec.NodeName, changed)()
 	timeout := task.Record().Spec.Procedure.Upgrade.ConfirmTimeout.Or(procedure.DefaultConfirmTimeout)
 
-	// The clock starts anew with each entry, so that time without an API server does not count.
+	// The clock runs through errors, but starts anew with the next Lease, so that time without an API server does not count.
 	for started := time.Now(); ; {
-		node, err := kube.NodeOf(ctx, u.cluster, task.Record())
-		if err != nil {
+		missing, err := u.missingFromNode(ctx, task.Record())
+		if err != nil && action.EndsPhase(ctx, err) {
 			return lifecycle.Move{}, err
 		}
-		var pods []*corev1.Pod
-		if kube.ControlPlane(node) {
-			if pods, err = kube.PodsOn(ctx, u.cluster, node.Name); err != nil {
-				return lifecycle.Move{}, err
-			}
+		if err != nil {
+			missing = fmt.Sprintf("the Node cannot be read (%v)", err)
 		}
-		missing := unconfirmed(task.Record(), node, pods)
 		if missing == "" {
 			return lifecycle.Move{Event: schemas.NodeUpgraded}, nil
 		}
 		if timeout > 0 && time.Since(started) >= timeout {
 			return lifecycle.Fail(task.Record(), lifecycle.ReasonNotConfirmed, fmt.Sprintf("Every step succeeded, but after %s %s.", prose.Duration(timeout), missing)), nil
 		}
-		if err := task.Say(ctx, "Confirming", fmt.Sprintf("Every step succeeded, but %s. It goes on when the Node shows the upgrade.", missing)); err != nil {
+		message := fmt.Sprintf("Every step succeeded, but %s. It goes on when the Node shows the upgrade.", missing)
+		if timeout == 0 {
+			message += " " + lifecycle.WayOut(task.Record()) + "."
+		}
+		if err := task.Say(ctx, "Confirming", message); err != nil {
 			return lifecycle.Move{}, err
 		}
-		if err := changed.Wait(ctx, nil, 2*time.Second); err != nil {
+		if err := changed.Wait(ctx, task.Stop(), 2*time.Second); err != nil {
 			return lifecycle.Move{}, err
+		}
+		if wake.Closed(task.Stop()) {
+			return lifecycle.Move{}, lifecycle.ErrStopped
 		}
 	}
 }
 
+func (u *upgrader) missingFromNode(ctx context.Context, upgrade *api.NodeUpgrade) (string, error) {
+	node, err := kube.NodeOf(ctx, u.cluster, upgrade)
+	if err != nil {
+		return "", err
+	}
+	var pods []*corev1.Pod
+	if kube.ControlPlane(node) {
+		pods, err = kube.PodsOn(ctx, u.cluster, node.Name)
+	}
+	return unconfirmed(upgrade, node, pods), err
+}
+
 // unconfirmed says what the node does not show yet, or returns "".
 func unconfirmed(upgrade *api.NodeUpgrade, node *corev1.Node, pods []*corev1.Pod) string {
-	for _, action := range upgrade.Status.Actions {
-		if action.State == api.ActionSucceeded && action.BootID != "" && action.BootID == node.Status.NodeInfo.BootID {
+	for _, status := range upgrade.Status.Actions {
+		if status.State == api.ActionSucceeded && status.BootID != "" && status.BootID == node.Status.NodeInfo.BootID {
 			return "the Node still has the boot ID from before its reboot"
 		}
 	}

@@ -8,6 +8,8 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"errors"
+
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/action"
 	"github.com/noderoll/noderoll/internal/cluster/kube"
@@ -79,6 +81,9 @@ func (u *upgrader) upgrade(ctx context.Context, task worker.NodeTask) (lifecycle
 		return turnBack, err
 	}
 	failure, err := u.actions.Run(ctx, task, api.PointSteps, kubeadm.Steps(&task.Record().Spec.Procedure.Upgrade))
+	if notDrained, is := errors.AsType[*action.NotDrained](err); is {
+		return drainAgain(task.Record(), notDrained.Why), nil
+	}
 	if err != nil {
 		return lifecycle.Move{}, err
 	}

@@ -3408,6 +3408,10 @@ spec:
                       type: string
                     type: array
                     x-kubernetes-list-type: atomic
+                  specHash:
+                    description: A hash of the settings under which those pods were
+                      left. If a retry brings others, the node is drained again.
+                    type: string
                   startedAt:
                     description: When the drain's timeout began to run.
                     format: date-time

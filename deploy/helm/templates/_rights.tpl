@@ -22,7 +22,7 @@ own:
   - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create]}
   - {apiGroups: [""], resources: [configmaps], verbs: [update], resourceNames: [noderoll-ledger, noderoll-commands, noderoll-last-good-policy]}
 jobs:
-  - {apiGroups: [batch], resources: [jobs], verbs: [get]}
+  - {apiGroups: [batch], resources: [jobs], verbs: [get, delete]}
 secrets:
   - {apiGroups: [""], resources: [secrets], verbs: [get]}
 default:
@@ -74,7 +74,7 @@ cluster:
 {{- define "noderoll.rights.actions" -}}
 jobs:
   - {apiGroups: [batch], resources: [jobs], verbs: [get, list, watch, create, patch, delete]}
-  - {apiGroups: [""], resources: [pods], verbs: [list]}
+  - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
   - {apiGroups: [""], resources: [pods/log], verbs: [get]}
 secrets:
   - {apiGroups: [""], resources: [secrets], verbs: [get]}

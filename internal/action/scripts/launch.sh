@@ -3,6 +3,8 @@ unit=noderoll-$NODEROLL_RUN.service
 unit_dir=/run/systemd/system
 [ "$NODEROLL_STARTS" -eq 1 ] || unit_dir=/etc/systemd/system
 
+[ -s "$run/starts" ] || require_wanted
+
 if [ ! -d "$run" ]; then
 	mkdir -p "$runs"
 	find "$runs" -mindepth 1 -maxdepth 1 -mtime +90 -exec rm -rf {} +

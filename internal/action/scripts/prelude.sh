@@ -8,11 +8,33 @@ run=$runs/$NODEROLL_RUN
 # shellcheck disable=SC2034 # probe.sh does not read it, but the other scripts do.
 boot=$(cat /proc/sys/kernel/random/boot_id)
 
-# report STATE
+# report STATE [LINE]
 report() {
 	printf '{"format":1,"state":"%s"}\n' "$1" >&3
 	tail -c 3200 "$run/output" >&3 2>/dev/null || true
+	[ $# -eq 1 ] || printf '%s\n' "$2" >&3
 	exit 0
 }
 
 [ -d /run/systemd/system ] || report no-systemd
+
+# A pod names its node, and so would also run on another machine or Node that has taken that name.
+require_this_host() {
+	machine=$(cat /etc/machine-id 2>/dev/null) || true
+	if [ -n "$machine" ] && [ -n "$NODEROLL_MACHINE_ID" ] && [ "$machine" != "$NODEROLL_MACHINE_ID" ]; then
+		report wrong-host "/etc/machine-id is $machine, but the Node has $NODEROLL_MACHINE_ID. If the ID was changed on purpose, restart the kubelet."
+	fi
+	# base64 may complain of the padding, after it has decoded all that there is.
+	node=$(printf '%s==' "$(printf '%s' "$NODEROLL_TOKEN" | cut -d. -f2 | tr _- /+)" | base64 -d 2>/dev/null |
+		sed -n 's/.*"node":{[^}]*"uid":"\([^"]*\)".*/\1/p')
+	if [ -n "$node" ] && [ "$node" != "$NODEROLL_NODE_UID" ]; then
+		report wrong-host "The Node's UID is now $node, not $NODEROLL_NODE_UID."
+	fi
+}
+
+# By the time that it expires, noderoll may have given the action up and put the node back in service.
+# shellcheck disable=SC2317 # probe.sh changes nothing, and so does not call it.
+require_wanted() {
+	require_this_host
+	[ "$(date +%s)" -le "$NODEROLL_EXPIRES" ] || report expired "The host's clock shows $(date -u +%Y-%m-%dT%H:%M:%SZ)."
+}

@@ -23,6 +23,9 @@ func WhyNot(upgrade *api.NodeUpgrade, node *corev1.Node, pods []*corev1.Pod) str
 	switch {
 	case status.Drain == nil:
 		return "No drain is on record."
+	// The first release recorded no hash.
+	case status.Drain.SpecHash != "" && status.Drain.SpecHash != procedure.DrainHash(&spec.Procedure, spec.FromVersion):
+		return "spec.drain has changed since the node was drained."
 	case !node.Spec.Unschedulable && mode != api.ModeNone:
 		return "The node was uncordoned after its drain."
 	// Once the steps have begun, one may stop the kubelet for the next to start again.

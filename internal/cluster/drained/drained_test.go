@@ -10,6 +10,7 @@ import (
 	"github.com/noderoll/noderoll/internal/cluster/drained"
 	"github.com/noderoll/noderoll/internal/cluster/fence"
 	"github.com/noderoll/noderoll/internal/cluster/index/indextest"
+	"github.com/noderoll/noderoll/internal/model/procedure"
 	"github.com/noderoll/noderoll/internal/testing/tasktest"
 )
 
@@ -30,6 +31,7 @@ func TestWhyNot(t *testing.T) {
 	fenced := func(s scene) {
 		s.Spec.Procedure.Drain.DaemonSets, s.Status.Changes.Fence = api.DaemonSetsEvict, api.DaemonSetsEvict
 	}
+	hashed := func(s scene) { s.Status.Drain.SpecHash = procedure.DrainHash(&s.Spec.Procedure, "") }
 	type edits = []func(scene)
 	for name, c := range map[string]struct {
 		edits edits
@@ -37,6 +39,8 @@ func TestWhyNot(t *testing.T) {
 	}{
 		"as the drain left it":                {},
 		"no drain":                            {edits{func(s scene) { s.Status.Drain = nil }}, "No drain"},
+		"other settings":                      {edits{hashed, func(s scene) { s.Spec.Procedure.Drain.DaemonSets = api.DaemonSetsEvictAll }}, "spec.drain has changed"},
+		"another timeout":                     {edits{hashed, func(s scene) { s.Spec.Procedure.Drain.Timeout = "1h" }}, ""},
 		"uncordoned":                          {edits{uncordon}, "uncordoned"},
 		"uncordoned between steps":            {edits{changed, uncordon}, "uncordoned"},
 		"uncordoned under CordonOnly":         {edits{mode(api.ModeCordonOnly), uncordon}, "uncordoned"},

@@ -75,6 +75,12 @@ func (n *Node) Is(upgrade *api.NodeUpgrade) bool {
 	return n.Object != nil && n.Object.UID == upgrade.Spec.NodeUID
 }
 
+// LostAfterFailing reports whether a record failed with its host unchanged, and its Node has gone since.
+// Most likely the loss caused the failure and only showed later, so it does not count as one.
+func (n *Node) LostAfterFailing(upgrade *api.NodeUpgrade) bool {
+	return upgrade.Status.Phase == api.PhaseFailed && !upgrade.Status.HostChanged && !lifecycle.Released(upgrade) && !n.Is(upgrade)
+}
+
 // UpgradeIn returns the present Node's record in a rollout, or nil.
 func (n *Node) UpgradeIn(rollout types.UID) *api.NodeUpgrade {
 	for _, upgrade := range n.Upgrades {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"time"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -28,6 +27,9 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/watch"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/wake"
@@ -76,26 +78,33 @@ type Client struct {
 	client.Client
 	// Clientset serves what the other cannot: logs, and evictions without hidden retries.
 	Clientset kubernetes.Interface
+	// untimed is for watches, which must outlast the timeout of a request.
+	untimed kubernetes.Interface
+}
+
+// WatchPods watches until ctx ends.
+func (c Client) WatchPods(ctx context.Context, namespace string, options metav1.ListOptions) (watch.Interface, error) {
+	return c.untimed.CoreV1().Pods(namespace).Watch(ctx, options)
 }
 
 // NewClient returns a Client whose requests give up after a while. It makes no request yet.
 func NewClient(config *rest.Config) (Client, error) {
+	untimed, err := kubernetes.NewForConfig(config)
+	if err != nil {
+		return Client{}, err
+	}
 	config = rest.CopyConfig(config)
 	config.Timeout = 45 * time.Second
 	httpClient, err := rest.HTTPClientFor(config)
 	if err != nil {
 		return Client{}, err
 	}
-	return newClient(config, httpClient)
-}
-
-func newClient(config *rest.Config, httpClient *http.Client) (Client, error) {
 	typed, err := client.New(config, client.Options{Scheme: Scheme, HTTPClient: httpClient})
 	if err != nil {
 		return Client{}, err
 	}
 	clientset, err := kubernetes.NewForConfigAndClient(config, httpClient)
-	return Client{Client: typed, Clientset: clientset}, err
+	return Client{Client: typed, Clientset: clientset, untimed: untimed}, err
 }
 
 // Transient reports whether the same request may work later. That includes 401 and 403,

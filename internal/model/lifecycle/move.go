@@ -115,6 +115,8 @@ func enter(upgrade *api.NodeUpgrade, to api.Phase, move Move, now time.Time) err
 		return fmt.Errorf("%s cannot be retried in %s: a node resumes if its host has changed, and queues up if not", upgrade.Name, to)
 	case move.Event == schemas.NodeRetried && Released(upgrade), move.Event == schemas.NodeReleasing && Released(upgrade):
 		return fmt.Errorf("%s was released", upgrade.Name)
+	case move.Event == schemas.NodeSkipped && status.HostChanged:
+		return fmt.Errorf("%s cannot be skipped: its host has changed", upgrade.Name)
 	case to == api.PhaseReverting && move.Backout == nil:
 		return fmt.Errorf("%s cannot back out without a reason", upgrade.Name)
 	}
@@ -133,7 +135,8 @@ func enter(upgrade *api.NodeUpgrade, to api.Phase, move Move, now time.Time) err
 		status.Drain, status.Backout = nil, nil
 		status.Actions = slices.DeleteFunc(status.Actions, func(action api.ActionStatus) bool { return action.Point != api.PointStage })
 	case api.PhaseDraining:
-		if move.Event == schemas.NodeRetried && status.Drain != nil {
+		// A drain that follows a step gets a timeout of its own, and evicts what has come since the last.
+		if status.HostChanged && status.Drain != nil {
 			status.Drain.StartedAt, status.Drain.NewestPod = metav1.NewMicroTime(now), new(metav1.NewTime(now))
 		}
 	case api.PhaseReverting:

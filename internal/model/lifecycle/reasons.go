@@ -18,6 +18,12 @@ const (
 	ReasonStillRunning  = "ActionStillRunning"
 	ReasonReleased      = "Released"
 	ReasonRejected      = "Rejected"
+	ReasonNotDrained    = "NotDrained"
+
+	// ReasonError is a request that has failed and is being repeated.
+	ReasonError = "Error"
+	// ReasonPersistentError is an error that has lasted, and so needs a person.
+	ReasonPersistentError = "PersistentError"
 	// ReasonBlocked is a node that has used up its attempts, or a rollout with only such nodes left.
 	ReasonBlocked = "Blocked"
 	// ReasonRefused is a rollout that cannot run as it is written.

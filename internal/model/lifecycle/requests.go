@@ -7,6 +7,14 @@ import (
 	"github.com/noderoll/noderoll/internal/text/prose"
 )
 
+// OpenRequest returns the request that has no answer yet, if there is one.
+func OpenRequest(upgrade *api.NodeUpgrade) *api.Request {
+	if request := upgrade.Spec.Request; request != nil && request.ID != upgrade.Status.HandledRequest {
+		return request
+	}
+	return nil
+}
+
 // Unfit says why a node cannot be retried or released as it stands, or returns "".
 func Unfit(upgrade *api.NodeUpgrade, request api.RequestType) string {
 	phase := PhaseOf(upgrade)

@@ -137,7 +137,7 @@ var Node = Table{
 		Phase: api.PhaseFailed, Owner: Planner, Standing: StandingEnded, Slot: SlotIfHostChanged,
 		Exits: []Exit{
 			retryIn(api.PhaseQueued), retryIn(api.PhaseDraining), retryIn(api.PhaseUpgrading), retryIn(api.PhaseRestoring),
-			retryIn(api.PhaseChecking), retryIn(api.PhaseUncordoning), retryIn(api.PhaseSettling), {schemas.NodeReleasing, api.PhaseReleasing},
+			retryIn(api.PhaseChecking), retryIn(api.PhaseUncordoning), retryIn(api.PhaseSettling), {schemas.NodeReleasing, api.PhaseReleasing}, skip,
 		},
 	},
 	{

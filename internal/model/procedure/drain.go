@@ -8,6 +8,9 @@ import (
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"crypto/sha256"
+	"encoding/json"
+
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/model/kubeversion"
 	"github.com/noderoll/noderoll/internal/text/prose"
@@ -30,6 +33,13 @@ func DaemonSets(p *api.Procedure, fromVersion string) api.DaemonSetMode {
 		return api.DaemonSetsEvict
 	}
 	return api.DaemonSetsKeep
+}
+
+// DrainHash identifies the settings that decide which pods a drain leaves on a node at the given version.
+func DrainHash(p *api.Procedure, fromVersion string) string {
+	// API types always encode.
+	encoded, _ := json.Marshal(api.Drain{Mode: Mode(p), DaemonSets: DaemonSets(p, fromVersion), Rules: p.Drain.Rules})
+	return fmt.Sprintf("%.8x", sha256.Sum256(encoded))
 }
 
 func validateDrain(p *api.Procedure) field.ErrorList {

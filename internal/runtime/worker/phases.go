@@ -2,8 +2,6 @@ package worker
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -11,10 +9,8 @@ import (
 	"go.opentelemetry.io/otel/codes"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
-	"github.com/noderoll/noderoll/internal/cluster/kube"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
 	"github.com/noderoll/noderoll/internal/runtime/telemetry"
-	"github.com/noderoll/noderoll/internal/wake"
 	"github.com/noderoll/noderoll/schemas"
 )
 
@@ -45,24 +41,15 @@ func work[T lifecycle.Record](ctx context.Context, task *task[T], handlers map[a
 	ctx, span := telemetry.StartSpan(ctx, task.term.Tracer, task.record, string(phase))
 	defer span.End()
 
-	for failures := 0; ; failures++ {
-		move, err := runHandler(ctx, task, handler)
-		if err == nil {
-			if move.Event == schemas.NodeFailed || move.Event == schemas.NodeBackingOut || move.Event == schemas.RolloutFailed {
-				span.SetStatus(codes.Error, move.Message)
-			}
-			task.log.Info("phase ended", "event", move.Event, "reason", move.Reason, "message", move.Message)
-			phaseSeconds.WithLabelValues(string(phase)).Observe(time.Since(entered.Time).Seconds())
-			break
-		}
-		if ctx.Err() != nil || errors.Is(err, ErrSuperseded) {
-			return err
-		}
-		task.log.Warn("the phase hit an error; entering it again", "error", err)
-		if err := recoverFrom(ctx, task, err, failures); err != nil {
-			return err
-		}
+	move, err := finishPhase(ctx, task, handler)
+	if err != nil {
+		return err
 	}
+	if move.Event == schemas.NodeFailed || move.Event == schemas.NodeBackingOut || move.Event == schemas.RolloutFailed {
+		span.SetStatus(codes.Error, move.Message)
+	}
+	task.log.Info("phase ended", "event", move.Event, "reason", move.Reason, "message", move.Message)
+	phaseSeconds.WithLabelValues(string(phase)).Observe(time.Since(entered.Time).Seconds())
 	// The planner sends whatever does not get out now.
 	if err := task.term.Outbox.Flush(ctx, task.record); err != nil {
 		task.log.Warn("the event stays in the outbox", "error", err)
@@ -83,7 +70,7 @@ func claim[T lifecycle.Record](ctx context.Context, task *task[T], handlers map[
 	}
 	handler := handlers[task.record.GetProgress().Phase]
 	if handler == nil || lifecycle.Sequence(task.record) != assignment.sequence {
-		return nil, ErrSuperseded
+		return nil, lifecycle.ErrSuperseded
 	}
 	task.term.Outbox.Heard(assignment.uid, api.Outbox{Stream: assignment.streamID, Published: assignment.sequence})
 	err := task.Update(ctx, func(record T) error {
@@ -98,52 +85,4 @@ func claim[T lifecycle.Record](ctx context.Context, task *task[T], handlers map[
 		assignment.askToStop()
 	}
 	return handler, nil
-}
-
-// runHandler enters the handler once. The endings that every phase shares are handled here.
-func runHandler[T lifecycle.Record](ctx context.Context, task *task[T], handler Handler[T]) (lifecycle.Move, error) {
-	move, err := handler(ctx, task)
-	upgrade, isNode := task.Current().(*api.NodeUpgrade)
-	switch {
-	case errors.Is(err, lifecycle.ErrStopped):
-		// The request that stopped it may be newer than the task's copy of the record.
-		err = task.refresh(ctx)
-		move = stopMove(task.record)
-	case errors.Is(err, kube.ErrNodeGone) && isNode:
-		move, err = lifecycle.NodeGone(upgrade), nil
-	}
-	if err != nil {
-		return move, err
-	}
-	return move, task.Update(ctx, func(record T) error { return lifecycle.Apply(record, task.term.Service, move, time.Now()) })
-}
-
-// stopMove returns where a record goes once its work has stopped on request.
-func stopMove(record lifecycle.Record) lifecycle.Move {
-	upgrade, isNode := record.(*api.NodeUpgrade)
-	if !isNode {
-		return lifecycle.Move{Event: schemas.RolloutAborted, Reason: lifecycle.ReasonAborted, Message: record.GetAnnotations()[api.AnnotationAborted]}
-	}
-	backout := lifecycle.BackoutAsked(upgrade)
-	if backout == nil {
-		// The request was withdrawn, but the work has stopped. The node queues up again.
-		backout = &api.Backout{Reason: lifecycle.ReasonStopped, Message: "It was asked to stop.", Then: api.PhasePending}
-	}
-	return lifecycle.GiveUp(upgrade, *backout)
-}
-
-// recoverFrom waits before a handler is entered again, and puts an error that lasts on the record.
-func recoverFrom[T lifecycle.Record](ctx context.Context, task *task[T], cause error, failures int) error {
-	if err := wake.Sleep(ctx, nil, wake.Backoff(failures, 5*time.Second)); err != nil {
-		return err
-	}
-	if err := task.refresh(ctx); err != nil || failures < 3 {
-		return err
-	}
-	err := task.Say(ctx, "Error", fmt.Sprintf("The %s keeps trying: %v", task.term.Service, cause))
-	if err != nil && !errors.Is(err, ErrSuperseded) {
-		task.log.Error("could not record the error", "error", err)
-		return nil
-	}
-	return err
 }

@@ -2,7 +2,6 @@ package worker
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -15,9 +14,6 @@ import (
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
 	"github.com/noderoll/noderoll/internal/runtime/service"
 )
-
-// ErrSuperseded says that the record is gone, has left the phase, or was claimed by a successor.
-var ErrSuperseded = errors.New("the phase is no longer this process's to work on")
 
 // Task is one claimed phase of one record, as its handler sees it. One goroutine uses it.
 type Task[T lifecycle.Record] interface {
@@ -62,7 +58,7 @@ func (t *task[T]) Update(ctx context.Context, change func(T) error) error {
 			t.record = next
 			return nil
 		case apierrors.IsNotFound(err):
-			return ErrSuperseded
+			return lifecycle.ErrSuperseded
 		case !apierrors.IsConflict(err):
 			return err
 		}
@@ -79,7 +75,7 @@ func (t *task[T]) refresh(ctx context.Context) error {
 		return err
 	}
 	if superseded(t.record, live, t.term.Identity) {
-		return ErrSuperseded
+		return lifecycle.ErrSuperseded
 	}
 	t.record = live
 	return nil
@@ -103,7 +99,7 @@ func (t *task[T]) read(ctx context.Context) (T, error) {
 	live := lifecycle.Blank(t.record)
 	err := t.persist(ctx, func() error { return t.term.API.Get(ctx, client.ObjectKeyFromObject(t.record), live) })
 	if apierrors.IsNotFound(err) || err == nil && live.GetUID() != t.record.GetUID() {
-		err = ErrSuperseded
+		err = lifecycle.ErrSuperseded
 	}
 	return live, err
 }

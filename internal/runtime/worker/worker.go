@@ -163,7 +163,7 @@ func (w *Worker) takeUp(record lifecycle.Record, next *assignment) {
 		case *api.NodeRollout:
 			err = work(ctx, &task[*api.NodeRollout]{log: log, term: w.term, record: record, stop: stop}, w.phases.Rollout, next)
 		}
-		if err != nil && ctx.Err() == nil && !errors.Is(err, ErrSuperseded) {
+		if err != nil && ctx.Err() == nil && !errors.Is(err, lifecycle.ErrSuperseded) {
 			log.Error("gave up a phase; the safety net takes it up again", "error", err)
 		}
 		w.mu.Lock()

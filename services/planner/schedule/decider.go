@@ -201,10 +201,10 @@ func (d *decider) countUpgrade(rollout *activeRollout, node *index.Node, upgrade
 	case lifecycle.InFlight(upgrade):
 		rollout.inFlight++
 		// A failure counts from the moment it is known, not from when its backout has ended.
-		if backout := upgrade.Status.Backout; backout != nil && backout.Then == api.PhaseFailed {
+		if backout := upgrade.Status.Backout; backout != nil && backout.Then == api.PhaseFailed && node.Is(upgrade) {
 			rollout.failed = append(rollout.failed, node.Name)
 		}
-	case upgrade.Status.Phase == api.PhaseFailed && !lifecycle.Released(upgrade):
+	case upgrade.Status.Phase == api.PhaseFailed && !lifecycle.Released(upgrade) && !node.LostAfterFailing(upgrade):
 		rollout.failed = append(rollout.failed, node.Name)
 		if lifecycle.HoldsSlot(upgrade) {
 			rollout.stuck = append(rollout.stuck, node.Name)

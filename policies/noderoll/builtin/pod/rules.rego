@@ -50,6 +50,9 @@ keep contains {"rule": "last-node", "message": message} if {
 
 wait contains {"rule": "action", "message": message} if {
 	input.pod.action == true
+
+	# One that is being deleted is waited for like any other, within the drain's timeout.
+	not input.pod.terminating
 	not input.pod.phase in {"Succeeded", "Failed"}
 	message := sprintf("Pod %s runs a noderoll action. The drain goes on when it has finished.", [_name])
 }

@@ -1,0 +1,109 @@
+package e2e
+
+import (
+	"testing"
+
+	"github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/e2e/sim"
+)
+
+func (h *Harness) rolloutOfOne(node string, steps ...v1alpha1.Action) *v1alpha1.NodeRollout {
+	rollout := h.NewRollout(1, sim.Fail())
+	rollout.Spec.Target, rollout.Spec.NodeNames, rollout.Spec.Upgrade.Steps = nil, []string{node}, steps
+	return rollout
+}
+
+// refill puts a node back in service, as someone else would, with a pod of a new workload.
+func (h *Harness) refill(node, app string) {
+	h.t.Helper()
+	h.Uncordon(node)
+	h.Must(h.Add(h.Context(), sim.Deployment(app, 1, sim.Prefers(node))))
+	h.Until(app+" runs on "+node, func() bool {
+		pods := h.Pods(sim.AppLabel, app)
+		return len(pods) == 1 && pods[0].Spec.NodeName == node && sim.PodReady(&pods[0])
+	})
+}
+
+func TestANodeThatIsUncordonedInAStepIsDrainedAgainBeforeTheNextStepAndTheNextTry(t *testing.T) {
+	h := NewHarness(t, sim.Nodes("n", 2))
+	first, second := sim.NewGate(), sim.NewGate()
+	flaky := h.HTTP("flaky", sim.Sequence(second.Block(), sim.Fail()))
+	flaky.Retries, flaky.OnFailure = 1, v1alpha1.OnFailureContinue
+	run := h.StartRun(h.rolloutOfOne("n-0", h.HTTP("first", first.Block()), flaky))
+
+	h.WaitCall("first", "n-0")
+	h.refill("n-0", "web")
+	first.Release()
+	h.WaitCall("flaky", "n-0")
+	h.ExpectAppsOn("n-0")
+
+	h.refill("n-0", "api")
+	lastTry := sim.NewGate()
+	h.HTTP("flaky", lastTry.Block())
+	second.Release()
+	h.Until("the step is tried again", func() bool { return len(h.Actions.Calls("/flaky")) == 2 })
+	h.ExpectAppsOn("n-0")
+	h.ExpectCordoned("n-0", true)
+	lastTry.Release()
+	run.Result().Expect(0, "1 completed")
+	if upgrade := h.NodeUpgrades()["n-0"]; timesSeen(upgrade, "node.refilled") != 2 || len(h.Actions.Calls("/first")) != 1 {
+		t.Errorf("it went through %v, and ran its first step %d times", eventsOf(upgrade.Status.History), len(h.Actions.Calls("/first")))
+	}
+}
+
+func TestAStepThatWaitsForItsPodIsCalledOffWhenItsNodeIsUncordoned(t *testing.T) {
+	h := NewHarness(t, sim.Nodes("n", 2))
+	lift := h.Refuse(PodsOfAction("patch"))
+	run := h.StartRun(h.rolloutOfOne("n-0", h.Host("patch", "true")))
+	h.Until("the step has its Job", func() bool {
+		jobs := h.Jobs("patch")
+		return len(jobs) == 1 && !*jobs[0].Spec.Suspend
+	})
+	waiting := h.Jobs("patch")[0]
+
+	h.Uncordon("n-0")
+	h.Until("it has another", func() bool {
+		jobs := h.Jobs("patch")
+		return len(jobs) == 1 && jobs[0].UID != waiting.UID
+	})
+	h.ExpectCordoned("n-0", true)
+	lift()
+	run.Result().Expect(0, "1 completed")
+	if step := h.NodeUpgrades()["n-0"].Status.Actions[0]; step.Try != 2 || step.Failures != 0 {
+		t.Errorf("the step's record is %+v", step)
+	}
+}
+
+func TestARetryDrainsAsThePresentSpecAsks(t *testing.T) {
+	h := NewHarness(t, sim.Nodes("n", 2), sim.DaemonSet("agent"), sim.Deployment("web", 1, sim.Prefers("n-0")))
+	rollout := h.rolloutOfOne("n-0", h.HTTP("upgrade", sim.Fail()))
+	rollout.Spec.Drain.Rules = []v1alpha1.DrainRule{Rule("web", v1alpha1.DrainKeep)}
+	h.Run(rollout).Expect(1)
+	h.ExpectAppsOn("n-0", "agent", "web")
+
+	gate := sim.NewGate()
+	h.HTTP("upgrade", gate.Block())
+	rollout.Spec.Drain = v1alpha1.Drain{DaemonSets: v1alpha1.DaemonSetsEvict}
+	h.Noderoll("retry", "n-0").Expect(0)
+	run := h.StartRun(rollout)
+	h.Until("the step runs again", func() bool { return len(h.Actions.Calls("/upgrade")) == 2 })
+	h.ExpectAppsOn("n-0")
+	gate.Release()
+	run.Result().Expect(0, "1 completed")
+}
+
+func TestAStepMayStopTheKubeletForTheNextToStart(t *testing.T) {
+	h := NewHarness(t, sim.Nodes("n", 2))
+	stop, start := sim.NewGate(), sim.NewGate()
+	run := h.StartRun(h.rolloutOfOne("n-0", h.HTTP("stop", stop.Block()), h.HTTP("start", start.Block())))
+	h.WaitCall("stop", "n-0")
+	h.Must(h.KillKubelet(h.Context(), "n-0"))
+	// Not even a second drain waits for a kubelet, when there is no pod for it to stop.
+	h.Uncordon("n-0")
+	stop.Release()
+	h.WaitCall("start", "n-0")
+	h.ExpectCordoned("n-0", true)
+	h.Must(h.ReviveKubelet(h.Context(), "n-0"))
+	start.Release()
+	run.Result().Expect(0, "1 completed")
+}
