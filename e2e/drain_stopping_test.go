@@ -15,7 +15,7 @@ import (
 func TestAPodThatStopsWithinItsGracePeriodIsWaitedFor(t *testing.T) {
 	const timeout = 3 * time.Second
 	h := NewHarness(t, sim.Nodes("n", 2), sim.Deployment("slow", 1, sim.Prefers("n-0"), sim.StopAfter(2*timeout)), sim.Deployment("late", 1, sim.Prefers("n-0")))
-	rollout := h.rolloutOfOne("n-0", h.HTTP("upgrade", sim.Succeed()))
+	rollout := rolloutOfOne("n-0", h.HTTP("upgrade", sim.Succeed()))
 	rollout.Spec.Drain = v1alpha1.Drain{
 		Timeout: v1alpha1.Duration(timeout.String()), Rules: []v1alpha1.DrainRule{{PodSelector: sim.AppSelector("late"), Order: new(int32(1))}},
 	}
@@ -27,7 +27,7 @@ func TestAPodThatStopsWithinItsGracePeriodIsWaitedFor(t *testing.T) {
 func TestAFinishedPodIsWaitedForWhileItTerminates(t *testing.T) {
 	h := NewHarness(t, sim.Nodes("n", 2), sim.DaemonSet("storage"), sim.Deployment("db", 1, sim.Prefers("n-0"), sim.StopAfter(time.Hour)))
 	pod := &h.Pods(sim.AppLabel, "db")[0]
-	rollout := h.rolloutOfOne("n-0", h.HTTP("upgrade", sim.Succeed()))
+	rollout := rolloutOfOne("n-0", h.HTTP("upgrade", sim.Succeed()))
 	rollout.Spec.Drain.DaemonSets = v1alpha1.DaemonSetsEvict
 	run := h.StartRun(rollout)
 	h.WaitSays("n-0", v1alpha1.PhaseDraining, "shutting down")

@@ -7,9 +7,10 @@ import (
 	"github.com/noderoll/noderoll/e2e/sim"
 )
 
-func (h *Harness) rolloutOfOne(node string, steps ...v1alpha1.Action) *v1alpha1.NodeRollout {
-	rollout := h.NewRollout(1, sim.Fail())
-	rollout.Spec.Target, rollout.Spec.NodeNames, rollout.Spec.Upgrade.Steps = nil, []string{node}, steps
+// rolloutOfOne takes one node through these steps, with no target.
+func rolloutOfOne(node string, steps ...v1alpha1.Action) *v1alpha1.NodeRollout {
+	rollout := &v1alpha1.NodeRollout{Spec: v1alpha1.NodeRolloutSpec{NodeNames: []string{node}}}
+	rollout.APIVersion, rollout.Kind, rollout.Name, rollout.Spec.Upgrade.Steps = v1alpha1.GroupVersion.String(), "NodeRollout", "roll", steps
 	return rollout
 }
 
@@ -29,7 +30,7 @@ func TestANodeThatIsUncordonedInAStepIsDrainedAgainBeforeTheNextStepAndTheNextTr
 	first, second := sim.NewGate(), sim.NewGate()
 	flaky := h.HTTP("flaky", sim.Sequence(second.Block(), sim.Fail()))
 	flaky.Retries, flaky.OnFailure = 1, v1alpha1.OnFailureContinue
-	run := h.StartRun(h.rolloutOfOne("n-0", h.HTTP("first", first.Block()), flaky))
+	run := h.StartRun(rolloutOfOne("n-0", h.HTTP("first", first.Block()), flaky))
 
 	h.WaitCall("first", "n-0")
 	h.refill("n-0", "web")
@@ -54,7 +55,7 @@ func TestANodeThatIsUncordonedInAStepIsDrainedAgainBeforeTheNextStepAndTheNextTr
 func TestAStepThatWaitsForItsPodIsCalledOffWhenItsNodeIsUncordoned(t *testing.T) {
 	h := NewHarness(t, sim.Nodes("n", 2))
 	lift := h.Refuse(PodsOfAction("patch"))
-	run := h.StartRun(h.rolloutOfOne("n-0", h.Host("patch", "true")))
+	run := h.StartRun(rolloutOfOne("n-0", h.Host("patch", "true")))
 	h.Until("the step has its Job", func() bool {
 		jobs := h.Jobs("patch")
 		return len(jobs) == 1 && !*jobs[0].Spec.Suspend
@@ -76,7 +77,7 @@ func TestAStepThatWaitsForItsPodIsCalledOffWhenItsNodeIsUncordoned(t *testing.T)
 
 func TestARetryDrainsAsThePresentSpecAsks(t *testing.T) {
 	h := NewHarness(t, sim.Nodes("n", 2), sim.DaemonSet("agent"), sim.Deployment("web", 1, sim.Prefers("n-0")))
-	rollout := h.rolloutOfOne("n-0", h.HTTP("upgrade", sim.Fail()))
+	rollout := rolloutOfOne("n-0", h.HTTP("upgrade", sim.Fail()))
 	rollout.Spec.Drain.Rules = []v1alpha1.DrainRule{Rule("web", v1alpha1.DrainKeep)}
 	h.Run(rollout).Expect(1)
 	h.ExpectAppsOn("n-0", "agent", "web")
@@ -95,7 +96,7 @@ func TestARetryDrainsAsThePresentSpecAsks(t *testing.T) {
 func TestAStepMayStopTheKubeletForTheNextToStart(t *testing.T) {
 	h := NewHarness(t, sim.Nodes("n", 2))
 	stop, start := sim.NewGate(), sim.NewGate()
-	run := h.StartRun(h.rolloutOfOne("n-0", h.HTTP("stop", stop.Block()), h.HTTP("start", start.Block())))
+	run := h.StartRun(rolloutOfOne("n-0", h.HTTP("stop", stop.Block()), h.HTTP("start", start.Block())))
 	h.WaitCall("stop", "n-0")
 	h.Must(h.KillKubelet(h.Context(), "n-0"))
 	// Not even a second drain waits for a kubelet, when there is no pod for it to stop.

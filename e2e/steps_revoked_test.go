@@ -24,7 +24,7 @@ func TestAStepThatWasGivenUpLeavesNoJobThatCouldStart(t *testing.T) {
 	h := NewHarness(t, sim.Nodes("n", 2))
 	h.StartServices()
 	h.Refuse(PodsOfAction("reboot"))
-	rollout := h.rolloutOfOne("n-0", v1alpha1.Action{Name: "reboot", Timeout: "2s", Reboot: &v1alpha1.RebootAction{}})
+	rollout := rolloutOfOne("n-0", v1alpha1.Action{Name: "reboot", Timeout: "2s", Reboot: &v1alpha1.RebootAction{}})
 	h.Run(rollout).Expect(1, "timeout of 2s", "never started")
 	h.ExpectNoJob("reboot")
 	// Nothing can be running, so this needs no force.
@@ -33,7 +33,7 @@ func TestAStepThatWasGivenUpLeavesNoJobThatCouldStart(t *testing.T) {
 	// A script that has started is watched past its timeout, until a forced release.
 	slow := h.Host("slow", sim.HoldScript)
 	slow.Timeout = "6s"
-	rollout = h.rolloutOfOne("n-1", slow)
+	rollout = rolloutOfOne("n-1", slow)
 	rollout.Name = "slow"
 	h.Run(rollout).Expect(1, "may still be running")
 	h.Noderoll("release", "n-1").Expect(0, "has seen it end")
@@ -63,7 +63,7 @@ func TestAnAbortCallsOffAHostHookThatHasNotStartedAndWaitsForOneThatHas(t *testi
 }
 
 func TestAJobStepOutlivesTheForegroundDeletionOfItsRollout(t *testing.T) {
-	h := NewHarness(t, sim.Node("n"))
+	h := NewHarness(t, sim.Node("n"), sim.Node("spare"))
 	// The garbage collector looks for new kinds only now and then, so wait until it knows these.
 	h.Install()
 	probe := h.NewRollout(1, sim.Fail())
@@ -72,7 +72,7 @@ func TestAJobStepOutlivesTheForegroundDeletionOfItsRollout(t *testing.T) {
 	h.Must(h.Client.Delete(h.Context(), probe, client.PropagationPolicy(metav1.DeletePropagationForeground)))
 	h.Until("the garbage collector is at work", func() bool { return h.Client.Get(h.Context(), client.ObjectKeyFromObject(probe), probe) != nil })
 
-	rollout := h.rolloutOfOne("n", h.Job("step", sim.Held()), h.Job("next"))
+	rollout := rolloutOfOne("n", h.Job("step", sim.Held()), h.Job("next"))
 	run := h.StartRun(rollout)
 	pod := h.WaitJobPod("step")
 	h.Must(h.Client.Delete(h.Context(), rollout, client.PropagationPolicy(metav1.DeletePropagationForeground)))
@@ -85,10 +85,10 @@ func TestAJobStepOutlivesTheForegroundDeletionOfItsRollout(t *testing.T) {
 }
 
 func TestAJobThatOthersSuspendCountsAsInterrupted(t *testing.T) {
-	h := NewHarness(t, sim.Node("n"))
+	h := NewHarness(t, sim.Node("n"), sim.Node("spare"))
 	step := h.Job("step", sim.Held())
 	step.Retries = 2
-	run := h.StartRun(h.rolloutOfOne("n", step))
+	run := h.StartRun(rolloutOfOne("n", step))
 	h.WaitJobPod("step")
 	job := &h.Jobs("step")[0]
 	h.Edit(job, func() { job.Spec.Suspend = new(true) })
@@ -120,11 +120,11 @@ func TestTimeoutsAndAbortsRunThroughErrors(t *testing.T) {
 
 	step := h.Job("step")
 	step.Timeout = "5s"
-	start("step", h.rolloutOfOne("n-0", step))
-	hook := h.rolloutOfOne("n-1")
+	start("step", rolloutOfOne("n-0", step))
+	hook := rolloutOfOne("n-1")
 	hook.Spec.Hooks.PreDrain = v1alpha1.Actions{h.Job("hook")}
 	start("hook", hook)
-	cordon := h.rolloutOfOne("n-2")
+	cordon := rolloutOfOne("n-2")
 	cordon.Spec.Drain.Timeout = "2s"
 	start("cordon", cordon)
 
@@ -155,7 +155,7 @@ func TestAnUntouchedNodeThatIsLostCostsNothing(t *testing.T) {
 	// Here the failure is seen before the deletion.
 	h.WaitPhase("failed", v1alpha1.PhaseFailed)
 
-	for _, node := range []string{"draining", "staging", "failed"} {
+	for _, node := range []string{"failed", "draining", "staging"} {
 		h.DeleteNode(node)
 		h.WaitSays(node, v1alpha1.PhaseSkipped, "NodeDeleted")
 	}
@@ -167,7 +167,7 @@ func TestAnUntouchedNodeThatIsLostCostsNothing(t *testing.T) {
 func TestAStepForANodeThatWasReplacedNeverReachesTheNewOne(t *testing.T) {
 	h := NewHarness(t, sim.Node("n"))
 	h.Refuse(PodsOfAction("patch"))
-	run := h.StartRun(h.rolloutOfOne("n", h.Host("patch", "true")))
+	run := h.StartRun(rolloutOfOne("n", h.Host("patch", "true")))
 	h.Until("the step has its Job", func() bool { return len(h.Jobs("patch")) == 1 })
 	h.DeleteNode("n")
 	h.Must(h.Add(h.Context(), sim.Node("n")))

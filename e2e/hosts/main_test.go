@@ -25,6 +25,8 @@ var standard = suite{hosts.Options{ControlPlanes: 1, Workers: 2}, []scenario{
 	{"WrongChecksumFailsInStaging", wrongChecksum},
 	{"KubeadmUpgrade", kubeadmUpgrade},
 	{"PatchAndRebootWhereRequired", patchAndReboot},
+	{"UncordonedNodeIsDrainedAgainBeforeItsReboot", uncordonedBetweenSteps},
+	{"GivenUpRebootNeverStarts", givenUpReboot},
 	{"UpgraderRebootsItsOwnNode", upgraderRebootsItself},
 	{"UnconfirmedUpgradeFailsUntilRetried", unconfirmedUpgrade},
 	{"ImportedPlanRestartsTheKubelet", importedPlan},

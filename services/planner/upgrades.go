@@ -78,7 +78,7 @@ func (s *snapshot) planUpgrade(plan *writePlan, rollout *rolloutView, node *inde
 		return
 	}
 
-	if rollout != nil && !lifecycle.Ended(rollout.NodeRollout) && node.LostAfterFailing(upgrade) {
+	if rollout != nil && schedule.Active(rollout.NodeRollout) && node.LostAfterFailing(upgrade) {
 		// The rollout must not finish as Failed in this same decision.
 		rollout.moving++
 		plan.urgent = append(plan.urgent, skipLostNode{upgrade})

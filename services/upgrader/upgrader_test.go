@@ -12,6 +12,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/action"
 	"github.com/noderoll/noderoll/internal/cluster/index/indextest"
@@ -130,5 +132,23 @@ func TestUnconfirmed(t *testing.T) {
 		if got := unconfirmed(upgrade, node, c.pods); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
+	}
+}
+
+func TestANodeThatKeepsBeingRefilledIsGivenUp(t *testing.T) {
+	upgrade := tasktest.New("n", api.PhaseUpgrading).Upgrade
+	upgrade.Status.HostChanged = true
+	for i := range maxRefills {
+		if move := drainAgain(upgrade, "Uncordoned."); move.Event != schemas.NodeRefilled {
+			t.Fatalf("after %d refills it ends with %s", i, move.Event)
+		}
+		upgrade.Status.History = append(upgrade.Status.History, api.Transition{Event: string(schemas.NodeRefilled), Time: metav1.NewMicroTime(time.Unix(int64(i), 0))})
+	}
+	if move := drainAgain(upgrade, "Uncordoned."); move.Event != schemas.NodeFailed {
+		t.Errorf("in the end it goes on with %s", move.Event)
+	}
+	upgrade.Status.Actions = []api.ActionStatus{{Point: api.PointSteps, State: api.ActionSucceeded, FinishedAt: new(metav1.NewMicroTime(time.Unix(2, 0)))}}
+	if move := drainAgain(upgrade, "Uncordoned."); move.Event != schemas.NodeRefilled {
+		t.Errorf("after a step has succeeded in between, it ends with %s", move.Event)
 	}
 }

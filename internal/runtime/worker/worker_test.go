@@ -8,7 +8,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"errors"
+
 	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/action"
+	"github.com/noderoll/noderoll/internal/cluster/kube"
 	"github.com/noderoll/noderoll/internal/events/outbox"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
 	"github.com/noderoll/noderoll/internal/runtime/service"
@@ -131,4 +135,33 @@ func TestRequestsAndDeletionsReachARunningTask(t *testing.T) {
 			t.Error("the task outlives its record")
 		}
 	})
+}
+
+func TestMoveAfterError(t *testing.T) {
+	refused := errors.New("refused")
+	for name, c := range map[string]struct {
+		phase            api.Phase
+		changed, aborted bool
+		err              error
+		lasted           time.Duration
+		want             schemas.Event
+	}{
+		"a new error is waited out":       {phase: api.PhasePreparing, err: refused},
+		"an abort ends the wait":          {phase: api.PhasePreparing, err: refused, aborted: true, want: schemas.NodeBackingOut},
+		"but not after the host changed":  {phase: api.PhaseUpgrading, changed: true, err: refused, aborted: true},
+		"an error that lasts backs out":   {phase: api.PhasePreparing, err: refused, lasted: action.ErrorLimit, want: schemas.NodeBackingOut},
+		"or fails a changed node":         {phase: api.PhaseUncordoning, changed: true, err: refused, lasted: action.ErrorLimit, want: schemas.NodeFailed},
+		"undoing is never given up":       {phase: api.PhaseReverting, err: refused, lasted: time.Hour},
+		"a Node is lost in staging":       {phase: api.PhaseStaging, err: kube.ErrNodeGone, want: schemas.NodeSkipped},
+		"a Node is lost in its onBackout": {phase: api.PhaseCompensating, err: kube.ErrNodeGone, want: schemas.NodeBackedOut},
+	} {
+		upgrade := recordAt(c.phase, 1, "us")
+		upgrade.Status.HostChanged = c.changed
+		if c.aborted {
+			upgrade.Spec.Request = &api.Request{ID: "1", Type: api.RequestBackOut, Reason: lifecycle.ReasonAborted}
+		}
+		if move, err := moveAfterError(upgrade, c.err, c.lasted); move.Event != c.want || (err == nil) == (c.want == "") {
+			t.Errorf("%s: got %q, %v", name, move.Event, err)
+		}
+	}
 }
