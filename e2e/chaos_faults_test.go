@@ -87,7 +87,7 @@ func (c *chaos) killNATS(count int) {
 
 func (c *chaos) overhear() {
 	// While NATS is down there is nothing new to hear.
-	if _, messages, err := c.storedEvents(c.conn); err == nil {
+	if _, messages, err := storedEvents(c.t.Context(), c.conn); err == nil {
 		c.overheard = append(c.overheard, messages...)
 	}
 }

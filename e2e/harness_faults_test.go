@@ -1,32 +1,18 @@
 package e2e
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"time"
 
-	"github.com/cloudevents/sdk-go/v2/event"
-	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/noderoll/noderoll/e2e/guarantee"
 	"github.com/noderoll/noderoll/e2e/toolchain"
-	"github.com/noderoll/noderoll/schemas"
-)
-
-const (
-	eventStream = "NODEROLL_EVENTS"
-	// replayHeader marks an event that a test sent again.
-	replayHeader = "Test-Replay"
 )
 
 // NATSCluster is three servers with the chart's configuration.
@@ -60,6 +46,7 @@ func (h *Harness) NewNATSCluster() *NATSCluster {
 		}})
 	}
 	c.URL = strings.Join(urls, ",")
+	h.broker = &broker{url: c.URL, servers: c.Servers}
 	return c
 }
 
@@ -93,61 +80,4 @@ func (h *Harness) ExpireLease(service string) {
 	h.t.Helper()
 	lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: SystemNamespace, Name: "noderoll-" + service}}
 	h.Must(client.IgnoreNotFound(h.Client.Delete(h.t.Context(), lease)))
-}
-
-// storedEvents returns the stream's incarnation, and its messages as a new subscriber would get them.
-func (h *Harness) storedEvents(conn *nats.Conn) (id string, messages []jetstream.Msg, err error) {
-	js, err := jetstream.New(conn, jetstream.WithDefaultTimeout(3*time.Second))
-	if err != nil {
-		return "", nil, err
-	}
-	stream, err := js.Stream(h.t.Context(), eventStream)
-	if err != nil {
-		return "", nil, err
-	}
-	consumer, err := stream.CreateConsumer(h.t.Context(), jetstream.ConsumerConfig{AckPolicy: jetstream.AckNonePolicy, InactiveThreshold: time.Minute, Replicas: 1, MemoryStorage: true})
-	if err != nil {
-		return "", nil, err
-	}
-	if stored := int(stream.CachedInfo().State.Msgs); stored > 0 {
-		batch, err := consumer.Fetch(stored, jetstream.FetchMaxWait(5*time.Second))
-		if err != nil {
-			return "", nil, err
-		}
-		for message := range batch.Messages() {
-			messages = append(messages, message)
-		}
-		if len(messages) < stored {
-			return "", nil, errors.Join(batch.Error(), fmt.Errorf("got %d of %d messages", len(messages), stored))
-		}
-	}
-	return stream.CachedInfo().Config.Metadata["noderoll.io/incarnation"], messages, nil
-}
-
-// ExpectPublished waits until the stream bears guarantee 7 out, and returns it.
-func (h *Harness) ExpectPublished(conn *nats.Conn) (stream *guarantee.Stream) {
-	h.t.Helper()
-	h.Eventually("every transition is in the stream", func() error {
-		id, messages, err := h.storedEvents(conn)
-		if err != nil {
-			return err
-		}
-		stream = &guarantee.Stream{ID: id}
-		for _, message := range messages {
-			var e event.Event
-			var data schemas.Transition
-			h.Must(errors.Join(e.UnmarshalJSON(message.Data()), e.DataAs(&data)))
-			if data.UID != "" && message.Headers().Get(replayHeader) == "" {
-				stream.Events = append(stream.Events, guarantee.Event{ID: e.ID(), Type: e.Type(), Record: types.UID(data.UID), Sequence: int(data.Sequence)})
-			}
-		}
-		history, err := h.Guarantees.History(h.Context())
-		h.Must(err)
-		history.Stream = stream
-		if violations := guarantee.Published(history); len(violations) > 0 {
-			return fmt.Errorf("%v", violations)
-		}
-		return nil
-	})
-	return stream
 }

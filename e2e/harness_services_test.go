@@ -245,7 +245,8 @@ func (h *Harness) StartNATS() (server *Server, url string) {
 		return cmd
 	}}
 	server.Start()
-	return server, "nats://" + clients.Address()
+	h.broker = &broker{url: "nats://" + clients.Address(), servers: []*Server{server}}
+	return server, h.broker.url
 }
 
 // StartService starts one replica, such as a standby, and does not wait for it. It follows Install.
@@ -259,6 +260,9 @@ func (h *Harness) StartService(name, natsURL string, flags ...string) *Server {
 		cmd := h.command(user, args...)
 		cmd.Env = slices.Concat(cmd.Env, []string{"NATS_USER=" + user, "NATS_PASSWORD=" + NATSPassword(user)}, server.Env)
 		return cmd
+	}
+	if name == "planner" {
+		h.planners = append(h.planners, server)
 	}
 	server.launch()
 	h.t.Cleanup(server.expectNoRefusal)
@@ -314,6 +318,8 @@ func (s *Server) launch() {
 	started, err := process.StartLogged(s.command(), s.logFile())
 	s.h.Must(err)
 	s.h.t.Cleanup(started.Kill)
+	// Cleanups run last to first, so the audit comes before any server is killed.
+	s.h.t.Cleanup(s.h.auditStream)
 	s.Process = started
 }
 

@@ -34,6 +34,9 @@ type Harness struct {
 	t    *testing.T
 	logs string
 	runs int
+	// broker and planners are what auditStream needs, if the test has started them.
+	broker   *broker
+	planners []*Server
 }
 
 // NewHarness makes the test parallel and gives it a ready cluster with these

@@ -3,25 +3,35 @@ package guarantee
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/noderoll/noderoll/api/v1alpha1"
 )
 
+// budgetLag is how long a budget may go on counting a pod that was lost with its Node. An eviction goes by that count.
+const budgetLag = 5 * time.Second
+
 // Budgets is guarantee 2: no budget is breached. Every healthy pod that is
-// removed from a node in flight is put down to noderoll, however it was removed.
+// removed from a node in flight is put down to noderoll, however it was removed, unless its Node is gone.
 func Budgets(h History) []Violation {
+	lost := map[types.UID]Change{}
 	return h.replay(2, func(before *state, change Change) []string {
 		pod, ok := change.Object.(*corev1.Pod)
 		if !ok || change.Declared || !change.Deleted && pod.DeletionTimestamp == nil {
 			return nil
 		}
-		if !healthy(before.pods[pod.UID]) || before.slotHolder(pod.Spec.NodeName) == nil {
+		if !healthy(before.pods[pod.UID]) {
 			return nil
 		}
-		if deletedByRule(before.slotHolder(pod.Spec.NodeName), pod) {
+		if !before.hasNode(pod.Spec.NodeName) {
+			lost[pod.UID] = change
+			return nil
+		}
+		if before.slotHolder(pod.Spec.NodeName) == nil || deletedByRule(before.slotHolder(pod.Spec.NodeName), pod) {
 			return nil
 		}
 		var problems []string
@@ -36,6 +46,11 @@ func Budgets(h History) []Violation {
 			var left int32
 			for _, other := range before.pods {
 				if other.UID != pod.UID && covers(other) && healthy(other) {
+					left++
+				}
+			}
+			for _, loss := range lost {
+				if covers(loss.Object.(*corev1.Pod)) && change.Seen.Sub(loss.Seen) < budgetLag {
 					left++
 				}
 			}

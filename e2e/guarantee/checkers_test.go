@@ -42,6 +42,7 @@ func TestWindow(t *testing.T) {
 			s.remove(node("a"))
 			s.write(start("b"))
 		}, "b started while [a]"},
+		{"releasing an untouched node takes no slot", func(s *story) { s.write(start("a"), upgrade("b", api.PhaseReleasing)) }, ""},
 		{"a cordon without a slot", func(s *story) { s.write(node("a", cordoned, marked)) }, "without a slot"},
 		{"a start in a gap", func(s *story) {
 			s.write(start("a"), start("b"))
@@ -76,6 +77,25 @@ func TestBudgets(t *testing.T) {
 			draining(s)
 			s.write(pod("p", "a", terminating), pod("q", "a", unready), pod("q", "a", unready, terminating))
 		}, ""},
+		{"pods that are lost with their Node", func(s *story) {
+			draining(s)
+			s.remove(node("a"))
+			s.remove(pod("p", "a"))
+			s.remove(pod("q", "a"))
+		}, ""},
+		{"the budget has yet to count such a loss", func(s *story) {
+			draining(s)
+			s.remove(node("b"))
+			s.remove(pod("r", "b"))
+			s.write(pod("p", "a", terminating))
+		}, ""},
+		{"the budget has had time to count it", func(s *story) {
+			draining(s)
+			s.remove(node("b"))
+			s.remove(pod("r", "b"))
+			s.work(budgetLag)
+			s.write(pod("p", "a", terminating))
+		}, "removing p"},
 		{"a node that is not in flight", func(s *story) {
 			draining(s)
 			s.write(pod("p", "a", terminating), pod("r", "b", terminating))
@@ -95,7 +115,7 @@ func TestDrainedBeforeSteps(t *testing.T) {
 		}, ""},
 		{"a pod that is listed stays", func(s *story) {
 			s.write(closed, pod("p", "a"), upgrade("a", api.PhaseUpgrading, prepared, hostChanged, func(u *api.NodeUpgrade) {
-				u.Status.Drain = &api.DrainStatus{Stays: []api.StayingPod{{UID: "p"}}}
+				u.Status.Drain = &api.DrainStatus{Stays: []api.StayingPod{{UID: "p", Reason: "It is a pet."}}}
 			}))
 		}, ""},
 		{"a pod is still terminating", func(s *story) { s.write(closed, pod("p", "a", terminating), begin) }, "/p was still on it"},
@@ -217,7 +237,7 @@ func TestPublished(t *testing.T) {
 	stream := func(phase api.Phase, events ...Event) func(*story) {
 		return func(s *story) {
 			s.write(through(phase, "node.selected", "node.staged"))
-			s.Stream = &Stream{ID: "new", Events: events}
+			s.Stream = &Stream{ID: "new", Events: events, AsOf: uint64(len(s.Changes))}
 		}
 	}
 	judgeTales(t, Published, []tale{
@@ -226,6 +246,18 @@ func TestPublished(t *testing.T) {
 		{"an ended record is not sent to a new stream", stream(api.PhaseSkipped), ""},
 		{"out of order", stream(api.PhasePending, second, first, second), "came before"},
 		{"a new id", stream(api.PhasePending, first, second, Event{"3", first.Type, "roll-a", 1}), "both 1 and 3"},
+		{"a transition that came after the stream was read", func(s *story) {
+			stream(api.PhasePending, first, second)(s)
+			s.write(through(api.PhasePreparing, "node.selected", "node.staged", "node.ready"))
+		}, ""},
+		{"no one is left to publish", func(s *story) {
+			stream(api.PhasePending, first)(s)
+			s.Stream.Unattended = true
+		}, ""},
+		{"but the record says that it was published", func(s *story) {
+			stream(api.PhasePending, first)(s)
+			s.Stream.ID, s.Stream.Unattended = "lost", true
+		}, "only 1 of the 2"},
 		{"a trimmed history", func(s *story) {
 			s.write(through(api.PhasePending, "node.selected", "node.staged"), through(api.PhasePending, "node.staged"))
 		}, "rewritten"},
@@ -242,10 +274,53 @@ func TestExplained(t *testing.T) {
 	says := func(u *api.NodeUpgrade) {
 		u.Status.Reason, u.Status.Message = "PodTerminating", "A pod is shutting down."
 	}
+	lasts := func(d time.Duration, record client.Object) func(*story) {
+		return func(s *story) {
+			s.write(record)
+			s.work(d)
+		}
+	}
+	const long = silenceLimit + 2*time.Second
+	awaitsPod := func(u *api.NodeUpgrade) { u.Status.Blockers = []api.Blocker{{Pod: "/web-1"}} }
+	drainingSince := func(second int64) *api.NodeUpgrade {
+		return upgrade("a", api.PhaseDraining, says, func(u *api.NodeUpgrade) {
+			u.Status.Drain = &api.DrainStatus{StartedAt: metav1.NewMicroTime(time.Unix(second, 0))}
+		})
+	}
+	inStep := func(message string, edits ...func(*api.NodeUpgrade)) *api.NodeUpgrade {
+		return edited(upgrade("a", api.PhaseUpgrading, ran(api.PointSteps, api.ActionRunning), saying("ActionRunning", message)), edits)
+	}
+	const running = "Step steps is running, for at most 10m."
 	judgeTales(t, Explained, []tale{
 		{"a drain says why", stands(0, upgrade("a", api.PhaseDraining, says)), ""},
 		{"a drain is silent", stands(0, upgrade("a", api.PhaseDraining)), "roll-a"},
 		{"a rollout is silent, with no node at work", stands(0, upgrade("a", api.PhasePending, says)), `roll was "Rolling"`},
 		{"the faults have only just stopped", stands(2*silenceLimit-time.Second, upgrade("a", api.PhaseDraining)), ""},
+		{"any message will not do", lasts(long, upgrade("a", api.PhaseDraining, saying("Busy", "Please wait."))), "what would free it"},
+		{"even if the record moves on later", func(s *story) {
+			lasts(long, upgrade("a", api.PhaseDraining, saying("Busy", "Please wait.")))(s)
+			s.write(upgrade("a", api.PhaseUpgrading))
+		}, "what would free it"},
+		{"it will for a moment", lasts(silenceLimit/2, upgrade("a", api.PhaseDraining, saying("Busy", "Please wait."))), ""},
+		{"a user's rule has its own words", lasts(long, upgrade("a", api.PhaseDraining, saying("PodFinishing", "Backup."))), ""},
+		{"a step is named", lasts(long, inStep(running)), ""},
+		{"a step is not named", lasts(long, inStep("It goes on when it is done.")), "name its running action"},
+		{"a pod is not named", lasts(long, upgrade("a", api.PhaseDraining, says, awaitsPod)), "name the pod"},
+		{"a pod has gone", func(s *story) {
+			s.remove(pod("web-1", "a"))
+			lasts(long, upgrade("a", api.PhaseDraining, saying("PodTerminating", "It goes on when web-1 has stopped."), awaitsPod))(s)
+		}, "long gone"},
+		{"a step is past its timeout", lasts(defaultTimeout+long, inStep(running)), "action steps, past its timeout of 10m"},
+		{"a step has no timeout", lasts(defaultTimeout+long, inStep(running, noTimeout)), ""},
+		{"no service is there to end it", func(s *story) {
+			s.write(inStep(running))
+			s.idle(time.Hour)
+		}, ""},
+		{"a drain is past its timeout", lasts(defaultTimeout+long, drainingSince(0)), "its drain, past"},
+		{"a drain's timeout was moved on", func(s *story) {
+			lasts(defaultTimeout, drainingSince(0))(s)
+			lasts(defaultTimeout, drainingSince(600))(s)
+		}, ""},
+		{"a confirmation is past its timeout", lasts(defaultConfirmTimeout+long, upgrade("a", api.PhaseRestoring, says)), "its Node, past"},
 	})
 }

@@ -33,6 +33,8 @@ type History struct {
 	// Changes are in order of revision.
 	Changes []Change
 	Gaps    []Gap
+	// Renewals of Leases are no part of Changes. They tell when the services were at work.
+	Renewals []Renewal
 	// IgnoredKeys are prefixes of label, annotation and taint keys that others own.
 	IgnoredKeys []string
 	// Healed is when the last fault ended, and End when the history was taken.
@@ -54,7 +56,8 @@ func (v Violation) String() string {
 
 // Judge runs every checker.
 func Judge(h History) []Violation {
-	return slices.Concat(Window(h), Budgets(h), DrainedBeforeSteps(h), CheckedBeforeUncordon(h), Undone(h), OncePerTry(h), Published(h), Explained(h))
+	return slices.Concat(Window(h), Budgets(h), DrainedBeforeSteps(h), CheckedBeforeUncordon(h), Undone(h), OncePerTry(h), Published(h), Explained(h),
+		Revoked(h), WayOut(h))
 }
 
 // replay shows check each change, with the cluster as it was just before.

@@ -15,6 +15,10 @@ type Stream struct {
 	// ID is the stream's incarnation.
 	ID     string
 	Events []Event
+	// AsOf is a revision from before the stream was read. Later transitions need not be in it.
+	AsOf uint64
+	// Unattended says that no service was left to publish. The stream then owes only what the records say that it has.
+	Unattended bool
 }
 
 // Event is one lifecycle event.
@@ -25,9 +29,10 @@ type Event struct {
 }
 
 // Published is guarantee 7: every transition is published at least once, in order per node, under a stable id.
-// A history may only grow. The rest is judged where a test has read the stream.
+// A history may only grow. The rest is judged where the stream has been read.
 func Published(h History) []Violation {
 	records, deleted := map[types.UID]record{}, map[types.UID]bool{}
+	owing := map[types.UID]record{}
 	violations := h.replay(7, func(_ *state, change Change) []string {
 		now, ok := change.Object.(record)
 		if !ok {
@@ -35,6 +40,9 @@ func Published(h History) []Violation {
 		}
 		before := records[now.GetUID()]
 		records[now.GetUID()], deleted[now.GetUID()] = now, change.Deleted
+		if h.Stream != nil && change.Revision <= h.Stream.AsOf {
+			owing[now.GetUID()] = now
+		}
 		if before != nil && !extends(now.GetProgress().History, before.GetProgress().History) {
 			return []string{"the history of " + now.GetName() + " was rewritten"}
 		}
@@ -64,15 +72,31 @@ func Published(h History) []Violation {
 			complain("transition %d of %s was published as both %s and %s", event.Sequence, known.GetName(), heard[event.Sequence-1], event.ID)
 		}
 	}
-	for _, uid := range slices.Sorted(maps.Keys(records)) {
-		progress := records[uid].GetProgress()
-		// An ended record that was published in full owes nothing to a later stream.
-		elsewhere := ended(progress) && progress.Outbox.Stream != h.Stream.ID && int(progress.Outbox.Published) == len(progress.History)
-		if len(ids[uid]) < len(progress.History) && !elsewhere && !deleted[uid] {
-			complain("only %d of the %d transitions of %s were published", len(ids[uid]), len(progress.History), records[uid].GetName())
+	for _, uid := range slices.Sorted(maps.Keys(owing)) {
+		owed := h.Stream.owes(owing[uid].GetProgress())
+		if len(ids[uid]) < owed && !deleted[uid] && !h.Stream.publishedElsewhere(records[uid].GetProgress()) {
+			complain("only %d of the %d transitions of %s were published", len(ids[uid]), owed, records[uid].GetName())
 		}
 	}
 	return violations
+}
+
+// owes returns how many of a record's transitions must be in the stream.
+func (s *Stream) owes(progress *v1alpha1.Progress) int {
+	switch {
+	case s.publishedElsewhere(progress):
+		return 0
+	case !s.Unattended:
+		return len(progress.History)
+	case progress.Outbox.Stream == s.ID:
+		return int(progress.Outbox.Published)
+	}
+	return 0
+}
+
+// publishedElsewhere reports whether a record had ended, and was published in full, before this stream began.
+func (s *Stream) publishedElsewhere(progress *v1alpha1.Progress) bool {
+	return ended(progress) && progress.Outbox.Stream != s.ID && int(progress.Outbox.Published) == len(progress.History)
 }
 
 func extends(history, earlier []v1alpha1.Transition) bool {

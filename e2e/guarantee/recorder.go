@@ -11,6 +11,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -25,6 +26,8 @@ import (
 
 const retryInterval = 100 * time.Millisecond
 
+var leaseKind = coordinationv1.SchemeGroupVersion.WithKind("Lease")
+
 var watchedKinds = []schema.GroupVersionKind{
 	corev1.SchemeGroupVersion.WithKind("Node"),
 	corev1.SchemeGroupVersion.WithKind("Pod"),
@@ -36,6 +39,7 @@ var watchedKinds = []schema.GroupVersionKind{
 	appsv1.SchemeGroupVersion.WithKind("DaemonSet"),
 	v1alpha1.GroupVersion.WithKind("NodeRollout"),
 	v1alpha1.GroupVersion.WithKind("NodeUpgrade"),
+	leaseKind,
 }
 
 // Recorder notes the changes in a cluster. It outlasts the API server going
@@ -128,6 +132,7 @@ func (r *Recorder) History(ctx context.Context) (History, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	h := History{Gaps: slices.Clone(r.history.Gaps), IgnoredKeys: slices.Clone(r.history.IgnoredKeys), Healed: r.history.Healed, End: time.Now()}
+	h.Renewals = slices.Clone(r.history.Renewals)
 	for _, change := range r.history.Changes {
 		if change.Revision <= complete {
 			change.Declared = r.declared[change.Revision]
@@ -151,6 +156,9 @@ func (r *Recorder) Check(ctx context.Context) ([]Violation, error) {
 func (r *Recorder) catchUp(ctx context.Context) (uint64, error) {
 	var listings []listing
 	for _, s := range r.streams {
+		if s.kind == leaseKind {
+			continue // A renewal that is missed only makes the checkers more patient.
+		}
 		listed, err := s.list(ctx)
 		for ; err != nil; listed, err = s.list(ctx) {
 			if !pause(ctx) {

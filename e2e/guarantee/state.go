@@ -54,6 +54,15 @@ func store[T metav1.Object](objects map[types.UID]T, object T, deleted bool) {
 	}
 }
 
+func (s *state) hasNode(name string) bool {
+	for _, node := range s.nodes {
+		if node.Name == name {
+			return true
+		}
+	}
+	return false
+}
+
 // slotHolder returns the NodeUpgrade that has the node in flight, if any.
 func (s *state) slotHolder(node string) *v1alpha1.NodeUpgrade {
 	for _, upgrade := range s.upgrades {
@@ -73,9 +82,19 @@ func holdsSlot(upgrade *v1alpha1.NodeUpgrade) bool {
 		return false
 	case v1alpha1.PhaseFailed:
 		return upgrade.Status.HostChanged && !released(upgrade)
+	case v1alpha1.PhaseReleasing:
+		return upgrade.Status.HostChanged
 	default:
 		return true
 	}
+}
+
+// atWork reports whether a record may have Jobs: a node that is staging or holds its slot, or a rollout in its own hooks.
+func atWork(r record) bool {
+	if upgrade, isNode := r.(*v1alpha1.NodeUpgrade); isNode {
+		return holdsSlot(upgrade) || upgrade.Status.Phase == v1alpha1.PhaseStaging || upgrade.Status.Phase == v1alpha1.PhaseReleasing
+	}
+	return listOf(r).point != ""
 }
 
 // released reports whether an operator gave back the slot of the latest attempt.

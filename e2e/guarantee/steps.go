@@ -3,74 +3,131 @@ package guarantee
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/noderoll/noderoll/api/v1alpha1"
 )
 
-// DrainedBeforeSteps is guarantee 3: no upgrade step runs before the node's
-// preDrain hooks have passed and its drain is complete. Both must hold when
-// hostChanged is written, and no step may show, in the record or as a Job, before.
+// recheckTime is how long noderoll gets to see that a node is no longer drained, and to call a step off.
+// No start can be made conditional on the Node and its pods, so some is needed.
+const recheckTime = 5 * time.Second
+
+// DrainedBeforeSteps is guarantee 3: no upgrade step starts before the node's preDrain hooks have passed, or on a node
+// that is not drained as the present spec asks. That is judged when hostChanged is written, when a try is
+// recorded as running, when its Job is resumed, and when its pod first runs. No step may show before hostChanged.
 func DrainedBeforeSteps(h History) []Violation {
-	jobs := map[types.UID]bool{}
+	c := &stepChecker{
+		working: h.workTime(), occupancy: newOccupancy(), jobs: actionJobs{},
+		steps: map[types.UID]string{}, turns: map[types.UID]uint64{}, reported: map[string]bool{},
+	}
 	return h.replay(3, func(before *state, change Change) []string {
-		switch object := change.Object.(type) {
-		case *v1alpha1.NodeUpgrade:
-			old := before.upgrades[object.UID]
-			if object.Status.HostChanged && (old == nil || !old.Status.HostChanged) {
-				return unprepared(before, object)
-			}
-			if !object.Status.HostChanged && stepStarted(object) && (old == nil || !stepStarted(old)) {
-				return []string{"a step started on " + object.Spec.NodeName + " before hostChanged was written"}
-			}
-		case *batchv1.Job:
-			seen := jobs[object.UID]
-			jobs[object.UID] = true
-			owner := before.upgrades[types.UID(object.Labels[v1alpha1.LabelOwner])]
-			if !seen && owner != nil && !owner.Status.HostChanged && namesOnlyAStep(owner.Spec.Procedure, object.Labels[v1alpha1.LabelAction]) {
-				return []string{fmt.Sprintf("step Job %s was created for %s before hostChanged was written", object.Name, owner.Spec.NodeName)}
-			}
+		defer c.occupancy.apply(before, change)
+		if upgrade, ok := change.Object.(*v1alpha1.NodeUpgrade); ok {
+			return c.checkRecord(before, upgrade, change)
 		}
-		return nil
+		return c.checkJob(before, change)
 	})
 }
 
-func unprepared(cluster *state, upgrade *v1alpha1.NodeUpgrade) []string {
-	var problems []string
-	name := upgrade.Spec.NodeName
-	if hooks := unpassed(upgrade, v1alpha1.PointPreDrain, upgrade.Spec.Procedure.Hooks.PreDrain); len(hooks) > 0 {
-		problems = append(problems, fmt.Sprintf("the upgrade of %s began before %v had passed", name, hooks))
+type stepChecker struct {
+	working   workTime
+	occupancy *occupancy
+	jobs      actionJobs
+	// steps names the step of each Job that runs one.
+	steps map[types.UID]string
+	// turns holds the revision at which each record's next step became due. Any look at the node
+	// for that step comes later, so what was wrong by then was there to see, however slow the machine is.
+	turns    map[types.UID]uint64
+	reported map[string]bool
+}
+
+func (c *stepChecker) checkRecord(before *state, upgrade *v1alpha1.NodeUpgrade, change Change) (problems []string) {
+	old := before.upgrades[upgrade.UID]
+	if old == nil {
+		old, c.turns[upgrade.UID] = &v1alpha1.NodeUpgrade{}, change.Revision
 	}
-	mode := upgrade.Spec.Procedure.Drain.Mode
-	if node := cluster.nodes[upgrade.Spec.NodeUID]; node != nil && mode != v1alpha1.ModeNone && !node.Spec.Unschedulable {
-		problems = append(problems, fmt.Sprintf("the upgrade of %s began while it was not cordoned", name))
+	name, turn := upgrade.Spec.NodeName, c.turns[upgrade.UID]
+	if upgrade.Status.HostChanged && !old.Status.HostChanged {
+		if hooks := unpassed(upgrade, v1alpha1.PointPreDrain, upgrade.Spec.Procedure.Hooks.PreDrain); len(hooks) > 0 {
+			problems = append(problems, fmt.Sprintf("the upgrade of %s began before %v had passed", name, hooks))
+		}
+		problems = append(problems, c.undrained(before, upgrade, "the upgrade began", turn, change.Seen)...)
 	}
-	for _, pod := range cluster.pods {
-		if pod.Spec.NodeName == name && mode != v1alpha1.ModeNone && mode != v1alpha1.ModeCordonOnly && !mayStay(pod, upgrade) {
-			problems = append(problems, fmt.Sprintf("the upgrade of %s began while %s/%s was still on it", name, pod.Namespace, pod.Name))
+	if !upgrade.Status.HostChanged && stepStarted(upgrade) && !stepStarted(old) {
+		return []string{"a step started on " + name + " before hostChanged was written"}
+	}
+
+	newTurn := upgrade.Status.Phase != old.Status.Phase || upgrade.Status.HostChanged != old.Status.HostChanged || claimant(upgrade) != claimant(old)
+	for _, status := range upgrade.Status.Actions {
+		if status.Point != v1alpha1.PointSteps {
+			continue
+		}
+		if status.Job != nil {
+			c.steps[status.Job.UID] = status.Name
+		}
+		known := slices.ContainsFunc(old.Status.Actions, func(was v1alpha1.ActionStatus) bool {
+			return was.Point == status.Point && was.Name == status.Name && was.Try == status.Try && was.State == status.State
+		})
+		switch {
+		case known:
+		case status.State == v1alpha1.ActionRunning:
+			problems = append(problems, c.undrained(before, upgrade, fmt.Sprintf("try %d of step %s started", status.Try, status.Name), turn, change.Seen)...)
+		default:
+			newTurn = true
+		}
+	}
+	if newTurn {
+		c.turns[upgrade.UID] = change.Revision
+	}
+	return problems
+}
+
+func (c *stepChecker) checkJob(before *state, change Change) []string {
+	created, isJob := change.Object.(*batchv1.Job)
+	isNew := isJob && c.jobs[created.UID] == nil
+	job, event := c.jobs.apply(change)
+	if isNew {
+		owner := before.upgrades[types.UID(created.Labels[v1alpha1.LabelOwner])]
+		if owner != nil && !owner.Status.HostChanged && namesOnlyAStep(owner.Spec.Procedure, created.Labels[v1alpha1.LabelAction]) {
+			return []string{fmt.Sprintf("step Job %s was created for %s before hostChanged was written", created.Name, owner.Spec.NodeName)}
+		}
+	}
+	if event == noJobEvent || c.steps[job.UID] == "" || before.upgrades[job.owner()] == nil {
+		return nil
+	}
+	owner, step := before.upgrades[job.owner()], c.steps[job.UID]
+	if event == jobResumed {
+		return c.undrained(before, owner, "the Job of step "+step+" was resumed", c.turns[owner.UID], change.Seen)
+	}
+	// The kubelet picks this moment, so only time can tell. Once the Job is deleted, noderoll has done what it can.
+	lastChance := change.Seen
+	if job.deleted {
+		lastChance = job.deletedAt
+	}
+	return c.undrained(before, owner, "the pod of step "+step+" started", 0, lastChance)
+}
+
+// undrained names what is wrong with the node, and that noderoll had the chance to see: because
+// it was so at the revision turn already, or for longer than recheckTime before the time at.
+func (c *stepChecker) undrained(cluster *state, upgrade *v1alpha1.NodeUpgrade, what string, turn uint64, at time.Time) (problems []string) {
+	for _, flaw := range c.occupancy.flaws(cluster, upgrade) {
+		key := fmt.Sprint(upgrade.UID, flaw.since.revision, flaw.what)
+		if !c.reported[key] && (flaw.since.revision < turn || c.working.exceeds(recheckTime, flaw.since.seen, at)) {
+			c.reported[key] = true
+			problems = append(problems, fmt.Sprintf("%s on %s while %s", what, upgrade.Spec.NodeName, flaw.what))
 		}
 	}
 	return problems
 }
 
-func mayStay(pod *corev1.Pod, upgrade *v1alpha1.NodeUpgrade) bool {
-	owner := metav1.GetControllerOf(pod)
-	switch {
-	case pod.Status.Phase == corev1.PodSucceeded, pod.Status.Phase == corev1.PodFailed,
-		pod.Annotations[corev1.MirrorPodAnnotationKey] != "",
-		pod.Labels[v1alpha1.LabelOwner] != "",
-		owner != nil && owner.Kind == "DaemonSet" && upgrade.Status.Changes.Fence == "":
-		return true
-	case upgrade.Status.Drain == nil:
-		return false
+func claimant(upgrade *v1alpha1.NodeUpgrade) string {
+	if upgrade.Status.Claim == nil {
+		return ""
 	}
-	return slices.ContainsFunc(upgrade.Status.Drain.Stays, func(stays v1alpha1.StayingPod) bool {
-		return stays.UID == pod.UID || owner != nil && stays.ControllerUID == owner.UID
-	})
+	return upgrade.Status.Claim.Holder
 }
 
 func stepStarted(upgrade *v1alpha1.NodeUpgrade) bool {

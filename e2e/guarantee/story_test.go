@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -56,6 +57,22 @@ func (s *story) declare(object client.Object) {
 func (s *story) remove(object client.Object) {
 	s.write(object)
 	s.Changes[len(s.Changes)-1].Deleted = true
+}
+
+// work lets time pass with the four services at work.
+func (s *story) work(d time.Duration) {
+	for passed := time.Duration(0); passed <= d; passed += time.Second {
+		for _, lease := range leaseNames {
+			s.Renewals = append(s.Renewals, Renewal{Lease: lease, Holder: "one", Seen: s.now.Add(passed)})
+		}
+	}
+	s.idle(d)
+}
+
+// idle lets time pass with no service at work.
+func (s *story) idle(d time.Duration) {
+	s.now = s.now.Add(d)
+	s.End = s.now
 }
 
 func identity(name string) metav1.ObjectMeta {
@@ -116,4 +133,43 @@ func ran(point v1alpha1.Point, state v1alpha1.ActionState) func(*v1alpha1.NodeUp
 	return func(u *v1alpha1.NodeUpgrade) {
 		u.Status.Actions = append(u.Status.Actions, v1alpha1.ActionStatus{Point: point, Name: string(point), State: state, Try: 1})
 	}
+}
+
+func saying(reason, message string) func(*v1alpha1.NodeUpgrade) {
+	return func(u *v1alpha1.NodeUpgrade) { u.Status.Reason, u.Status.Message = reason, message }
+}
+
+func noTimeout(u *v1alpha1.NodeUpgrade) { u.Spec.Procedure.Upgrade.Steps[0].Timeout = "0" }
+
+// asJob has the latest action run as stepJob.
+func asJob(u *v1alpha1.NodeUpgrade) {
+	u.Status.Actions[len(u.Status.Actions)-1].Job = &v1alpha1.JobReference{UID: "job"}
+}
+
+func mayBeRunning(u *v1alpha1.NodeUpgrade) {
+	u.Status.Actions[len(u.Status.Actions)-1].MayBeRunning = true
+}
+
+func wasReleased(u *v1alpha1.NodeUpgrade) {
+	u.Status.History = append(u.Status.History, v1alpha1.Transition{Phase: v1alpha1.PhaseReleasing})
+}
+
+// stepJob is the Job of node a's step, which is a host action.
+func stepJob(edits ...func(*batchv1.Job)) *batchv1.Job {
+	job := &batchv1.Job{ObjectMeta: identity("job")}
+	job.Labels[v1alpha1.LabelOwner], job.Labels[v1alpha1.LabelAction] = "roll-a", "steps"
+	job.Spec.Template.Spec = corev1.PodSpec{NodeName: "a", RestartPolicy: corev1.RestartPolicyOnFailure}
+	return edited(job, edits)
+}
+
+func suspended(j *batchv1.Job) { j.Spec.Suspend = new(true) }
+func owned(j *batchv1.Job)     { j.OwnerReferences = []metav1.OwnerReference{{UID: "roll-a"}} }
+func failedJob(j *batchv1.Job) {
+	j.Status.Conditions = []batchv1.JobCondition{{Type: batchv1.JobFailed, Status: corev1.ConditionTrue}}
+}
+
+func stepPod(phase corev1.PodPhase) *corev1.Pod {
+	return pod("job-pod", "a", func(p *corev1.Pod) {
+		p.Labels[v1alpha1.LabelOwner], p.Labels[batchv1.ControllerUidLabel], p.Status.Phase = "roll-a", "job", phase
+	})
 }

@@ -2,9 +2,11 @@ package guarantee
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"time"
 
+	coordinationv1 "k8s.io/api/coordination/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -109,7 +111,7 @@ func (s *stream) resume(listed listing) {
 		s.note(change)
 		gap.From, gap.To = min(gap.From, change.Revision-1), max(gap.To, change.Revision)
 	}
-	if len(missed) > 0 {
+	if len(missed) > 0 && s.kind != leaseKind {
 		s.recorder.history.Gaps = append(s.recorder.history.Gaps, gap)
 	}
 	s.position, s.blindFrom = listed.revision, listed.revision
@@ -143,6 +145,12 @@ func (s *stream) note(change Change) {
 		change.Object.SetManagedFields(nil) // Half of the memory, and never judged.
 	}
 	s.newest[change.Object.GetUID()] = change
+	if lease, ok := change.Object.(*coordinationv1.Lease); ok {
+		if !change.Deleted && slices.Contains(leaseNames, lease.Name) {
+			s.recorder.history.Renewals = append(s.recorder.history.Renewals, renewalOf(lease, change.Seen))
+		}
+		return
+	}
 	s.recorder.history.Changes = append(s.recorder.history.Changes, change)
 	s.recorder.latest = max(s.recorder.latest, change.Revision)
 }

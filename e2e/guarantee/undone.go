@@ -30,6 +30,7 @@ type tracked struct {
 // Undone is guarantee 5: noderoll undoes its own changes, all of them, and no one
 // else's. Each node and workload must end as it was first seen, plus the declared
 // changes. A node that still holds its slot may keep what noderoll did for it.
+// Any other has no Job left that could start or run, and none without an owner.
 func Undone(h History) []Violation {
 	ignored := slices.Concat(h.IgnoredKeys, controlPlaneKeys)
 	cluster := newState()
@@ -55,7 +56,7 @@ func Undone(h History) []Violation {
 		object.last, object.have = change, now
 	}
 
-	var violations []Violation
+	violations := leftJobs(h)
 	for _, uid := range slices.Sorted(maps.Keys(objects)) {
 		object := objects[uid]
 		if object.last.Deleted {
