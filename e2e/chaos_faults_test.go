@@ -37,6 +37,15 @@ var faults = []struct {
 	{"a deletion", func(c *chaos) { c.Must(c.Client.Delete(c.t.Context(), c.working())) }},
 	{"a second rollout", func(c *chaos) { c.Must(c.Client.Create(c.t.Context(), c.newRollout())) }},
 	{"two runs at once", (*chaos).runTwice},
+	{"a step fails, and is retried", func(c *chaos) { c.breakStep(c.failingStep(), plainRetry) }},
+	{"a step fails, and its node is released", func(c *chaos) { c.breakStep(c.failingStep(), plainRelease) }},
+	{"a step times out", func(c *chaos) { c.breakStep(c.hangingStep(), pick(c, plainRetry, plainRelease, forcedRelease)) }},
+	{"an abort, and a forced release in mid-step", (*chaos).abortAndForceRelease},
+	{"someone uncordons a node", (*chaos).uncordon},
+	{"a Node is deleted", (*chaos).deleteNode},
+	{"a Node is replaced", (*chaos).replaceNode},
+	{"the spec is edited", (*chaos).editDrainAndSteps},
+	{"admission refuses a write", (*chaos).refuseWrite},
 }
 
 // leader returns the replica that last held a random service's Lease, and who holds that now.

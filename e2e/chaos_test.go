@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"context"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -11,7 +12,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/e2e/sim"
@@ -23,6 +24,11 @@ var (
 )
 
 const faultsPerSeed = 7
+
+var (
+	databaseNodes  = []string{"n-0", "n-2", "n-4"}
+	daemonSetModes = []v1alpha1.DaemonSetMode{v1alpha1.DaemonSetsKeep, v1alpha1.DaemonSetsEvict, v1alpha1.DaemonSetsEvictAll}
+)
 
 // chaos is noderoll as the chart runs it, always with a rollout under way.
 type chaos struct {
@@ -38,6 +44,14 @@ type chaos struct {
 	cures    []cure
 	rollouts int
 	story    []string
+
+	// mayFail is set by the first fault that a node may fail of. Without one, a failure ends the test.
+	mayFail bool
+	// remedy is what the operator first does about a failed node, and noticed holds the records that it has seen failed.
+	remedy  v1alpha1.Request
+	noticed map[types.UID]bool
+	// lost holds the Nodes that were deleted.
+	lost map[types.UID]bool
 }
 
 type cure struct {
@@ -52,24 +66,35 @@ func TestChaos(t *testing.T) {
 		t.Run(fmt.Sprint("seed-", seed), func(t *testing.T) {
 			c := newChaos(t, seed)
 			for _, i := range c.random.Perm(len(faults))[:faultsPerSeed] {
-				c.pass(time.Duration(300+c.random.IntN(3000)) * time.Millisecond)
+				next := time.Now().Add(time.Duration(100+c.random.IntN(2500)) * time.Millisecond)
+				c.keepGoing(func() bool { return time.Now().After(next) })
 				c.tell(faults[i].name)
 				faults[i].inject(c)
 			}
-			c.Until("every fault has ended", func() bool { return c.cure() == 0 })
+			c.poll("every fault has ended", func() error {
+				c.operate(c.upgrades())
+				if left := c.cure(); left > 0 {
+					return fmt.Errorf("%d have not", left)
+				}
+				return nil
+			})
 			c.tell("healed")
 			c.Guarantees.Healed()
 			c.expectCompletion()
+			c.expectNothingLeft()
 		})
 	}
 }
 
 func newChaos(t *testing.T, seed uint64) *chaos {
-	h := NewHarness(t, sim.Nodes("n", 6), sim.DaemonSet("agent"), sim.Deployment("web", 6), sim.MaxUnavailable("web", 2),
-		sim.LocalStatefulSet("db", []string{"n-0", "n-2", "n-4"}), sim.MaxUnavailable("db", 1))
+	h := NewHarness(t, sim.Nodes("n", 5), sim.DaemonSet("agent"), sim.Deployment("web", 4), sim.MaxUnavailable("web", 2),
+		sim.LocalStatefulSet("db", databaseNodes), sim.MaxUnavailable("db", 1))
 	h.Patience = 4 * time.Minute
+	// The services are small, so this trades a little memory for CPU.
+	h.Env = []string{"GOGC=400"}
 	h.Install()
 	c := &chaos{Harness: h, random: rand.New(rand.NewPCG(seed, 0)), nats: h.NewNATSCluster()}
+	c.remedy, c.noticed, c.lost = plainRetry, map[types.UID]bool{}, map[types.UID]bool{}
 	t.Cleanup(func() {
 		t.Logf("Seed %d; `make chaos FIRST=%[1]d SEEDS=1` runs it again.\n%s", seed, strings.Join(c.story, "\n"))
 	})
@@ -96,30 +121,46 @@ func (c *chaos) tell(what string) {
 	c.story = append(c.story, fmt.Sprintf("%s %s", time.Now().Format("15:04:05.000"), what))
 }
 
+func pick[T any](c *chaos, choices ...T) T { return choices[c.random.IntN(len(choices))] }
+
 func (c *chaos) newRollout() *v1alpha1.NodeRollout {
 	c.rollouts++
 	rollout := c.NewRollout(2+c.random.Int32N(2), sim.Sleep(time.Second))
 	rollout.Name, rollout.Spec.Target = fmt.Sprint("roll-", c.rollouts), nil
-	rollout.Spec.Drain.DaemonSets = []v1alpha1.DaemonSetMode{v1alpha1.DaemonSetsKeep, v1alpha1.DaemonSetsEvict, v1alpha1.DaemonSetsEvictAll}[c.rollouts%3]
-	step := c.Job("step")
-	step.Job.OnNode = true
-	rollout.Spec.Hooks.PreDrain = v1alpha1.Actions{c.HTTP("before", sim.Sleep(300*time.Millisecond))}
-	rollout.Spec.Upgrade.Steps = append(rollout.Spec.Upgrade.Steps, step)
+	rollout.Spec.Strategy.MaxFailed = c.random.Int32N(2)
+	rollout.Spec.Drain.DaemonSets = pick(c, daemonSetModes...)
+	rollout.Spec.Hooks.PreDrain = v1alpha1.Actions{pick(c, c.HTTP("before", sim.Sleep(300*time.Millisecond)), c.Job("before"))}
+	rollout.Spec.Upgrade.Steps = append(rollout.Spec.Upgrade.Steps, c.step())
 	return rollout
 }
 
-func (c *chaos) unfinished() []v1alpha1.NodeRollout {
+// step is a rollout's second step. Its pod may be slow to start, which gives a fault time to come in between.
+func (c *chaos) step() v1alpha1.Action {
+	return pick(c, c.Host("step", "true"), c.jobStep(), c.jobStep(sim.StartAfter(time.Second)))
+}
+
+func (c *chaos) jobStep(options ...sim.PodOption) v1alpha1.Action {
+	step := c.Job("step", options...)
+	step.Job.OnNode = true
+	return step
+}
+
+func (c *chaos) allRollouts() []v1alpha1.NodeRollout {
 	var rollouts v1alpha1.NodeRolloutList
 	c.Must(c.Client.List(c.t.Context(), &rollouts))
-	return slices.DeleteFunc(rollouts.Items, func(rollout v1alpha1.NodeRollout) bool {
-		return rollout.Status.Phase == v1alpha1.PhaseCompleted || rollout.Status.Phase == v1alpha1.PhaseAborted
-	})
+	return rollouts.Items
+}
+
+func (c *chaos) upgrades() []v1alpha1.NodeUpgrade {
+	var upgrades v1alpha1.NodeUpgradeList
+	c.Must(c.Client.List(c.t.Context(), &upgrades))
+	return upgrades.Items
 }
 
 // working returns a rollout that is under way, and makes one if there is none.
 func (c *chaos) working() *v1alpha1.NodeRollout {
-	for _, rollout := range c.unfinished() {
-		if rollout.Annotations[v1alpha1.AnnotationAborted] == "" && rollout.DeletionTimestamp == nil {
+	for _, rollout := range c.allRollouts() {
+		if !hasEnded(rollout.Status.Phase) && rollout.Annotations[v1alpha1.AnnotationAborted] == "" && rollout.DeletionTimestamp == nil {
 			return &rollout
 		}
 	}
@@ -128,13 +169,29 @@ func (c *chaos) working() *v1alpha1.NodeRollout {
 	return rollout
 }
 
-// pass lets time go by, with work under way and faults ending as they fall due.
-func (c *chaos) pass(d time.Duration) {
-	until := time.Now().Add(d)
-	c.Until("the pause is over", func() bool {
+// poll is Eventually at a slower pace. Listing the records ten times a second would be a good part of a seed's cost.
+func (c *chaos) poll(what string, check func() error) {
+	c.Eventually(what, func() error {
+		err := check()
+		if err != nil {
+			time.Sleep(300 * time.Millisecond)
+		}
+		return err
+	})
+}
+
+// keepGoing lets time go by until done, with work under way, failed nodes seen to, and faults ending as they fall due.
+func (c *chaos) keepGoing(done func() bool) {
+	c.poll("the next fault is due", func() error {
 		c.working()
 		c.cure()
-		return time.Now().After(until)
+		if c.mayFail {
+			c.operate(c.upgrades())
+		}
+		if !done() {
+			return context.DeadlineExceeded
+		}
+		return nil
 	})
 }
 
@@ -153,31 +210,4 @@ func (c *chaos) cure() int {
 func (c *chaos) cureWithin(seconds int, apply func()) {
 	at := time.Now().Add(time.Duration(500+c.random.IntN(1000*seconds)) * time.Millisecond)
 	c.cures = append(c.cures, cure{func() bool { return time.Now().After(at) }, apply})
-}
-
-func (c *chaos) expectCompletion() {
-	c.Eventually("every rollout has ended", func() error {
-		var upgrades v1alpha1.NodeUpgradeList
-		c.Must(c.Client.List(c.t.Context(), &upgrades))
-		for _, upgrade := range upgrades.Items {
-			if upgrade.Status.Phase == v1alpha1.PhaseFailed {
-				c.t.Fatalf("%s failed: %s", upgrade.Name, upgrade.Status.Message)
-			}
-			if len(upgrade.Finalizers) > 0 || upgrade.Status.Phase != v1alpha1.PhaseCompleted && upgrade.Status.Phase != v1alpha1.PhaseSkipped {
-				return fmt.Errorf("%s is %s", upgrade.Name, upgrade.Status.Phase)
-			}
-			rollout := &v1alpha1.NodeRollout{}
-			if c.Client.Get(c.t.Context(), client.ObjectKey{Name: upgrade.Spec.Rollout}, rollout) == nil &&
-				rollout.Status.Phase == v1alpha1.PhaseCompleted && upgrade.Status.Phase == v1alpha1.PhaseSkipped {
-				c.t.Fatalf("%s was skipped: %s", upgrade.Name, upgrade.Status.Message)
-			}
-		}
-		if left := c.unfinished(); len(left) > 0 {
-			return fmt.Errorf("%s is %s: %s", left[0].Name, left[0].Status.Phase, left[0].Status.Message)
-		}
-		return nil
-	})
-	c.tell("complete")
-	c.ExpectPublished(c.conn)
-	c.ExpectUpgradedOnce("upgrade")
 }
