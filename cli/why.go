@@ -81,9 +81,12 @@ func (a *app) snapshot(ctx context.Context, c *cluster, policyDir string) (snaps
 	if snapshot.Server, err = kube.ServerVersion(ctx, c.Client); err != nil {
 		return snapshot, nil, err
 	}
-	snapshot.Fleet, err = index.Load(ctx, c)
+	if snapshot.Fleet, err = index.Load(ctx, c); err != nil {
+		return snapshot, nil, err
+	}
+	snapshot.Fleet.PutEnded(slots.Ended)
 	snapshot.Slots, snapshot.Now = slots.Slots, time.Now()
-	return snapshot, rules, err
+	return snapshot, rules, nil
 }
 
 type whyReport struct {

@@ -29,6 +29,8 @@ type Verdict struct {
 // Set is the built-in rules and the user's, compiled. It is safe for concurrent use.
 type Set struct {
 	node, budget, pod *query
+	// turn is nil unless the set comes from Background.Quick.
+	turn *turn
 }
 
 // with returns a copy of the set in which each query is changed.
@@ -38,6 +40,11 @@ func (s *Set) with(change func(*query)) *Set {
 		change(q)
 	}
 	return &Set{node: &node, budget: &budget, pod: &pod}
+}
+
+// Until returns a copy of the set that takes no more questions, and so denies everything, once stop is closed.
+func (s *Set) Until(stop <-chan struct{}) *Set {
+	return s.with(func(q *query) { q.stop = stop })
 }
 
 // Node returns the reasons why a node may not start, sorted.

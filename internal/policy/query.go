@@ -13,11 +13,14 @@ import (
 	"github.com/open-policy-agent/opa/v1/topdown"
 
 	"github.com/noderoll/noderoll/internal/text/prose"
+	"github.com/noderoll/noderoll/internal/wake"
 )
 
 const timeout = time.Second
 
 var errTimeout = fmt.Errorf("it gave no answer within %s", timeout)
+
+var errStopped = errors.New("it was stopped")
 
 // query is one prepared question.
 type query struct {
@@ -28,6 +31,9 @@ type query struct {
 	// record and tracer are nil, except for the tools of a policy's author.
 	record func(Fixture)
 	tracer topdown.QueryTracer
+	// stop is set by Set.Until, and turn by Background.Quick.
+	stop <-chan struct{}
+	turn *turn
 }
 
 func prepare(compiler *ast.Compiler, pkg, ref string) (*query, error) {
@@ -46,6 +52,9 @@ func (q *query) evaluate(ctx context.Context, input ast.Value) (any, error) {
 	// OPA may finish before it notices that the context had already ended.
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
+	}
+	if wake.Closed(q.stop) {
+		return nil, errStopped
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, errTimeout)
 	defer cancel()
@@ -69,7 +78,12 @@ func (q *query) ask(ctx context.Context, facts any) (answer, error) {
 	if err != nil {
 		return nil, err
 	}
-	value, err := q.evaluate(ctx, input.Value)
+	var value any
+	if q.turn != nil {
+		value, err = q.turn.evaluate(ctx, q, input.Value)
+	} else {
+		value, err = q.evaluate(ctx, input.Value)
+	}
 	object, _ := value.(map[string]any)
 	return object, err
 }

@@ -129,7 +129,12 @@ func (d *drain) round(ctx context.Context, live bool) (lifecycle.Move, []api.Blo
 	if err != nil {
 		return lifecycle.Move{}, nil, err
 	}
-	if denials := d.denials(ctx, node); len(denials) > 0 {
+	denials := d.denials(ctx, node)
+	// A stop cuts policy short, which then denies everything.
+	if wake.Closed(d.task.Stop()) {
+		return lifecycle.Move{}, nil, lifecycle.ErrStopped
+	}
+	if len(denials) > 0 {
 		return d.giveUp(lifecycle.ReasonPolicyDenied, "", denials), nil, ctx.Err()
 	}
 	if err := d.begin(ctx, node); err != nil {

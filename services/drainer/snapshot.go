@@ -98,7 +98,7 @@ func (d *drain) takeSnapshot(ctx context.Context, live bool) (*snapshot, error) 
 		}
 	}
 
-	s := &snapshot{Node: node, objects: objects, rules: d.rules()}
+	s := &snapshot{Node: node, objects: objects, rules: d.rules().Until(d.task.Stop())}
 	d.index.View(func() { d.describe(s) })
 	for _, pod := range s.pods {
 		known := d.verdicts[pod.UID]
@@ -138,7 +138,7 @@ func (d *drain) rolloutFacts(upgrade *api.NodeUpgrade) input.Rollout {
 func (d *drain) describe(s *snapshot) {
 	upgrade := d.task.Record()
 	s.rollout = d.rolloutFacts(upgrade)
-	facts := d.index.DrainOf(s.rollout, &upgrade.Spec.Procedure, s.Node, upgrade.Spec.FromVersion, upgrade.Status.Drain, time.Now())
+	facts := d.index.DrainOf(s.rollout, &upgrade.Spec.Procedure, s.Node, upgrade.Spec.FromVersion, upgrade.Status.Drain, time.Now(), placement.Mover(d.index))
 	s.lastNode = facts.LastNode()
 	evicts := procedure.Mode(&upgrade.Spec.Procedure) == api.ModeDrain
 	budgets := map[*index.Budget]*budget{}

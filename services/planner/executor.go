@@ -49,13 +49,14 @@ type executor struct {
 	ledger ledger.Ledger
 	// ledgerStale is set after a ledger write that failed or whose result is unknown, so that it is read again.
 	ledgerStale bool
+	refusals    refusals
 }
 
 // executeAll runs writes in batches. It stops early when there is something new to decide: the next plan has whatever is still needed.
 func (e *executor) executeAll(ctx context.Context, writes []write) error {
 	var results []error
 	for batch := range slices.Chunk(writes, writesAtOnce) {
-		err := runParallel(len(batch), func(i int) error { return batch[i].execute(ctx, e) })
+		err := runParallel(len(batch), func(i int) error { return e.try(ctx, batch[i]) })
 		results = append(results, err)
 		outdated := err == nil && len(e.changed) > 0
 		failing := err != nil && len(results) > batchesBeforeGivingUp

@@ -10,6 +10,7 @@ import (
 	"github.com/noderoll/noderoll/internal/cluster/ledger"
 	"github.com/noderoll/noderoll/internal/model/kubeversion"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
+	"github.com/noderoll/noderoll/internal/text/prose"
 	"github.com/noderoll/noderoll/services/planner/schedule"
 )
 
@@ -44,6 +45,10 @@ type snapshot struct {
 	specProblems map[types.UID]*api.Blocker
 	// gateHolds returns a blocker for each gate that is not known to pass.
 	gateHolds func([]api.Gate) []api.Blocker
+	// stalls holds, by a rollout's UID or under everyRollout, a write that has been refused for long.
+	stalls map[types.UID]error
+	// brokerError is the broker's latest, or nil.
+	brokerError error
 	// rolloutUpdatedAt is when an updateRollout was last planned, for any rollout.
 	rolloutUpdatedAt time.Time
 }
@@ -147,10 +152,17 @@ func (s *snapshot) holds() map[types.UID][]api.Blocker {
 			hold("PolicyInvalid", "No node starts until the policy compiles again: "+s.policyError.Error())
 		}
 		if !s.brokerUp || s.commandsPending {
-			hold("BrokerDown", "NATS is down, so a hold could go unheard. Nodes start again when it is back.")
+			hold("BrokerDown", "NATS is down, so a hold could go unheard. Nodes start again when it is back."+s.quoteBroker())
 		}
 	}
 	return holds
+}
+
+func (s *snapshot) quoteBroker() string {
+	if s.brokerError == nil {
+		return ""
+	}
+	return " The last error was: " + prose.Sentence(prose.Head(prose.Line(s.brokerError.Error()), 400))
 }
 
 // noteUnpublished lists a record whose events are missing from the stream, so that the planner publishes them if no one else does.

@@ -34,6 +34,9 @@ var decisionSeconds = promauto.NewHistogram(prometheus.HistogramOpts{
 	Buckets: prometheus.ExponentialBuckets(0.001, 3, 8),
 })
 
+// repairTimeout is less than a pre-start hook may take.
+const repairTimeout = 10 * time.Second
+
 // Config is what the planner needs beside the runtime.
 type Config struct {
 	// Policy holds Rego beside that in the ConfigMaps.
@@ -55,8 +58,10 @@ type planner struct {
 	executor  *executor
 	publisher *publisher
 	rules     *live.Rules
-	events    *nodeEvents
-	gates     *gate.Keeper
+	// slowPolicy answers what would make a decision slow, and so its view of the cluster stale.
+	slowPolicy *policy.Background
+	events     *nodeEvents
+	gates      *gate.Keeper
 	// inbox is nil under `noderoll run`, whose broker no one else can reach.
 	inbox *command.Inbox
 
@@ -81,6 +86,8 @@ func New(config Config) service.Definition {
 		}
 		p.gates = gate.New(term.API, term.Settings.JobsNamespace, p.changed.Raise)
 		term.AddLoop(p.gates.Run)
+		p.slowPolicy = policy.NewBackground(p.changed.Raise)
+		term.AddLoop(p.slowPolicy.Run)
 		p.rules, err = live.Follow(ctx, live.ConfigMaps{API: term.API, Cache: term.Cache, Namespace: term.Settings.Namespace}, term.Log, config.Policy, p.changed.Raise)
 		if err != nil {
 			return err
@@ -101,7 +108,7 @@ func New(config Config) service.Definition {
 				Stream: bus.EventStream, Durable: service.Name(lifecycle.Planner), Subjects: outbox.Subjects(lifecycle.Planner),
 			}, func(delivery bus.Delivery) { p.receive(ctx, delivery) })
 		})
-		return term.AddPrestartHook("repair-ledger", nil, p.executor.repairLedger)
+		return term.AddPrestartHook("repair-ledger", nil, p.repairLedger)
 	}}
 }
 
@@ -142,20 +149,37 @@ func (p *planner) loop(ctx context.Context) {
 	}
 }
 
-// reconcile is one round: settle the slots, decide, start nodes, then make the other writes until something changes.
-func (p *planner) reconcile(ctx context.Context) (recheck time.Duration, err error) {
-	slots, err := p.executor.settleSlots(ctx)
-	if err != nil {
-		return 0, err
+// repairLedger never fails. That would give up the Lease, and then no one would say what is wrong, or carry out an abort.
+// The loop tries the repair again, and starts no node before it has worked.
+func (p *planner) repairLedger(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, repairTimeout)
+	defer cancel()
+	if err := p.executor.repairLedger(ctx); err != nil {
+		p.term.Log.Warn("could not repair the ledger; no node starts until that works", "error", err)
 	}
+	return nil
+}
+
+// reconcile is one round: settle the slots, decide, start nodes, then make the other writes until something changes.
+// Trouble with the ledger, the stored policy or one node keeps nodes from starting, and no other record from being written.
+func (p *planner) reconcile(ctx context.Context) (recheck time.Duration, err error) {
 	if err := p.readServerVersion(ctx); err != nil {
 		return 0, err
+	}
+	refusals := &p.executor.refusals
+	// A node may start only under a policy that is stored, for a restarted service to fall back on.
+	rules, policyError := p.rules.Current()
+	storeErr := refusals.note("store the policy", everyRollout, p.rules.Store(ctx))
+	slots, slotsErr := p.executor.settleSlots(ctx)
+	if refusals.note("settle the slots", everyRollout, slotsErr) != nil {
+		slots = ledger.Slots{}
+		p.index.View(func() { addMissingSlots(slots, p.index) })
 	}
 	var plan *writePlan
 	var now time.Time
 	p.index.View(func() {
 		now = time.Now()
-		plan = p.decide(ctx, slots, now)
+		plan = p.decide(ctx, p.slowPolicy.Quick(rules), policyError, slots, now)
 		decisionSeconds.Observe(time.Since(now).Seconds())
 	})
 	if ctx.Err() != nil {
@@ -165,26 +189,33 @@ func (p *planner) reconcile(ctx context.Context) (recheck time.Duration, err err
 	for _, record := range plan.unpublished {
 		p.publisher.republishIfOverdue(record, now)
 	}
-	// A node may start only under a policy that is stored, for a restarted service to fall back on.
-	storeErr := p.rules.Store(ctx)
-	if storeErr != nil {
-		plan.starts = nil
+	startErr := slotsErr
+	switch {
+	case slotsErr != nil:
+	case storeErr != nil:
+		startErr = errors.Join(storeErr, p.executor.startNodes(ctx, slots, nil))
+	default:
+		startErr = p.executor.startNodes(ctx, slots, plan.starts)
 	}
-	// A node that cannot be started must not keep the other records from being written.
-	startErr := p.executor.startNodes(ctx, slots, plan.starts)
-	writeErr := p.executor.executeAll(ctx, slices.Concat(plan.urgent, plan.routine))
-	return plan.recheck, errors.Join(storeErr, startErr, writeErr)
+	if startErr != nil {
+		plan.urgent = append(plan.urgent, p.executor.explainFailedStarts(plan.starts)...)
+	}
+	err = errors.Join(startErr, p.executor.executeAll(ctx, slices.Concat(plan.urgent, plan.routine)))
+	// With nothing new to decide, the executor has left no write out.
+	if err == nil && len(p.changed) == 0 {
+		refusals.forget()
+	}
+	return plan.recheck, err
 }
 
 // decide gathers a snapshot and returns the plan for it. The caller is inside the index's View.
-func (p *planner) decide(ctx context.Context, slots ledger.Slots, now time.Time) *writePlan {
-	rules, policyError := p.rules.Current()
+func (p *planner) decide(ctx context.Context, rules *policy.Set, policyError error, slots ledger.Slots, now time.Time) *writePlan {
 	s := &snapshot{
 		index: p.index, slots: slots, now: now, server: p.server, outbox: p.term.Outbox,
 		only: p.Only, stopped: wake.Closed(p.Stop),
 		brokerUp: p.term.Bus.Up(), commandsPending: p.inbox != nil && !p.inbox.CaughtUp(),
 		policyError: policyError, specProblems: p.specs.problems(p.index.Rollouts()), gateHolds: p.gates.Holds,
-		rolloutUpdatedAt: p.rolloutUpdatedAt,
+		stalls: p.executor.refusals.stalls(), brokerError: p.term.Bus.LastError(), rolloutUpdatedAt: p.rolloutUpdatedAt,
 	}
 	decision := schedule.Next(ctx, schedule.Snapshot{
 		Fleet: p.index, Slots: slots, Now: now, Server: p.server, Holds: s.holds(), Denials: p.denials, Memo: &p.memo,

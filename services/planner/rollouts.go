@@ -56,7 +56,7 @@ func (s *snapshot) planRollout(plan *writePlan, view *rolloutView) {
 	}
 	move, waitsFor := s.nextMove(view)
 	if move.Event != "" {
-		plan.urgent = append(plan.urgent, moveRollout{rollout, summary, move})
+		s.addRolloutWrite(plan, moveRollout{rollout, summary, move})
 		return
 	}
 
@@ -72,17 +72,30 @@ func (s *snapshot) planRollout(plan *writePlan, view *rolloutView) {
 		}
 	}
 	plan.updatesRollout = true
-	plan.urgent = append(plan.urgent, updateRollout{rollout, summary, waitsFor.Reason, waitsFor.Message})
+	s.addRolloutWrite(plan, updateRollout{rollout, summary, waitsFor.Reason, waitsFor.Message})
+}
+
+// addRolloutWrite puts a write to a rollout last, unless other writes keep failing: the executor would give up before it got there.
+func (s *snapshot) addRolloutWrite(plan *writePlan, w write) {
+	position := len(plan.urgent)
+	if len(s.stalls) > 0 {
+		position = 0
+	}
+	plan.urgent = slices.Insert(plan.urgent, position, w)
 }
 
 // nextMove returns the rollout's next move or, when it has none, the reason and message for its status.
 func (s *snapshot) nextMove(view *rolloutView) (move lifecycle.Move, waitsFor api.Blocker) {
-	rollout := view.NodeRollout
+	rollout, stall := view.NodeRollout, stallOf(s.stalls, view.NodeRollout)
+	// Waiting records that cannot be written do not hold an abort up. They are skipped once they can be.
+	nothingToAwait := view.counts.InFlight == 0 && (view.counts.Waiting == 0 || stall != nil)
 	switch {
 	case lifecycle.Ended(rollout):
 		return move, api.Blocker{Reason: rollout.Status.Reason, Message: rollout.Status.Message}
-	case lifecycle.Aborting(rollout) && view.counts.Waiting+view.counts.InFlight == 0:
+	case lifecycle.Aborting(rollout) && nothingToAwait:
 		return lifecycle.Move{Event: schemas.RolloutAborted, Reason: lifecycle.ReasonAborted, Message: rollout.Annotations[api.AnnotationAborted]}, waitsFor
+	case lifecycle.Aborting(rollout) && stall != nil:
+		return move, *stall
 	case lifecycle.Aborting(rollout):
 		return move, api.Blocker{Reason: "Aborting", Message: "Untouched nodes are backing out, and the others are finishing."}
 	case rollout.Status.Phase == "":
@@ -103,6 +116,8 @@ func (s *snapshot) nextMove(view *rolloutView) (move lifecycle.Move, waitsFor ap
 		return lifecycle.Move{Event: schemas.RolloutPaused, Reason: schedule.ReasonPaused, Message: rollout.Annotations[api.AnnotationPaused]}, waitsFor
 	case !lifecycle.Paused(rollout) && announcedPause(rollout):
 		return lifecycle.Move{Event: schemas.RolloutResumed}, waitsFor
+	case stall != nil:
+		return move, *stall
 	case s.stopping(rollout) && view.moving > 0:
 		return move, api.Blocker{Reason: "Stopping", Message: "Untouched nodes are backing out, and the others are finishing."}
 	}
@@ -126,7 +141,7 @@ func (s *snapshot) firstMove(rollout *api.NodeRollout) (move lifecycle.Move, wai
 	case lifecycle.Paused(rollout):
 		return move, api.Blocker{Reason: schedule.ReasonPaused, Message: "The rollout is paused. Not even its preRollout hooks run until it is resumed."}
 	case !s.brokerUp:
-		return move, api.Blocker{Reason: "BrokerDown", Message: "NATS is down. The rollout starts when it is back."}
+		return move, api.Blocker{Reason: "BrokerDown", Message: "NATS is down. The rollout starts when it is back." + s.quoteBroker()}
 	}
 	return lifecycle.Move{Event: schemas.RolloutStarted}, waitsFor
 }

@@ -3,6 +3,7 @@ package planner
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -67,12 +68,13 @@ func (e *executor) settleSlots(ctx context.Context) (ledger.Slots, error) {
 			return nil, err
 		}
 		e.ledger, e.ledgerStale = read, false
+		e.index.PutEnded(read.Ended)
 	}
 	slots := maps.Clone(e.ledger.Slots)
 	for name, slot := range e.ledger.Slots {
 		free, err := e.tryFreeSlot(ctx, name, slot)
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("free the slot of node %s: %w", name, err)
 		}
 		if free {
 			delete(slots, name)
@@ -132,8 +134,10 @@ func (e *executor) startNodes(ctx context.Context, slots ledger.Slots, starts []
 		upgrade, err := writeObject(ctx, e, starts[i].upgrade, starts[i].prepare)
 		if err == nil {
 			prepared[i] = upgrade
+		} else {
+			err = fmt.Errorf("start node %s: %w", upgrade.Spec.NodeName, err)
 		}
-		return err
+		return e.refusals.note("start "+upgrade.Name, upgrade.Spec.RolloutUID, err)
 	})
 
 	slots = maps.Clone(slots)
@@ -149,15 +153,28 @@ func (e *executor) startNodes(ctx context.Context, slots ledger.Slots, starts []
 		}
 		moves = append(moves, moveUpgrade{upgrade, move})
 	}
-	if len(moves) > 0 || !slots.Equal(e.ledger.Slots) {
-		written, err := e.ledger.Write(ctx, e.api, slots)
-		if err != nil {
+	next := e.ledger
+	e.index.View(func() { next.Ended = e.index.Ended() })
+	if len(moves) > 0 || !slots.Equal(e.ledger.Slots) || !next.Ended.Equal(e.ledger.Ended) {
+		written, err := next.Write(ctx, e.api, slots)
+		if e.refusals.note("write the ledger", everyRollout, err) != nil {
 			e.ledgerStale = true
 			return err
 		}
 		e.ledger = written
 	}
-	return errors.Join(prepareErr, runParallel(len(moves), func(i int) error { return moves[i].execute(ctx, e) }))
+	// Those writes may have taken long. The slot of a node that must not start after all is freed in the next round.
+	e.index.View(func() {
+		moves = slices.DeleteFunc(moves, func(move moveUpgrade) bool { return calledOff(e.index, move.upgrade) })
+	})
+	return errors.Join(prepareErr, runParallel(len(moves), func(i int) error { return e.try(ctx, moves[i]) }))
+}
+
+// calledOff reports whether someone has asked that a node not start.
+func calledOff(state *index.State, upgrade *api.NodeUpgrade) bool {
+	rollout, node := state.RolloutOf(upgrade), state.Node(upgrade.Spec.NodeName)
+	stopped := rollout != nil && (lifecycle.Aborting(rollout) || lifecycle.Paused(rollout))
+	return stopped || len(node.Holds) > 0 || node.Skipped
 }
 
 // prepare gives the record its finalizer, and the copy of the rollout's spec that the node will run.

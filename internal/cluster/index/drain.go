@@ -22,6 +22,8 @@ type Drain struct {
 	rules []drainRule
 	// drainStatus is nil in a prediction.
 	drainStatus *api.DrainStatus
+	// move finds room for a pod's replacement on another node, and reports whether there was any.
+	move func(*corev1.Pod) bool
 }
 
 type drainRule struct {
@@ -30,8 +32,9 @@ type drainRule struct {
 }
 
 // DrainOf describes the drain of a node from the given version. drainStatus is nil until the drain has begun.
-func (s *State) DrainOf(rollout input.Rollout, p *api.Procedure, node *corev1.Node, fromVersion string, drainStatus *api.DrainStatus, now time.Time) *Drain {
-	d := &Drain{state: s, drainStatus: drainStatus, query: input.PodQuery{
+// move comes from placement.Mover.
+func (s *State) DrainOf(rollout input.Rollout, p *api.Procedure, node *corev1.Node, fromVersion string, drainStatus *api.DrainStatus, now time.Time, move func(*corev1.Pod) bool) *Drain {
+	d := &Drain{state: s, drainStatus: drainStatus, move: move, query: input.PodQuery{
 		Now: input.Time(now), Rollout: rollout, Node: input.NodeOf(node),
 		Drain: input.Drain{Mode: string(procedure.Mode(p)), DaemonSets: string(procedure.DaemonSets(p, fromVersion)), LastNode: s.hasNoSubstitute(node)},
 	}}
@@ -53,12 +56,14 @@ func selectorOrAll(selector *metav1.LabelSelector) labels.Selector {
 }
 
 // Query returns the question about one pod, and the rule that applies to it, which is empty if none does.
+// Ask once for each pod, because each that can move takes up room elsewhere.
 func (d *Drain) Query(pod *Pod) (input.PodQuery, *api.DrainRule) {
 	query, object, applies := d.query, pod.Object, &api.DrainRule{}
 	query.Pod = d.state.PodFacts(pod)
 	if d.drainStatus != nil && (d.drainStatus.NewestPod == nil || d.drainStatus.NewestPod.Before(&object.CreationTimestamp)) {
 		query.Pod.CameBack = query.Pod.OwnerKind != "" && (query.Pod.ToleratesCordon || query.Pod.SkipsScheduler)
 	}
+	d.describeEssential(object, &query.Pod)
 	for i, rule := range d.rules {
 		if !rule.pods.Matches(labels.Set(object.Labels)) || !rule.namespaces.Matches(d.state.NamespaceLabels(object.Namespace)) {
 			continue

@@ -71,13 +71,7 @@ func failing(pod *corev1.Pod, now time.Time) bool {
 	if kube.PodReady(pod) || kube.PodFinished(pod) || pod.DeletionTimestamp != nil {
 		return false
 	}
-	since := pod.CreationTimestamp.Time
-	if condition := kube.ReadyCondition(pod); condition != nil && condition.LastTransitionTime.After(since) {
-		since = condition.LastTransitionTime.Time
-	}
-	return now.Sub(since) > startupAllowance || slices.ContainsFunc(pod.Status.ContainerStatuses, func(container corev1.ContainerStatus) bool {
-		return container.State.Waiting != nil && container.State.Waiting.Reason == "CrashLoopBackOff"
-	})
+	return now.Sub(kube.ReadinessChangedAt(pod)) > startupAllowance || kube.CrashLooping(pod)
 }
 
 // FleetFacts describes all nodes for a rollout's policy.

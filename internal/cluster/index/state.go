@@ -39,6 +39,7 @@ type State struct {
 	labelled map[string]map[string]int
 	// deleted remembers deleted records, so that a slow read or write that returns one does not put it back.
 	deleted recentUIDs
+	ended   endedNodes
 }
 
 // Node is a node's name and all that refers to it.
@@ -48,6 +49,8 @@ type Node struct {
 	Object *corev1.Node
 	// These are derived from Object.
 	Ready, Leaving, ControlPlane, Skipped bool
+	// APIServer is set for every control-plane node but those that run only etcd.
+	APIServer bool
 	// Holds holds the keys of its hold annotations.
 	Holds []string
 	// Version is the kubelet's. It is zero when that does not parse.
@@ -59,6 +62,8 @@ type Node struct {
 	Requested Resources
 	// revision counts the changes to its labels and to its pods.
 	revision int
+	// ended is the State's.
+	ended endedNodes
 }
 
 // Revision changes whenever a node's pods, their budgets, or whether they can run elsewhere may have changed.
@@ -103,7 +108,7 @@ func (n *Node) SlotHolder() *api.NodeUpgrade {
 func New(objects ...client.Object) *State {
 	s := &State{
 		nodes: map[string]*Node{}, namespaces: map[string]*namespace{}, rollouts: map[string]*api.NodeRollout{},
-		unscheduled: map[*Pod]struct{}{}, related: newRelated(), labelled: map[string]map[string]int{},
+		unscheduled: map[*Pod]struct{}{}, related: newRelated(), labelled: map[string]map[string]int{}, ended: endedNodes{},
 	}
 	for _, object := range objects {
 		s.Put(object, false)
@@ -198,10 +203,10 @@ func (s *State) putNode(object *corev1.Node, gone bool) (matters bool) {
 				s.countLabels(object, 1)
 			}
 		}
-		*node = Node{Name: node.Name, Pods: node.Pods, Upgrades: node.Upgrades, Requested: node.Requested, revision: node.revision}
+		*node = Node{Name: node.Name, Pods: node.Pods, Upgrades: node.Upgrades, Requested: node.Requested, revision: node.revision, ended: s.ended}
 		if !gone {
 			node.Object, node.Ready, node.ControlPlane, node.Skipped = object, kube.NodeReady(object), kube.ControlPlane(object), kube.NodeSkipped(object)
-			node.Holds, node.Leaving = kube.Holds(object), kube.NodeLeaving(object)
+			node.Holds, node.Leaving, node.APIServer = kube.Holds(object), kube.NodeLeaving(object), kube.RunsAPIServer(object)
 			node.Version, _ = kubeversion.Parse(object.Status.NodeInfo.KubeletVersion)
 		}
 	})
@@ -230,6 +235,9 @@ func sameButForHeartbeat(a, b *corev1.Node) bool {
 }
 
 func (s *State) putUpgrade(upgrade *api.NodeUpgrade, gone bool) (matters bool) {
+	if mustNotRepeat(upgrade) && !s.deleted.has(upgrade.Spec.RolloutUID) {
+		s.ended.add(upgrade.Spec.RolloutUID, shortUID(upgrade.Spec.NodeUID))
+	}
 	s.edit(upgrade.Spec.NodeName, func(node *Node) {
 		i := slices.IndexFunc(node.Upgrades, func(known *api.NodeUpgrade) bool { return known.UID == upgrade.UID })
 		switch {
@@ -258,6 +266,7 @@ func (s *State) putRollout(rollout *api.NodeRollout, gone bool) (matters bool) {
 	switch {
 	case gone:
 		s.deleted.add(rollout.UID)
+		delete(s.ended, rollout.UID)
 		if known != nil && known.UID == rollout.UID {
 			delete(s.rollouts, rollout.Name)
 		}

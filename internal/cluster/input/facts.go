@@ -50,6 +50,9 @@ func PodOf(pod *corev1.Pod, budgets []string) Pod {
 		ToleratesCordon: kube.Tolerates(pod, &corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}),
 		ToleratesFence:  kube.Tolerates(pod, &fence.Taint), SkipsScheduler: kube.SkipsScheduler(pod),
 	}
+	if until := kube.DoNotDisruptUntil(pod); !until.IsZero() {
+		facts.DoNotDisruptUntil = Time(until)
+	}
 	for i := range pod.Spec.Volumes {
 		if volume := &pod.Spec.Volumes[i]; volume.EmptyDir != nil {
 			facts.EmptyDirs = append(facts.EmptyDirs, volume.Name)

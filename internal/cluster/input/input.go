@@ -95,9 +95,10 @@ type Node struct {
 	Labels         map[string]string `json:"labels"`
 	Annotations    map[string]string `json:"annotations"`
 	KubeletVersion string            `json:"kubeletVersion"`
-	ControlPlane   bool              `json:"controlPlane"`
-	Ready          bool              `json:"ready"`
-	Cordoned       bool              `json:"cordoned"`
+	// True for the roles control-plane, master, controlplane and etcd.
+	ControlPlane bool `json:"controlPlane"`
+	Ready        bool `json:"ready"`
+	Cordoned     bool `json:"cordoned"`
 	// True while it is being deleted, or an autoscaler is emptying it.
 	Leaving bool `json:"leaving"`
 	// Each condition's status by its type, such as "DiskPressure": "False".
@@ -134,6 +135,16 @@ type Pod struct {
 	SkipsScheduler bool `json:"skipsScheduler"`
 	// True when it came to the node during the drain, despite the cordon. Only noderoll.pod is told.
 	CameBack bool `json:"cameBack"`
+	// When a duration in its annotation karpenter.sh/do-not-disrupt runs out, in RFC 3339, or "".
+	DoNotDisruptUntil string `json:"doNotDisruptUntil"`
+	// True when the API server's address may depend on it, as on the only kube-vip. Only noderoll.pod is told.
+	HoldsAPIAddress bool `json:"holdsAPIAddress"`
+	// True when another node would take its replacement although drain.lastNode is true.
+	// Only noderoll.pod is told, and only of the roles noderoll, dns and webhook.
+	CanMove bool `json:"canMove"`
+	// True when no other node would take its replacement, or has a ready pod of its ReplicaSet.
+	// Only noderoll.pod is told, and only of the roles noderoll and dns.
+	Stranded bool `json:"stranded"`
 	// Its emptyDir volumes, whose data an eviction deletes.
 	EmptyDirs []string `json:"emptyDirs"`
 	// The budgets that select it, as namespace/name.
@@ -179,7 +190,10 @@ type Budget struct {
 	SyncError string `json:"syncError"`
 	// Its pods that crash or have been unready for over a minute, and that no node in flight explains.
 	AilingPods []string `json:"ailingPods"`
-	// The node whose drain timed out on this budget, if the budget has not changed since, or "".
+	// Pods of the same application, outside this budget, that are about to be ready. Only the
+	// planner is told, and only of a budget that allows nothing even when healthy.
+	StartingStandbys []string `json:"startingStandbys"`
+	// The node whose drain timed out on this budget, or "" if the budget or a standby has changed since.
 	ClosedBy string `json:"closedBy"`
 	// Another node that is draining against a budget that allows nothing even when healthy, or "".
 	TrialBy string `json:"trialBy"`

@@ -55,11 +55,25 @@ func NodeLeaving(node *corev1.Node) bool {
 	})
 }
 
-// ControlPlane reports whether the node has the control-plane role, by its present or its former name.
-func ControlPlane(node *corev1.Node) bool {
-	_, current := node.Labels["node-role.kubernetes.io/control-plane"]
-	_, former := node.Labels["node-role.kubernetes.io/master"]
-	return current || former
+// ControlPlane reports whether the node runs an API server, an etcd member, or both.
+func ControlPlane(node *corev1.Node) bool { return RunsAPIServer(node) || hasRole(node, "etcd") }
+
+// RunsAPIServer reports whether the node has the control-plane role: by its present name, its former one, or RKE's.
+func RunsAPIServer(node *corev1.Node) bool {
+	return hasRole(node, "control-plane") || hasRole(node, "master") || hasRole(node, "controlplane")
+}
+
+func hasRole(node *corev1.Node, role string) bool {
+	_, labelled := node.Labels["node-role.kubernetes.io/"+role]
+	return labelled
+}
+
+// KuredRebooting reports whether kured has cordoned the node to reboot it. kured sets
+// its annotation earlier, while the node still waits for its turn.
+func KuredRebooting(node *corev1.Node) bool {
+	_, former := node.Annotations["weave.works/kured-reboot-in-progress"]
+	_, current := node.Annotations["kured.dev/kured-reboot-in-progress"]
+	return (former || current) && node.Spec.Unschedulable
 }
 
 // NodeSkipped reports whether the node has opted out of rollouts.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"time"
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
@@ -56,6 +57,21 @@ func ReadyCondition(pod *corev1.Pod) *corev1.PodCondition {
 	return nil
 }
 
+// ReadinessChangedAt returns when the pod last became ready or unready, or else when it was created.
+func ReadinessChangedAt(pod *corev1.Pod) time.Time {
+	if condition := ReadyCondition(pod); condition != nil && condition.LastTransitionTime.After(pod.CreationTimestamp.Time) {
+		return condition.LastTransitionTime.Time
+	}
+	return pod.CreationTimestamp.Time
+}
+
+// CrashLooping reports whether the kubelet is backing off from one of the pod's containers.
+func CrashLooping(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Status.ContainerStatuses, func(container corev1.ContainerStatus) bool {
+		return container.State.Waiting != nil && container.State.Waiting.Reason == "CrashLoopBackOff"
+	})
+}
+
 // PodFinished reports whether all the pod's containers have ended for good.
 func PodFinished(pod *corev1.Pod) bool {
 	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
@@ -86,6 +102,24 @@ func DaemonSetOf(pod *corev1.Pod) string {
 // ActionPod reports whether the pod runs a noderoll action.
 func ActionPod(pod *corev1.Pod) bool {
 	return pod.Labels[api.LabelOwner] != "" && Controller(pod).Kind == "Job"
+}
+
+// DoNotDisruptUntil returns when the protection ends of a pod that gives Karpenter a duration, or zero.
+// Like Karpenter, it ignores a value that is no positive duration.
+func DoNotDisruptUntil(pod *corev1.Pod) time.Time {
+	value := pod.Annotations["karpenter.sh/do-not-disrupt"]
+	if value == "" {
+		return time.Time{}
+	}
+	protection, err := time.ParseDuration(value)
+	if err != nil || protection <= 0 {
+		return time.Time{}
+	}
+	if started := pod.Status.StartTime; started != nil {
+		return started.Add(protection)
+	}
+	// Counting from its creation keeps a pod that never starts from blocking its node for ever.
+	return pod.CreationTimestamp.Add(protection)
 }
 
 // Repels reports whether a taint keeps new pods off its node.

@@ -54,7 +54,7 @@ func trimPod(pod *corev1.Pod) {
 	}
 	pod.Spec.Volumes, pod.Spec.SecurityContext, pod.Spec.EphemeralContainers = volumes, nil, nil
 
-	status := corev1.PodStatus{Phase: pod.Status.Phase}
+	status := corev1.PodStatus{Phase: pod.Status.Phase, StartTime: pod.Status.StartTime}
 	if ready := ReadyCondition(pod); ready != nil {
 		status.Conditions = []corev1.PodCondition{*ready}
 	}

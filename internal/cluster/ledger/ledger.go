@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -37,10 +38,17 @@ type Slot struct {
 	Reserves map[string]int32 `json:"reserves,omitempty"`
 }
 
+// Ended lists, by a rollout's UID, the nodes that must not go through it again. Each is the end of its Node's UID.
+type Ended map[types.UID][]string
+
+// Equal reports whether two list the same nodes.
+func (e Ended) Equal(other Ended) bool { return maps.EqualFunc(e, other, slices.Equal) }
+
 // Ledger is the stored object.
 type Ledger struct {
 	Format int   `json:"format"`
 	Slots  Slots `json:"slots"`
+	Ended  Ended `json:"ended,omitempty"`
 
 	stored metav1.ObjectMeta
 }

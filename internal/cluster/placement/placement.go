@@ -53,6 +53,12 @@ func (m *Model) Move(pod *corev1.Pod, open func(*index.Node) bool) (pinned strin
 	return ""
 }
 
+// Mover returns a function that sends one pod after another to the available nodes, and reports whether each found one.
+func Mover(state *index.State) func(*corev1.Pod) bool {
+	model := New(state)
+	return func(pod *corev1.Pod) bool { return model.Move(pod, (*index.Node).Available) == "" }
+}
+
 // Moved reports whether Move has already predicted where a pod goes.
 func (m *Model) Moved(pod *corev1.Pod) bool {
 	return slices.ContainsFunc(m.moves, func(moved move) bool { return moved.pod == pod })

@@ -46,9 +46,11 @@ type Bus struct {
 
 	// streamID names the event stream's incarnation. It is empty while the broker is down.
 	streamID atomic.Pointer[string]
-	era      atomic.Int64
-	recheck  wake.Signal
-	changes  wake.Hub
+	// lastError is the latest from looking up a stream or making a consumer. It is cleared when the broker comes back.
+	lastError atomic.Pointer[error]
+	era       atomic.Int64
+	recheck   wake.Signal
+	changes   wake.Hub
 }
 
 // Connect returns at once, and keeps trying for as long as the Bus is open.

@@ -39,6 +39,7 @@ func (b *Bus) Consume(ctx context.Context, subscription Subscription, handle fun
 			continue
 		}
 		if err := b.consumeUntilChange(ctx, subscription, changed, handle); err != nil && ctx.Err() == nil {
+			b.lastError.Store(&err)
 			b.log.Warn("consuming failed; trying again", "consumer", subscription.Durable, "error", err)
 			_ = changed.Wait(ctx, nil, wake.Backoff(failures, 2*time.Second))
 			failures++

@@ -50,6 +50,14 @@ func (b *Bus) Up() bool { return b.StreamID() != "" && b.conn.IsConnected() }
 // StreamID tells the event stream from any earlier one that was lost. It is empty while the broker is down.
 func (b *Bus) StreamID() string { return *b.streamID.Load() }
 
+// LastError returns the latest trouble with the broker, or nil.
+func (b *Bus) LastError() error {
+	if err := b.lastError.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
 // OnChange raises the signal when the broker comes, goes, or has a new stream.
 func (b *Bus) OnChange(signal wake.Signal) (cancel func()) { return b.changes.Subscribe("", signal) }
 
@@ -82,6 +90,9 @@ func (b *Bus) Check(ctx context.Context) (streamID string, err error) {
 	}
 	if err == nil {
 		streamID = incarnation(stream)
+	}
+	if err != nil || !b.Up() {
+		b.lastError.Store(&err)
 	}
 	if earlier := b.streamID.Swap(&streamID); *earlier != streamID {
 		b.log.Info("the event stream changed", "up", err == nil, "stream", streamID)

@@ -178,6 +178,9 @@ func (s *simulation) setUp(rollout *api.NodeRollout, slots ledger.Slots) {
 	scope := schedule.ScopeOf(s.rollout)
 	for _, node := range slices.Clone(s.Fleet.Nodes()) {
 		s.adopt(node, scope)
+		for _, pod := range node.Pods {
+			s.decideWhenUnprotected(pod.Object)
+		}
 	}
 	for _, pod := range s.Fleet.Unscheduled() {
 		s.unplaced = append(s.unplaced, replacement{pod: pod.Object})

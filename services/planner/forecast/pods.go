@@ -103,6 +103,7 @@ func siblings(node *index.Node, pod *corev1.Pod) (count int) {
 func (s *simulation) bind(pod corev1.Pod, node *index.Node) {
 	pod.Spec.NodeName, pod.CreationTimestamp = node.Name, metav1.NewTime(s.Now)
 	s.Fleet.Put(new(pod), false)
+	s.decideWhenUnprotected(&pod)
 	s.podsMoving++
 	s.after(s.times.PodStart, func() {
 		s.podsMoving--
@@ -116,6 +117,13 @@ func (s *simulation) bind(pod corev1.Pod, node *index.Node) {
 		s.countHealthy(&pod, 1)
 		s.needsDecision = s.needsDecision || s.inFlight < s.result.Window
 	})
+}
+
+// decideWhenUnprotected has the planner look again when a pod's timed do-not-disrupt annotation runs out.
+func (s *simulation) decideWhenUnprotected(pod *corev1.Pod) {
+	if until := kube.DoNotDisruptUntil(pod); until.After(s.Now) {
+		s.after(until.Sub(s.Now), func() { s.needsDecision = true })
+	}
 }
 
 // countHealthy updates the status of a pod's budgets, as the disruption controller would.

@@ -37,6 +37,8 @@ func (d *decider) controlPlaneBlockers(node *index.Node) []api.Blocker {
 		case other == node:
 		case d.busy[other] != nil:
 			return blocked(ReasonControlPlaneFirst, "Control-plane node %s holds a slot of rollout %s. This one starts when that is back.", other.Name, d.busy[other].rolloutName)
+		case kube.KuredRebooting(other.Object):
+			return blocked(ReasonControlPlaneFirst, "Control-plane node %s is being rebooted by kured. This one starts when that is back and uncordoned.", other.Name)
 		case !healthyControlPlane(other):
 			return blocked("ControlPlaneUnhealthy", "Control-plane node %s, or one of its control-plane pods, is not ready. This one starts when all the others are healthy.", other.Name)
 		}

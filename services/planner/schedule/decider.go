@@ -24,8 +24,9 @@ type decider struct {
 	// busy holds the nodes with a slot, and those given one in this decision.
 	busy map[*index.Node]*slotHolder
 	// owners holds, for each waiting node, the oldest rollout that waits for it.
-	owners        map[*index.Node]*activeRollout
-	controlPlanes []*index.Node
+	owners map[*index.Node]*activeRollout
+	// apiServers holds the control planes but for those that run only etcd.
+	controlPlanes, apiServers []*index.Node
 	// oldestServer is worked out on first use.
 	oldestServer   kubeversion.Version
 	oldestServerAt string
@@ -69,6 +70,8 @@ type activeRollout struct {
 	domain *string
 	// needsRerank is set when a start has changed how long the next drain would wait for its budgets.
 	needsRerank bool
+	// awaitsPolicy is set once policy has yet to answer about a node, so that those ranked below it do not get ahead.
+	awaitsPolicy bool
 
 	// These are worked out on first use, and shared by all its waiting nodes.
 	noSlot, workersHeld []api.Blocker
@@ -97,6 +100,9 @@ func newDecider(snapshot Snapshot, rules *policy.Set) *decider {
 	for _, node := range d.Fleet.Nodes() {
 		if node.ControlPlane {
 			d.controlPlanes = append(d.controlPlanes, node)
+		}
+		if node.APIServer {
+			d.apiServers = append(d.apiServers, node)
 		}
 		if holder := d.holderOf(node); holder != nil {
 			d.busy[node] = holder

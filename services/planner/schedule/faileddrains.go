@@ -13,11 +13,15 @@ import (
 	"github.com/noderoll/noderoll/schemas"
 )
 
-// maxAttempts is how many drains may time out before a node waits for something to change.
-const maxAttempts = 3
+const (
+	// maxAttempts is how many attempts may be given up before a node waits for something to change.
+	maxAttempts = 3
+	// maxAttemptsWithChanges is how many may be given up, though something changes each time, before it waits for an operator.
+	maxAttemptsWithChanges = 6
+)
 
-// failedDrains counts the drains that were given up since an operator last asked for a retry.
-func failedDrains(upgrade *api.NodeUpgrade) int {
+// backouts counts the chosen backouts since an operator last asked for a retry.
+func backouts(upgrade *api.NodeUpgrade, chosen func(reason string) bool) int {
 	if upgrade == nil {
 		return 0
 	}
@@ -26,43 +30,67 @@ func failedDrains(upgrade *api.NodeUpgrade) int {
 		switch {
 		case entry.Event == string(schemas.NodeRetried):
 			count = 0
-		case entry.Event == string(schemas.NodeBackedOut) && (entry.Reason == lifecycle.ReasonDrainTimedOut || entry.Reason == lifecycle.ReasonPolicyDenied):
+		case entry.Event == string(schemas.NodeBackedOut) && chosen(entry.Reason):
 			count++
 		}
 	}
 	return count
 }
 
-// failedDrainBlockers keeps a node from being cordoned again and again for nothing.
+// askedFor reports whether a backout with this reason was an operator's or the planner's wish, and so no fault of the node's.
+func askedFor(upgrade *api.NodeUpgrade, reason string) bool {
+	request := upgrade.Spec.Request
+	requested := request != nil && request.Type == api.RequestBackOut && request.Reason == reason
+	return requested || reason == lifecycle.ReasonStopped || reason == lifecycle.ReasonWaitCycle
+}
+
+// failedDrains counts the attempts that were given up, whatever ended them.
+func failedDrains(upgrade *api.NodeUpgrade) int {
+	return backouts(upgrade, func(reason string) bool { return !askedFor(upgrade, reason) })
+}
+
+// failedDrainBlockers keeps a node from being cordoned, and its hooks from being run, again and again for nothing.
 func (d *decider) failedDrainBlockers(candidate *Candidate) []api.Blocker {
-	if candidate.failedDrains == 0 || candidate.Upgrade.Status.Backout == nil {
+	if candidate.failedDrains == 0 {
 		return nil
 	}
 	backout := candidate.Upgrade.Status.Backout
-	remaining := slices.DeleteFunc(slices.Clone(backout.Blockers), func(blocker api.Blocker) bool { return !d.stillBlocks(candidate.Node, blocker) })
-	// Only the drainer can tell whether a volume or a fence still holds a drain up.
-	unverifiable := slices.DeleteFunc(slices.Clone(backout.Blockers), func(blocker api.Blocker) bool { return blocker.Pod != "" })
-	if backout.Reason == lifecycle.ReasonDrainTimedOut && len(unverifiable) > 0 && candidate.failedDrains >= maxAttempts {
-		return append(blocked(lifecycle.ReasonBlocked, "Its drain was given up %d times. It is tried again on `noderoll retry %s`.", candidate.failedDrains, candidate.Node.Name), unverifiable...)
-	}
-	if backout.Reason == lifecycle.ReasonDrainTimedOut && len(remaining) > 0 {
-		if candidate.failedDrains >= maxAttempts {
-			return append(blocked(lifecycle.ReasonBlocked, "Its drain was given up %d times. It is tried again when what follows has changed, or on `noderoll retry %s`.",
-				candidate.failedDrains, candidate.Node.Name), remaining...)
-		}
-		// Another drain could not hurry a pod that is already being deleted.
-		if stuck := slices.DeleteFunc(remaining, func(blocker api.Blocker) bool { return blocker.Reason != lifecycle.ReasonTerminating }); len(stuck) > 0 {
-			return stuck
-		}
+	if backout == nil || askedFor(candidate.Upgrade, backout.Reason) {
 		return nil
+	}
+	causes := backout.Blockers
+	if len(causes) == 0 {
+		causes = []api.Blocker{{Reason: backout.Reason, Message: backout.Message}}
+	}
+	timedOut := backout.Reason == lifecycle.ReasonDrainTimedOut
+	remaining := slices.DeleteFunc(slices.Clone(causes), func(blocker api.Blocker) bool { return !d.stillBlocks(candidate.Node, blocker) })
+	if candidate.failedDrains >= maxAttempts {
+		const lead = "Its drain was given up %d times. It is tried again "
+		switch {
+		case !timedOut || !plannerSeesEndOf(causes) || candidate.failedDrains >= maxAttemptsWithChanges:
+			return append(blocked(lifecycle.ReasonBlocked, lead+"on `noderoll retry %s`.", candidate.failedDrains, candidate.Node.Name), causes...)
+		case len(remaining) > 0:
+			return append(blocked(lifecycle.ReasonBlocked, lead+"when what follows has changed, or on `noderoll retry %s`.", candidate.failedDrains, candidate.Node.Name), remaining...)
+		}
+	}
+	if timedOut && len(remaining) > 0 {
+		// Another drain could not hurry a pod that is already being deleted.
+		return slices.DeleteFunc(remaining, func(blocker api.Blocker) bool { return blocker.Reason != lifecycle.ReasonTerminating })
 	}
 	// The cause may be gone or may be one that only the drainer sees, so each new attempt waits longer.
 	pause := wake.Doubling(2*candidate.failedDrains, 10*time.Minute)
 	if wait := lifecycle.Last(candidate.Upgrade).Time.Add(pause).Sub(d.Now); wait > 0 {
 		d.recheckIn(wait)
-		return append(blocked(backout.Reason, "It was handed back, and is tried again %s later.", pause.Round(100*time.Millisecond)), backout.Blockers...)
+		return append(blocked(backout.Reason, "It was handed back, and is tried again %s later.", pause.Round(100*time.Millisecond)), causes...)
 	}
 	return nil
+}
+
+// plannerSeesEndOf reports whether the planner can tell when what timed a drain out is over. Only the drainer
+// sees a volume, a fence or an error. And that an evicted pod has gone at last says nothing of its replacement.
+func plannerSeesEndOf(causes []api.Blocker) bool {
+	return !slices.ContainsFunc(causes, func(cause api.Blocker) bool { return cause.Pod == "" }) &&
+		slices.ContainsFunc(causes, func(cause api.Blocker) bool { return cause.Reason != lifecycle.ReasonTerminating })
 }
 
 // stillBlocks reports whether a pod that held up a drain is still there, and still held in the same way.

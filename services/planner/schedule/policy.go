@@ -63,7 +63,7 @@ func (d *decider) carryOverDenial(rollout *activeRollout, candidate *Candidate) 
 }
 
 // policyBlockers returns what policy has against a node. evaluated is false if this decision has used up
-// its evaluations and has no earlier answer, so that the node must wait for a later one.
+// its evaluations, or policy is still thinking, and there is no earlier answer. The node then waits for a later decision.
 func (d *decider) policyBlockers(ctx context.Context, rollout *activeRollout, candidate *Candidate) (blockers []api.Blocker, evaluated bool) {
 	key := denialKey{rollout.Rollout.UID, candidate.Node.Name}
 	last, denied := d.validDenial(key)
@@ -75,8 +75,16 @@ func (d *decider) policyBlockers(ctx context.Context, rollout *activeRollout, ca
 	case d.evaluations >= maxEvaluations:
 		d.recheckIn(100 * time.Millisecond)
 		return d.carryOverDenial(rollout, candidate), denied
+	case rollout.awaitsPolicy:
+		return d.carryOverDenial(rollout, candidate), denied
 	}
+	deferred := d.rules.Deferred()
 	blockers = d.evaluatePolicy(ctx, rollout, candidate)
+	if d.rules.Deferred() > deferred {
+		// A node that was denied before is likely to be denied again, so it holds no other up.
+		rollout.awaitsPolicy = !denied
+		return d.carryOverDenial(rollout, candidate), denied
+	}
 	if len(blockers) > 0 {
 		d.decision.Denials[key] = denial{blockers: blockers, at: d.Now}
 		d.recheckIn(denialTTL)
@@ -107,15 +115,16 @@ func (d *decider) evaluatePolicy(ctx context.Context, rollout *activeRollout, ca
 		if charge.pinned > 0 {
 			candidate.reserves[charge.budget.Key] = charge.pinned
 		}
-		blockers = append(blockers, d.evaluateBudget(ctx, &query, charge)...)
+		blockers = append(blockers, d.evaluateBudget(ctx, candidate, &query, charge)...)
 	}
 	return blockers
 }
 
-func (d *decider) evaluateBudget(ctx context.Context, node *input.NodeQuery, charge charge) (blockers []api.Blocker) {
+func (d *decider) evaluateBudget(ctx context.Context, candidate *Candidate, node *input.NodeQuery, charge charge) (blockers []api.Blocker) {
 	budget := charge.budget
 	facts := d.Fleet.BudgetFacts(budget, d.Now)
 	facts.ClosedBy, facts.TrialBy, facts.Reservations = d.closed[budget], d.zeroBudgetAttemptBy, d.reserved[budget.Key]
+	d.describeStandbys(candidate, budget, &facts)
 	d.evaluations++
 	for _, finding := range d.rules.Budget(ctx, input.BudgetQuery{
 		Asker: input.AskerPlanner, Now: node.Now, Rollout: node.Rollout, Node: node.Node, Budget: facts, Pods: charge.pods,

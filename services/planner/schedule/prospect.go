@@ -8,6 +8,7 @@ import (
 	"github.com/noderoll/noderoll/internal/cluster/index"
 	"github.com/noderoll/noderoll/internal/cluster/input"
 	"github.com/noderoll/noderoll/internal/cluster/kube"
+	"github.com/noderoll/noderoll/internal/cluster/placement"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
 	"github.com/noderoll/noderoll/internal/policy"
 )
@@ -30,7 +31,7 @@ type Departure struct {
 // ProspectOf asks policy about each of a node's pods, as the drainer will.
 func ProspectOf(ctx context.Context, state *index.State, rules *policy.Set, rollout *api.NodeRollout, node *index.Node, now time.Time) Prospect {
 	var prospect Prospect
-	drain := state.DrainOf(input.RolloutOf(rollout), &rollout.Spec.Procedure, node.Object, node.Object.Status.NodeInfo.KubeletVersion, nil, now)
+	drain := state.DrainOf(input.RolloutOf(rollout), &rollout.Spec.Procedure, node.Object, node.Object.Status.NodeInfo.KubeletVersion, nil, now, placement.Mover(state))
 	for _, pod := range node.Pods {
 		query, rule := drain.Query(pod)
 		switch verdict := rules.Pod(ctx, query); {

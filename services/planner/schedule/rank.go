@@ -63,8 +63,14 @@ func (d *decider) rank(rollout *activeRollout) {
 // comparePriority compares nodes by the rules that outrank any score: control planes, then firstNodes,
 // then those likely to drain, then those in the current topology domain.
 func comparePriority(a, b *Candidate) int {
-	return cmp.Or(trueFirst(a.Node.ControlPlane, b.Node.ControlPlane), cmp.Compare(a.firstNodesIndex, b.firstNodesIndex),
+	return cmp.Or(compareRoles(a.Node, b.Node), cmp.Compare(a.firstNodesIndex, b.firstNodesIndex),
 		trueFirst(!a.zeroBudgetAttempt, !b.zeroBudgetAttempt), cmp.Compare(a.failedDrains, b.failedDrains), trueFirst(a.inCurrentDomain, b.inCurrentDomain))
+}
+
+// compareRoles puts API servers first, then nodes that run only etcd, then workers. Both of
+// the latter may have to wait for the API servers, since no kubelet may be newer than they are.
+func compareRoles(a, b *index.Node) int {
+	return cmp.Or(trueFirst(a.APIServer, b.APIServer), trueFirst(a.ControlPlane, b.ControlPlane))
 }
 
 // rerank sorts the best of the remaining nodes again, by how long each would wait behind the drains under way.

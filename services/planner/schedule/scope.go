@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
@@ -23,6 +24,7 @@ func underWay(rollout *api.NodeRollout) bool {
 
 // Scope tells which nodes a rollout is about.
 type Scope struct {
+	rollout   types.UID
 	selector  labels.Selector
 	target    kubeversion.Version
 	hasTarget bool
@@ -34,7 +36,7 @@ type Scope struct {
 
 // ScopeOf reads a rollout's scope. A selector that is invalid selects nothing.
 func ScopeOf(rollout *api.NodeRollout) Scope {
-	s := Scope{selector: kube.Selector(&rollout.Spec.NodeSelector), names: sets.New(rollout.Spec.NodeNames...)}
+	s := Scope{rollout: rollout.UID, selector: kube.Selector(&rollout.Spec.NodeSelector), names: sets.New(rollout.Spec.NodeNames...)}
 	var err error
 	s.target, err = kubeversion.Parse(rollout.Spec.TargetVersion())
 	s.hasTarget = err == nil

@@ -35,7 +35,7 @@ func oldestAPIServer(controlPlanes []*index.Node, server kubeversion.Version) (k
 
 // AtTarget reports whether a node's kubelet is at the target, and its API server too if it has one.
 func AtTarget(node *index.Node, target kubeversion.Version) bool {
-	return node.Version.Meets(target) && (!node.ControlPlane || apiServerOf(node).Compare(target) >= 0)
+	return node.Version.Meets(target) && (!node.APIServer || apiServerOf(node).Compare(target) >= 0)
 }
 
 // SkipReason says why a selected node needs no upgrade, or returns "".
@@ -44,6 +44,8 @@ func (s Scope) SkipReason(node *index.Node) (reason, message string) {
 	switch {
 	case node.Skipped:
 		return "SkipAnnotation", "The Node is annotated " + api.AnnotationSkip + "."
+	case node.EndedIn(s.rollout):
+		return "AlreadyEnded", "It had completed, or was skipped or released, before its record was deleted. No node goes through a rollout twice."
 	case !hasTarget:
 		return "", ""
 	case AtTarget(node, target):
@@ -61,9 +63,9 @@ func (d *decider) skewBlockers(rollout *activeRollout, node *index.Node) []api.B
 		return nil
 	}
 	if d.oldestServerAt == "" {
-		d.oldestServer, d.oldestServerAt = oldestAPIServer(d.controlPlanes, d.Server)
+		d.oldestServer, d.oldestServerAt = oldestAPIServer(d.apiServers, d.Server)
 	}
-	if ahead := target.MinorsAbove(d.oldestServer); ahead > 1 || ahead == 1 && !node.ControlPlane {
+	if ahead := target.MinorsAbove(d.oldestServer); ahead > 1 || ahead == 1 && !node.APIServer {
 		return blocked("VersionSkew", "%s would put it too far ahead of %s, which is at %s. It starts once that is upgraded.", target, d.oldestServerAt, d.oldestServer)
 	}
 	return nil
@@ -78,7 +80,7 @@ func Refusals(state *index.State, rollout *api.NodeRollout, server kubeversion.V
 		if selects {
 			selected = append(selected, node)
 		}
-		if node.ControlPlane {
+		if node.APIServer {
 			controlPlanes = append(controlPlanes, node)
 			if !selects || node.Skipped {
 				outside = append(outside, node)
@@ -108,11 +110,11 @@ func Refusals(state *index.State, rollout *api.NodeRollout, server kubeversion.V
 		refusals = append(refusals, "spec.target.kubernetesVersion: "+fmt.Sprintf(format, arguments...))
 	}
 	if newer := namesOf(moving, func(node *index.Node) bool {
-		return node.Version.Compare(target) > 0 || node.ControlPlane && apiServerOf(node).Compare(target) > 0
+		return node.Version.Compare(target) > 0 || node.APIServer && apiServerOf(node).Compare(target) > 0
 	}); newer != "" {
 		refuse("%s would be a downgrade for %s; raise the target, or leave such nodes out", target, newer)
 	}
-	if namesOf(moving, func(node *index.Node) bool { return node.ControlPlane }) != "" {
+	if namesOf(moving, func(node *index.Node) bool { return node.APIServer }) != "" {
 		if oldest, where := oldestAPIServer(controlPlanes, server); target.MinorsAbove(oldest) > 1 {
 			refuse("%s skips a minor version, because %s is at %s; go to v%d.%d first", target, where, oldest, oldest.Major, oldest.Minor+1)
 		} else if behind := namesOf(state.Nodes(), func(node *index.Node) bool {
@@ -121,7 +123,7 @@ func Refusals(state *index.State, rollout *api.NodeRollout, server kubeversion.V
 			refuse("a control plane at %s would leave %s more than %d minor versions behind; upgrade such nodes first", target, behind, kubeletLag)
 		}
 	}
-	if namesOf(moving, func(node *index.Node) bool { return !node.ControlPlane }) != "" && (len(outside) > 0 || len(controlPlanes) == 0) {
+	if namesOf(moving, func(node *index.Node) bool { return !node.APIServer }) != "" && (len(outside) > 0 || len(controlPlanes) == 0) {
 		if oldest, where := oldestAPIServer(outside, server); target.MinorsAbove(oldest) > 0 {
 			refuse("%s would put workers ahead of %s, which is at %s and not in this rollout; upgrade the control plane first", target, where, oldest)
 		}

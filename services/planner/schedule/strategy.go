@@ -28,7 +28,7 @@ func (d *decider) windowBlockers(rollout *activeRollout) []api.Blocker {
 func (d *decider) strategyBlockers(rollout *activeRollout, candidate *Candidate) []api.Blocker {
 	node, strategy := candidate.Node, &rollout.Rollout.Spec.Strategy
 	for _, earlier := range rollout.firstNodes {
-		if earlier.firstNodesIndex < candidate.firstNodesIndex && earlier.Node.ControlPlane == node.ControlPlane && earlier.Start == nil {
+		if earlier.firstNodesIndex < candidate.firstNodesIndex && compareRoles(earlier.Node, node) == 0 && earlier.Start == nil {
 			return blocked(ReasonFirstNodes, "%s comes first, by strategy.firstNodes. This node starts after that has.", earlier.Node.Name)
 		}
 	}

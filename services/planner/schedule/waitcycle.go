@@ -120,6 +120,7 @@ func cycleThrough(start *index.Node, budgetWaits map[*index.Node][]budgetWait) (
 }
 
 // waitCycleBlockers holds a node that broke a wait cycle until the nodes that were in flight with it are done.
+// After maxAttempts cycles it waits for every node in flight, which makes it the oldest and so the last to back out.
 func (d *decider) waitCycleBlockers(candidate *Candidate) []api.Blocker {
 	if candidate.Upgrade == nil {
 		return nil
@@ -127,6 +128,12 @@ func (d *decider) waitCycleBlockers(candidate *Candidate) []api.Blocker {
 	last := lifecycle.Last(candidate.Upgrade)
 	if last.Reason != lifecycle.ReasonWaitCycle {
 		return nil
+	}
+	switch cycles := backouts(candidate.Upgrade, func(reason string) bool { return reason == lifecycle.ReasonWaitCycle }); {
+	case cycles >= maxAttemptsWithChanges:
+		return blocked(lifecycle.ReasonBlocked, "It backed out of a wait cycle %d times. Lower strategy.maxUnavailable, and run `noderoll retry %s`.", cycles, candidate.Node.Name)
+	case cycles >= maxAttempts && d.nodesInFlight > 0:
+		return blocked(lifecycle.ReasonWaitCycle, "It backed out of a wait cycle %d times. It starts again when no other node is in flight.", cycles)
 	}
 	for node := range d.busy {
 		if holder := node.SlotHolder(); holder != nil && lifecycle.InFlight(holder) && !slotTime(holder).After(last.Time.Time) {
@@ -136,9 +143,11 @@ func (d *decider) waitCycleBlockers(candidate *Candidate) []api.Blocker {
 	return nil
 }
 
-func slotTime(upgrade *api.NodeUpgrade) time.Time {
+func slotTime(upgrade *api.NodeUpgrade) time.Time { return timeOfLatest(upgrade, schemas.NodeReady) }
+
+func timeOfLatest(upgrade *api.NodeUpgrade, event schemas.Event) time.Time {
 	for _, entry := range slices.Backward(upgrade.Status.History) {
-		if entry.Event == string(schemas.NodeReady) {
+		if entry.Event == string(event) {
 			return entry.Time.Time
 		}
 	}

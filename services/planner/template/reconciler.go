@@ -75,6 +75,7 @@ func (r *reconciler) reconcile(ctx context.Context, template *api.NodeRolloutTem
 	meta.SetStatusCondition(&status.Conditions, ready)
 	meta.SetStatusCondition(&status.Conditions, stalled)
 
+	var startErr error
 	status.NextScheduleTime = nil
 	if table, _ := parseSchedule(template.Spec.Schedule); table != nil && problem == "" {
 		// An edit must not set off a run for a time that the new schedule has in the past.
@@ -85,19 +86,21 @@ func (r *reconciler) reconcile(ctx context.Context, template *api.NodeRolloutTem
 			status.LastScheduleTime = new(metav1.NewTime(now.Truncate(time.Second)))
 			status.LastScheduleResult = fmt.Sprintf("The run of %s was missed by more than %s, and left out.", at.Format(time.RFC3339), prose.Duration(lateLimit))
 		} else if !at.IsZero() {
-			result, err := r.start(ctx, template, at)
-			if err != nil {
-				return err
+			status.LastScheduleResult, startErr = r.start(ctx, template, at)
+			if startErr == nil {
+				status.LastScheduleTime = new(metav1.NewTime(at))
+			} else {
+				status.LastScheduleResult = fmt.Sprintf("The run of %s has not started, and is tried until it is %s late: %s",
+					at.Format(time.RFC3339), prose.Duration(lateLimit), prose.Sentence(prose.Head(prose.Line(startErr.Error()), 800)))
 			}
-			status.LastScheduleTime, status.LastScheduleResult = new(metav1.NewTime(at)), result
 		}
 		status.NextScheduleTime = new(metav1.NewTime(table.after(status.LastScheduleTime.Time)))
 	}
 	status.ObservedGeneration = template.Generation
 	if equality.Semantic.DeepEqual(before, status) {
-		return nil
+		return startErr
 	}
-	return client.IgnoreNotFound(r.term.API.Status().Update(ctx, template))
+	return errors.Join(startErr, client.IgnoreNotFound(r.term.API.Status().Update(ctx, template)))
 }
 
 // start is safe to repeat: the rollout's name comes from the scheduled time.

@@ -36,6 +36,17 @@ deny contains {"rule": "unhealthy", "message": message} if {
 	])
 }
 
+deny contains {"rule": "standby", "message": message} if {
+	_binds
+	input.budget.disruptionsAllowed == 0
+	input.budget.startingStandbys != []
+	message := concat(" ", [
+		sprintf("Budget %s may open only if an operator can switch over at the cordon,", [_name]),
+		sprintf("and %s.", [_not_ready(input.budget.startingStandbys)]),
+		"The node starts when its standbys are ready, or have been starting for five minutes.",
+	])
+}
+
 deny contains {"rule": "one-trial", "message": message} if {
 	_binds
 	input.budget.disruptionsAllowed == 0

@@ -69,3 +69,7 @@ test_reservations[name] if {
 	findings := budget.deny with input as query
 	{finding.rule | some finding in findings} == want
 }
+
+test_a_standby_is_waited_for if {
+	contains(_denials("planner", {"startingStandbys": ["db-1"]}, []).standby, "pod db-1 is not ready")
+}

@@ -17,3 +17,15 @@ deny contains {"rule": "leaving", "message": message} if {
 		[input.node.name],
 	)
 }
+
+# METADATA
+# scope: rule
+# description: kured sets its annotation before it has its lock, and may reboot the node at any moment from then on.
+deny contains {"rule": "kured", "message": message} if {
+	some key in {"weave.works/kured-reboot-in-progress", "kured.dev/kured-reboot-in-progress"}
+	input.node.annotations[key]
+	message := concat(" ", [
+		sprintf("Node %s is about to be rebooted by kured, and starts when kured has finished.", [input.node.name]),
+		sprintf("If kured no longer runs, use `kubectl annotate node %s %s-`.", [input.node.name, key]),
+	])
+}

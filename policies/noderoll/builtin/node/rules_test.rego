@@ -16,3 +16,15 @@ test_a_node_on_its_way_out_is_held if {
 	some finding in node.deny with input as {"node": {"name": "worker-1", "ready": true, "leaving": true}}
 	finding.rule == "leaving"
 }
+
+test_a_node_that_kured_has_marked_is_held[key] if {
+	some key in {"weave.works/kured-reboot-in-progress", "kured.dev/kured-reboot-in-progress"}
+	some finding in node.deny with input as {"node": {"name": "worker-1", "annotations": {key: ""}}}
+	finding.rule == "kured"
+	contains(finding.message, key)
+}
+
+test_a_past_reboot_by_kured_holds_nothing if {
+	annotations := {"weave.works/kured-most-recent-reboot-needed": "2026-03-02T10:00:00Z"}
+	count(node.deny) == 0 with input as {"node": {"name": "worker-1", "annotations": annotations}}
+}

@@ -45,7 +45,20 @@ keep contains {"rule": "came-back", "message": message} if {
 keep contains {"rule": "last-node", "message": message} if {
 	input.drain.lastNode == true
 	_essential
+	not _moves_on
 	message := sprintf("Pod %s stays: the cluster needs it, and no other node could take over.", [_name])
+}
+
+keep contains {"rule": "last-node", "message": message} if {
+	input.pod.stranded == true
+	not _told_to_go
+	message := sprintf("Pod %s stays: the cluster needs it, and no other node would take it.", [_name])
+}
+
+keep contains {"rule": "last-api-address", "message": message} if {
+	input.pod.holdsAPIAddress == true
+	not _told_to_go
+	message := sprintf("Pod %s stays: the API server's address may depend on it, and no other node holds that.", [_name])
 }
 
 wait contains {"rule": "action", "message": message} if {
@@ -101,6 +114,18 @@ block contains {"rule": "do-not-disrupt", "message": message} if {
 	])
 }
 
+block contains {"rule": "do-not-disrupt", "message": message} if {
+	# Times in UTC and RFC 3339 sort as text.
+	input.now < input.pod.doNotDisruptUntil
+	input.pod.terminating == false
+	input.pod.ownerKind != "DaemonSet"
+	not _told_to_go
+	message := concat(" ", [
+		sprintf("Pod %s asks by karpenter.sh/do-not-disrupt to be left until %s.", [_name, input.pod.doNotDisruptUntil]),
+		"The node starts then, or when the pod or its annotation is gone, or a drain rule whose action is Evict selects it.",
+	])
+}
+
 block contains {"rule": "two-budgets", "message": message} if {
 	count(input.pod.budgets) > 1
 	input.pod.phase == "Running"
@@ -129,6 +154,14 @@ _deleted_by_rule if input.rules[0].action == "DeleteIgnoringBudget"
 _essential if input.pod.role in {"noderoll", "dns", "webhook"}
 
 _essential if input.pod.ownerKind == "DaemonSet"
+
+_moves_on if input.pod.canMove == true
+
+# Once it is evicted, its replacement may have taken the room that let it go.
+_moves_on if {
+	input.pod.terminating == true
+	input.pod.ownerKind != "DaemonSet"
+}
 
 _fenced_out if {
 	input.drain.daemonSets == "Evict"

@@ -47,6 +47,8 @@ _ruled(action, facts) := {"rules": [{"index": 0, "action": action, "hasOrder": f
 
 _undisturbed := {"annotations": {"karpenter.sh/do-not-disrupt": "true"}}
 
+_timed := {"pod": {"doNotDisruptUntil": "2026-03-02T10:00:00Z"}}
+
 _drains := {
 	"cordon only": [{"drain": {"mode": "CordonOnly"}}, {"keep drain-mode"}],
 	"daemon under Evict": [_daemon("Evict", {}), set()],
@@ -56,6 +58,15 @@ _drains := {
 	"came back": [{"pod": {"cameBack": true}}, {"keep came-back"}],
 	"came back under EvictAll": [{"pod": {"cameBack": true}, "drain": {"daemonSets": "EvictAll"}}, set()],
 	"DNS on the last node": [{"pod": {"role": "dns"}, "drain": {"lastNode": true}}, {"keep last-node"}],
+	"DNS that can move": [{"pod": {"role": "dns", "canMove": true}, "drain": {"lastNode": true}}, set()],
+	"DNS on its way": [{"pod": {"role": "dns", "terminating": true}, "drain": {"lastNode": true}}, set()],
+	"stranded": [{"pod": {"stranded": true}}, {"keep last-node"}],
+	"stranded, overruled": [_ruled("Evict", {"stranded": true}), set()],
+	"the API's address": [_daemon("EvictAll", {"holdsAPIAddress": true}), {"keep last-api-address"}],
+	"the API's address, overruled": [_ruled("Evict", {"holdsAPIAddress": true}), set()],
+	"protected for now": [object.union(_timed, {"now": "2026-03-02T09:59:59Z"}), {"block do-not-disrupt"}],
+	"protected no longer": [object.union(_timed, {"now": "2026-03-02T10:00:00Z"}), set()],
+	"never protected": [{"now": "2026-03-02T10:00:00Z", "pod": {"doNotDisruptUntil": ""}}, set()],
 	"a workload on the last node": [{"drain": {"lastNode": true}}, set()],
 	"do not disrupt": [{"pod": _undisturbed}, {"block do-not-disrupt"}],
 	"do not disrupt, overruled": [_ruled("Evict", _undisturbed), set()],

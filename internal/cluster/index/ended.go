@@ -1,0 +1,72 @@
+package index
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/cluster/ledger"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
+)
+
+// endedNodes holds, by rollout, the nodes that must not go through it again. It outlives their
+// records, which anyone may delete. Each list is sorted.
+type endedNodes map[types.UID][]string
+
+func (e endedNodes) add(rollout types.UID, node string) {
+	if i, known := slices.BinarySearch(e[rollout], node); !known {
+		e[rollout] = slices.Insert(e[rollout], i, node)
+	}
+}
+
+// shortUID keeps the 48 random bits at the end of a UID, so that the ledger holds 5,000 nodes in 75 KB.
+func shortUID(uid types.UID) string { return string(uid[max(0, len(uid)-12):]) }
+
+// mustNotRepeat reports whether a record has ended for good, and is all that says so.
+// A node that failed untouched is not one of these: deleting its record has it tried again.
+func mustNotRepeat(upgrade *api.NodeUpgrade) bool {
+	switch upgrade.Status.Phase {
+	case api.PhaseCompleted:
+		// With a target, the Node's version says so too.
+		return upgrade.Spec.Procedure.TargetVersion() == ""
+	case api.PhaseSkipped:
+		// Whether these causes still hold is seen anew in every decision.
+		seenAnew := []string{
+			"AtTarget", "AboveTarget", "SkipAnnotation", "NotSelected", lifecycle.ReasonDeleted, lifecycle.ReasonNodeDeleted, lifecycle.ReasonAborted,
+		}
+		return !slices.Contains(seenAnew, lifecycle.Last(upgrade).Reason)
+	}
+	return lifecycle.Released(upgrade)
+}
+
+// EndedIn reports whether the present Node has ended for good in a rollout, even if its record is gone.
+func (n *Node) EndedIn(rollout types.UID) bool {
+	if n.Object == nil {
+		return false
+	}
+	_, known := slices.BinarySearch(n.ended[rollout], shortUID(n.Object.UID))
+	return known
+}
+
+// Ended returns what the ledger should remember of the rollouts that have not ended.
+func (s *State) Ended() ledger.Ended {
+	ended := ledger.Ended{}
+	for _, rollout := range s.rollouts {
+		if nodes := s.ended[rollout.UID]; len(nodes) > 0 && !lifecycle.Ended(rollout) {
+			ended[rollout.UID] = slices.Clone(nodes)
+		}
+	}
+	return ended
+}
+
+// PutEnded takes in what the ledger remembers. Like Put, it must not be called inside View.
+func (s *State) PutEnded(ended ledger.Ended) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for rollout, nodes := range ended {
+		for _, node := range nodes {
+			s.ended.add(rollout, node)
+		}
+	}
+}

@@ -1,0 +1,74 @@
+package index
+
+import (
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/noderoll/noderoll/internal/cluster/input"
+	"github.com/noderoll/noderoll/internal/cluster/kube"
+)
+
+// describeEssential says whether the cluster can do without a pod that it, or noderoll, depends on.
+func (d *Drain) describeEssential(pod *corev1.Pod, facts *input.Pod) {
+	if kube.PodFinished(pod) || facts.Static {
+		return
+	}
+	facts.HoldsAPIAddress = d.state.holdsAPIAddress(pod)
+	vital := facts.Role == input.RoleNoderoll || facts.Role == input.RoleDNS
+	switch {
+	case facts.Terminating:
+	case d.LastNode() && (vital || facts.Role == input.RoleWebhook):
+		facts.CanMove = d.move(pod)
+	case vital && facts.OwnerKind == "ReplicaSet":
+		facts.Stranded = !d.state.hasReadySibling(pod, func(*Node) bool { return true }) && !d.move(pod)
+	}
+}
+
+// holdsAPIAddress also covers the kube-proxy beside the holder. That may reach the API server through
+// its Service, and would then never claim the address again after a reboot.
+func (s *State) holdsAPIAddress(pod *corev1.Pod) bool {
+	node := s.Node(pod.Spec.NodeName)
+	if !node.APIServer {
+		return false
+	}
+	if pod.Labels["k8s-app"] == "kube-proxy" {
+		return slices.ContainsFunc(node.Pods, func(other *Pod) bool {
+			return !kube.StaticPod(other.Object) && namedLikeAddressHolder(other.Object) && s.lastAddressHolder(other.Object)
+		})
+	}
+	return s.lastAddressHolder(pod)
+}
+
+// lastAddressHolder reports whether a pod on an API server's node may hold its address, with none ready to take over.
+// Beside the programs known for that, any DaemonSet may that uses the host's network and runs only on control planes.
+func (s *State) lastAddressHolder(pod *corev1.Pod) bool {
+	daemon, named := kube.Controller(pod).Kind == "DaemonSet", namedLikeAddressHolder(pod)
+	suspect := named && (daemon || pod.Spec.HostNetwork) || daemon && pod.Spec.HostNetwork
+	// A worker's copy of a known program does not front the API server. Of any other, it shows that this is an ordinary agent.
+	return suspect && !s.hasReadySibling(pod, func(node *Node) bool { return node.APIServer || !named })
+}
+
+func namedLikeAddressHolder(pod *corev1.Pod) bool {
+	return slices.ContainsFunc([]string{"kube-vip", "keepalived"}, func(program string) bool {
+		return strings.Contains(pod.Name, program) ||
+			slices.ContainsFunc(pod.Spec.Containers, func(container corev1.Container) bool { return strings.Contains(container.Image, program) })
+	})
+}
+
+// hasReadySibling reports whether another pod of the same controller is ready on another of the chosen nodes.
+func (s *State) hasReadySibling(pod *corev1.Pod, chosen func(*Node) bool) bool {
+	controller := kube.Controller(pod).UID
+	if controller == "" {
+		return false
+	}
+	for other := range s.PodsIn(pod.Namespace) {
+		if object := other.Object; kube.Controller(object).UID == controller && object.Spec.NodeName != pod.Spec.NodeName && kube.PodReady(object) {
+			if node := s.Node(object.Spec.NodeName); node.Ready && chosen(node) {
+				return true
+			}
+		}
+	}
+	return false
+}
