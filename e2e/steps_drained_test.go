@@ -3,6 +3,9 @@ package e2e
 import (
 	"testing"
 
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/e2e/sim"
 )
@@ -81,6 +84,8 @@ func TestARetryDrainsAsThePresentSpecAsks(t *testing.T) {
 	rollout.Spec.Drain.Rules = []v1alpha1.DrainRule{Rule("web", v1alpha1.DrainKeep)}
 	h.Run(rollout).Expect(1)
 	h.ExpectAppsOn("n-0", "agent", "web")
+	// The hardest case is a record of the first release, which has no hash of the settings.
+	h.Must(h.Client.Status().Patch(h.Context(), h.NodeUpgrades()["n-0"], client.RawPatch(types.MergePatchType, []byte(`{"status":{"drain":{"specHash":null}}}`))))
 
 	gate := sim.NewGate()
 	h.HTTP("upgrade", gate.Block())

@@ -177,3 +177,39 @@ func TestAStepForANodeThatWasReplacedNeverReachesTheNewOne(t *testing.T) {
 	}
 	h.ExpectNoJob("patch")
 }
+
+func TestAJobThatCannotBeDeletedIsSuspendedSoThatItNeverStarts(t *testing.T) {
+	h := NewHarness(t, sim.Node("n"))
+	h.Refuse(PodsOfAction("before"))
+	liftDeletes := h.Refuse(Write{Operation: admissionv1.Delete, Group: "batch", Resource: "jobs"})
+	rollout := rolloutOfOne("n")
+	rollout.Spec.Hooks.PreDrain = v1alpha1.Actions{h.Job("before")}
+	run := h.StartRun(rollout)
+	isSuspended := func(want bool) func() bool {
+		return func() bool {
+			jobs := h.Jobs("before")
+			return len(jobs) == 1 && *jobs[0].Spec.Suspend == want
+		}
+	}
+	h.Until("the hook's Job waits for its pod", isSuspended(false))
+	h.Noderoll("abort").Expect(0)
+	h.Until("it is suspended", isSuspended(true))
+	liftDeletes()
+	run.Result().Expect(1, "1 skipped")
+	h.ExpectNoJob("before")
+}
+
+func TestAnAbortEndsAStagingActionThatARestartedUpgraderFinds(t *testing.T) {
+	h := NewHarness(t, sim.Node("n"))
+	services := h.StartServices()
+	rollout := rolloutOfOne("n", h.Host("patch", "true"))
+	rollout.Spec.Upgrade.Stage = v1alpha1.Actions{h.Job("download", sim.Held())}
+	h.Must(h.Client.Create(h.Context(), rollout))
+	h.WaitJobPod("download")
+	services.Upgrader.Stop()
+	h.Noderoll("abort").Expect(0)
+	h.WaitUpgrade("n", "is asked to stop", func(u *v1alpha1.NodeUpgrade) bool { return u.Spec.Request != nil })
+	services.Upgrader.Start()
+	h.WaitPhase("n", v1alpha1.PhaseSkipped)
+	h.ExpectNoJob("download")
+}

@@ -12,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"strings"
+
 	"github.com/noderoll/noderoll/api/v1alpha1"
 )
 
@@ -39,15 +41,17 @@ spec:
 `
 
 func uncordonedBetweenSteps(h *harness) {
-	h.on("w2", "rm -f /root/waiting /root/proceed")
+	h.on("w2", "rm -f /root/proceed")
 	boots := countBoots()
 	run := h.startRun(rollout("refilled", `
   nodeSelector: {matchLabels: {kubernetes.io/hostname: w2}}
   upgrade:
     steps:
-      - {name: wait, host: {script: "touch /root/waiting; until [ -f /root/proceed ]; do sleep 0.2; done"}}`+censusStep+`
+      - {name: wait, host: {script: "until [ -f /root/proceed ]; do sleep 0.2; done"}}`+censusStep+`
       - {name: reboot, reboot: {}}`))
-	run.until("the first step runs", func() bool { return h.succeedsOn("w2", "test -f /root/waiting") })
+	run.until("the first step is seen to run", func() bool {
+		return strings.Contains(h.kubectl("", "get", "pods", "--all-namespaces", "--selector="+v1alpha1.LabelAction+"=wait"), "Running")
+	})
 	h.uncordon("w2")
 	h.kubectl(fill(latecomer), "apply", "-f", "-")
 	h.Cleanup(func() { h.kubectl("", "delete", "deployment", "latecomer") })

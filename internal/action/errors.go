@@ -40,7 +40,7 @@ func EndsPhase(ctx context.Context, err error) bool {
 
 // throughErrors repeats a part of a try that is safe to repeat, with the last error in the status.
 // It returns a refusal when the try runs out of time, and lifecycle.ErrStopped on request.
-func (t *try) throughErrors(ctx context.Context, work func() error) error {
+func (r *Runner) throughErrors(ctx context.Context, t *try, work func() error) error {
 	var streak wake.Failures
 	for {
 		err := work()
@@ -48,9 +48,8 @@ func (t *try) throughErrors(ctx context.Context, work func() error) error {
 			return err
 		}
 		streak.Add()
-		// A host script that has started is waited for, on request too.
 		stop := t.task.Stop()
-		if t.onHost() && t.podStarted && wake.Closed(stop) {
+		if wake.Closed(stop) && r.waitsOutStop(ctx, t) {
 			stop = nil
 		}
 		if wake.Closed(stop) {
@@ -84,6 +83,9 @@ func (t *try) giveUpAfter(last error, lasted time.Duration) error {
 
 // sayError also records a try whose Job could not be created, so that its timeout outlasts a restart of the service.
 func (t *try) sayError(ctx context.Context, last error) error {
+	// A record that cannot be written either must not stop the clock.
+	ctx, cancel := context.WithTimeout(ctx, inspectEvery)
+	defer cancel()
 	detail := "It meets an error, and keeps trying: " + last.Error()
 	if t.fresh && t.usesJob() {
 		return t.record(ctx, detail)

@@ -49,7 +49,7 @@ func TestATryEndsInTimeThroughErrors(t *testing.T) {
 					time.AfterFunc(c.stopAfter, func() { close(task.Stopped) })
 				}
 				began := time.Now()
-				err := try.throughErrors(t.Context(), func() error { return c.err })
+				err := (&Runner{}).throughErrors(t.Context(), try, func() error { return c.err })
 				// It notices at its next repetition.
 				if took := time.Since(began); !strings.Contains(err.Error(), c.want) || took < c.after || took > c.after+2*time.Second {
 					t.Errorf("after %s it ended with: %v", took, err)

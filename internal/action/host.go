@@ -34,7 +34,7 @@ func (k hostKind) prepare(ctx context.Context, t *try) error {
 	if err != nil {
 		return err
 	}
-	return k.startJob(ctx, t, k.hostJob(t, node, t.id(), "launch.sh", map[string]string{
+	return k.startJob(ctx, t, k.hostJob(t, node, t.id(), "launch.sh", t.expiry(), map[string]string{
 		"NODEROLL_SCRIPT":  strings.ReplaceAll(t.action.Host.Script, "\r\n", "\n"),
 		"NODEROLL_EXPORTS": exports(env),
 		"NODEROLL_UNIT":    script("unit.sh"),
@@ -58,14 +58,17 @@ func (r *Runner) followHost(ctx context.Context, t *try) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
-	t.podStarted = t.podStarted || pod.started
+	t.mayHaveRun = t.mayHaveRun || pod.mayHaveRun
 	if verdict := jobVerdict(job); verdict != nil {
 		return hostResult(t, verdict, pod), nil
 	}
 	ended := result{outcome: failed, message: t.timedOutWaiting(pod.waiting), output: r.logs(ctx, pod.pod)}
-	if !t.podStarted && !r.abandonJob(ctx, t) {
-		ended.message += ". It never started, and was called off"
-		return ended, nil
+	if !t.mayHaveRun {
+		ended = r.abandonJob(ctx, t, ended)
+		if !ended.mayBeRunning {
+			ended.message += ". It never started, and was called off"
+			return ended, nil
+		}
 	}
 	return r.scriptUnseen(ctx, t, ended)
 }
@@ -88,7 +91,7 @@ func hostResult(t *try, verdict *batchv1.JobCondition, pod podReport) result {
 	case report.State == stateWrongHost:
 		ended.message = withLastLine(wrongHost, output)
 	case report.State == stateExpired && time.Now().Before(t.expiry()):
-		ended.message = withLastLine("the host took it for expired, so its clock is ahead; set that right", output)
+		ended.message = clockAhead(output)
 	case report.State == stateExpired && t.timeLeft() <= 0:
 		ended.message = t.timedOutWaiting("Its pod came too late, and the host did not start it")
 	case report.State == stateExpired:
@@ -98,6 +101,12 @@ func hostResult(t *try, verdict *batchv1.JobCondition, pod podReport) result {
 		ended.message = withLastLine("its pod brought no result from the host: "+cmp.Or(pod.failure, verdict.Message), output)
 	}
 	return ended
+}
+
+// clockAhead explains a host that took an action for expired when it was not. The output has the host's time.
+func clockAhead(output string) string {
+	return fmt.Sprintf("the host's clock is ahead of noderoll's, which shows %s, so it took the action for expired. %s Set the wrong one right",
+		time.Now().UTC().Format(time.RFC3339), prose.LastLine(output))
 }
 
 // scriptUnseen ends a try whose script may run on, unless the Node itself is gone.
@@ -116,13 +125,13 @@ func (k rebootKind) prepare(ctx context.Context, t *try) error {
 		return err
 	}
 	t.status.BootID = node.Status.NodeInfo.BootID
-	return k.startJob(ctx, t, k.hostJob(t, node, t.id(), "reboot.sh", nil))
+	return k.startJob(ctx, t, k.hostJob(t, node, t.id(), "reboot.sh", t.expiry(), nil))
 }
 
 func (k rebootKind) run(ctx context.Context, t *try) (result, error) {
 	ended, err := k.followHost(ctx, t)
 	if err != nil || ended.outcome != succeeded {
-		if ended.mayBeRunning && ended.outcome == failed && t.podStarted {
+		if ended.mayBeRunning && ended.outcome == failed && t.mayHaveRun {
 			ended.message = "the node did not come back: " + ended.message
 		}
 		return ended, err

@@ -46,14 +46,14 @@ const (
 
 // hostJob returns a Job that runs one of the scripts in the host's root. Of its image it needs only sh and
 // chroot, and of the node no CNI, DNS or CSI. The scripts are safe to repeat, so its pod may start many times.
-func (r *Runner) hostJob(t *try, node *corev1.Node, id, scriptName string, env map[string]string) *batchv1.Job {
+func (r *Runner) hostJob(t *try, node *corev1.Node, id, scriptName string, expiry time.Time, env map[string]string) *batchv1.Job {
 	env = maps.Clone(env)
 	if env == nil {
 		env = map[string]string{}
 	}
 	env["NODEROLL_RUN"], env["NODEROLL_ENTRY"] = id, script("prelude.sh")+script(scriptName)
 	env["NODEROLL_NODE_UID"], env["NODEROLL_MACHINE_ID"] = string(node.UID), node.Status.NodeInfo.MachineID
-	env["NODEROLL_EXPIRES"] = strconv.FormatInt(t.expiry().Unix(), 10)
+	env["NODEROLL_EXPIRES"] = strconv.FormatInt(expiry.Unix(), 10)
 	token := corev1.VolumeProjection{ServiceAccountToken: &corev1.ServiceAccountTokenProjection{Audience: tokenAudience, Path: "token"}}
 	pod := corev1.PodSpec{
 		Volumes: []corev1.Volume{{Name: "token", VolumeSource: corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{Sources: []corev1.VolumeProjection{token}}}}},

@@ -113,12 +113,12 @@ func (k jobKind) run(ctx context.Context, t *try) (result, error) {
 func jobResult(t *try, job *batchv1.Job, report podReport, output string) result {
 	ended := result{outcome: failed, output: output}
 	switch verdict := jobVerdict(job); {
-	case verdict == nil && suspendedByOthers(job):
-		ended.outcome, ended.message = interrupted, "someone else suspended its Job, which ends its pod"
 	case verdict == nil && t.timeLeft() <= 0:
 		ended.message = t.timedOutWaiting(report.waiting)
-	case verdict == nil:
+	case verdict == nil && wake.Closed(t.task.Stop()):
 		ended.outcome = stopped
+	case verdict == nil:
+		ended.outcome, ended.message = interrupted, "someone else suspended its Job, which ends its pod"
 	case verdict.Type == batchv1.JobComplete:
 		ended.outcome = succeeded
 	case verdict.Reason == batchv1.JobReasonDeadlineExceeded:

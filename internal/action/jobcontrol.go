@@ -15,6 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"cmp"
+
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/cluster/kube"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
@@ -28,6 +30,8 @@ const (
 	inspectEvery = 5 * time.Second
 	// recheckDrainedEvery is how often the node is looked at again while a step waits for its pod.
 	recheckDrainedEvery = 500 * time.Millisecond
+	// A pod that meets no trouble starts within usualStartTime, and its status shows that within kubeletReportLag.
+	usualStartTime, kubeletReportLag = 15 * time.Second, 2500 * time.Millisecond
 	// A cancelled Job's pod is waited for this long, if it has started and if it has not. A dead node never confirms its end.
 	stopLimit, unstartedStopLimit = 2 * time.Minute, 20 * time.Second
 
@@ -118,7 +122,7 @@ func (r *Runner) followJob(ctx context.Context, t *try) (*batchv1.Job, error) {
 }
 
 func (t *try) inspectEvery() time.Duration {
-	if t.point == api.PointSteps && !t.podStarted {
+	if t.point == api.PointSteps && !t.underWay {
 		return recheckDrainedEvery
 	}
 	return inspectEvery
@@ -130,9 +134,9 @@ func (r *Runner) checkOn(ctx context.Context, t *try, job *batchv1.Job) error {
 	if err != nil {
 		return err
 	}
-	t.podStarted = t.podStarted || report.started
-	if !t.podStarted && t.point == api.PointSteps {
-		err = r.requireDrained(ctx, t)
+	t.mayHaveRun, t.underWay = t.mayHaveRun || report.mayHaveRun, t.underWay || report.underWay
+	if !t.underWay && t.point == api.PointSteps {
+		err = t.unlessJustStarted(r.requireDrained(ctx, t), report)
 	} else if t.needsNode() {
 		// The Job names its node, so it would run on a new Node of the same name.
 		_, err = kube.NodeOf(ctx, r.API, t.node())
@@ -140,13 +144,35 @@ func (r *Runner) checkOn(ctx context.Context, t *try, job *batchv1.Job) error {
 	if err != nil || time.Since(t.status.StartedAt.Time) < inspectEvery {
 		return err
 	}
-	return t.waitsFor(ctx, report.waiting)
+	// The Job must not go unwatched for as long as its record cannot be written.
+	saying, cancel := context.WithTimeout(ctx, 2*t.inspectEvery())
+	defer cancel()
+	if err := t.waitsFor(saying, report.waiting); EndsPhase(ctx, err) {
+		return cmp.Or(err, ctx.Err())
+	}
+	return nil
+}
+
+// unlessJustStarted puts off calling a step off, for a moment, if its pod has most likely started and the kubelet has yet
+// to say so. To cancel that would kill the step halfway, and to let it run is no worse than an uncordon a moment later.
+func (t *try) unlessJustStarted(err error, report podReport) error {
+	if _, notDrained := errors.AsType[*NotDrained](err); !notDrained {
+		return err
+	}
+	if t.refilledAt.IsZero() {
+		t.refilledAt = time.Now()
+	}
+	starting := report.pod != nil && report.pod.Spec.NodeName != "" && report.waiting == "" && time.Since(t.status.StartedAt.Time) < usualStartTime
+	if starting && time.Since(t.refilledAt) < kubeletReportLag {
+		return nil
+	}
+	return err
 }
 
 // waitsOutStop reports whether a request to stop must wait for the try. A package manager that is
 // killed halfway leaves a worse node than a slow one, so only a forced release leaves a host script behind.
 func (r *Runner) waitsOutStop(ctx context.Context, t *try) bool {
-	if !t.onHost() || !t.podStarted {
+	if !t.onHost() || !t.mayHaveRun {
 		return false
 	}
 	var latest api.NodeUpgrade
@@ -154,7 +180,7 @@ func (r *Runner) waitsOutStop(ctx context.Context, t *try) bool {
 }
 
 func (r *Runner) resumeJob(ctx context.Context, t *try, job *batchv1.Job) error {
-	if !t.podStarted {
+	if !t.underWay {
 		if err := r.requireDrained(ctx, t); err != nil {
 			return err
 		}
@@ -170,7 +196,7 @@ func (r *Runner) resumeJob(ctx context.Context, t *try, job *batchv1.Job) error 
 // It reports whether the kubelet has confirmed that none of them ever ran.
 func (r *Runner) cancelJob(ctx context.Context, t *try, job *batchv1.Job) (neverRan bool, err error) {
 	before, err := r.podsOf(ctx, job)
-	if deleteErr := r.deleteJob(ctx, job); err != nil || deleteErr != nil {
+	if deleteErr := r.revokeJob(ctx, job); err != nil || deleteErr != nil {
 		return false, errors.Join(deleteErr, err)
 	}
 	// The Job controller may have made a pod between the first list and the deletion.
@@ -180,13 +206,13 @@ func (r *Runner) cancelJob(ctx context.Context, t *try, job *batchv1.Job) (never
 	}
 	left := map[types.UID]bool{}
 	for _, pod := range kube.Pointers(append(before.Items, after.Items...)) {
-		left[pod.UID], t.podStarted = true, t.podStarted || started(pod)
+		left[pod.UID], t.mayHaveRun = true, t.mayHaveRun || started(pod)
 	}
 	if len(left) == 0 {
-		return !t.podStarted, nil
+		return !t.mayHaveRun, nil
 	}
 	limit := unstartedStopLimit
-	if t.podStarted {
+	if t.mayHaveRun {
 		limit = stopLimit
 	}
 	waiting, cancel := context.WithTimeout(ctx, limit)
@@ -199,30 +225,46 @@ func (r *Runner) cancelJob(ctx context.Context, t *try, job *batchv1.Job) (never
 	defer events.Stop()
 	for event := range events.ResultChan() {
 		if pod, isPod := event.Object.(*corev1.Pod); isPod {
-			t.podStarted = t.podStarted || started(pod)
+			t.mayHaveRun = t.mayHaveRun || started(pod)
 			if event.Type == watch.Deleted {
 				delete(left, pod.UID)
 			}
 		}
 		if len(left) == 0 {
-			return !t.podStarted, nil
+			return !t.mayHaveRun, nil
 		}
 	}
 	r.Log.Warn("the pod of a stopped action has not gone", "record", t.task.Current().GetName(), "job", job.Name)
 	return false, ctx.Err()
 }
 
-// abandonJob cancels the Job of a try that is being given up, if it has one. It reports whether something of it may still run.
-func (r *Runner) abandonJob(ctx context.Context, t *try) (mayBeRunning bool) {
+// revokeJob deletes a Job. While that is refused it suspends the Job, which keeps its pod from starting just as well.
+func (r *Runner) revokeJob(ctx context.Context, job *batchv1.Job) error {
+	return insist(ctx, func(ctx context.Context) error {
+		err := r.deleteJob(ctx, job)
+		if err != nil {
+			suspend := fmt.Appendf(nil, `{"metadata":{"uid":%q},"spec":{"suspend":true}}`, job.UID)
+			return errors.Join(err, r.API.Patch(ctx, job.DeepCopy(), client.RawPatch(types.MergePatchType, suspend)))
+		}
+		return nil
+	})
+}
+
+// abandonJob cancels the Job of a try that is being given up, if it has one, and corrects the try's result by what that shows.
+func (r *Runner) abandonJob(ctx context.Context, t *try, ended result) result {
 	ref := t.status.Job
 	if ref == nil || t.status.State != api.ActionRunning {
-		return false
+		return ended
 	}
 	neverRan, err := r.cancelJob(ctx, t, &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Namespace: ref.Namespace, Name: ref.Name, UID: ref.UID}})
 	if err != nil {
 		r.Log.Warn("could not cancel a Job", "job", ref.Name, "error", err)
 	}
-	return err != nil || t.onHost() && !neverRan
+	ended.mayBeRunning = err != nil || t.onHost() && !neverRan
+	if ended.outcome == withdrawn && !neverRan {
+		ended.outcome, ended.message = interrupted, "its node was found not to be drained, and its pod was stopped, which may have begun by then"
+	}
+	return ended
 }
 
 func (r *Runner) deleteJob(ctx context.Context, job *batchv1.Job) error {

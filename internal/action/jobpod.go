@@ -19,8 +19,8 @@ import (
 // podReport is what a Job's latest pod tells.
 type podReport struct {
 	pod *corev1.Pod
-	// started is set if a container of any of the Job's pods may have run.
-	started bool
+	// mayHaveRun and underWay are about all the Job's pods, and mean what they do in a try.
+	mayHaveRun, underWay bool
 	// waiting says why the pod does not run yet.
 	waiting string
 	// failure says how it failed.
@@ -39,33 +39,41 @@ func (r *Runner) podsOf(ctx context.Context, job *batchv1.Job) (*corev1.PodList,
 	return pods, r.API.List(ctx, pods, client.InNamespace(job.Namespace), client.MatchingLabels(podsOfJob(job)))
 }
 
-// started reports whether any of a pod's containers has run. The kubelet shows one that never did as terminated too, but with no start time.
-func started(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodRunning || pod.Status.Phase == corev1.PodSucceeded ||
-		slices.ContainsFunc(slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses), func(container corev1.ContainerStatus) bool {
-			ended := container.State.Terminated
-			return container.State.Running != nil || container.RestartCount > 0 || ended != nil && !ended.StartedAt.IsZero()
-		})
+// anyRan reports whether any of the containers has run. The kubelet shows one that never did as terminated too, but with no start time.
+func anyRan(containers []corev1.ContainerStatus) bool {
+	return slices.ContainsFunc(containers, func(container corev1.ContainerStatus) bool {
+		ended := container.State.Terminated
+		return container.State.Running != nil || container.RestartCount > 0 || ended != nil && !ended.StartedAt.IsZero()
+	})
 }
+
+// underWay reports whether a pod has got past its init containers and image pulls, to the action itself.
+func underWay(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodRunning || pod.Status.Phase == corev1.PodSucceeded || anyRan(pod.Status.ContainerStatuses)
+}
+
+func started(pod *corev1.Pod) bool { return underWay(pod) || anyRan(pod.Status.InitContainerStatuses) }
 
 func (r *Runner) inspect(ctx context.Context, job *batchv1.Job) (podReport, error) {
 	list, err := r.podsOf(ctx, job)
-	pods := list.Items
-	// A pod that has ended may have been removed since, and the Job still counts it.
-	ran := job.Status.Succeeded+job.Status.Failed > 0 || slices.ContainsFunc(kube.Pointers(pods), started)
-	if err != nil || len(pods) == 0 {
-		return podReport{started: ran, cutOff: true, waiting: fmt.Sprintf("It has no pod; `kubectl -n %s describe job %s` says why", job.Namespace, job.Name)}, err
-	}
+	pods := kube.Pointers(list.Items)
+	report := podReport{cutOff: true, waiting: fmt.Sprintf("It has no pod; `kubectl -n %s describe job %s` says why", job.Namespace, job.Name)}
 	// Times are whole seconds, so among a Job's pods the one that succeeded counts as the latest.
-	if i := slices.IndexFunc(pods, func(pod corev1.Pod) bool { return pod.Status.Phase == corev1.PodSucceeded }); i >= 0 {
-		return reportOn(&pods[i], ran), nil
+	if i := slices.IndexFunc(pods, func(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodSucceeded }); i >= 0 {
+		report = reportOn(pods[i])
+	} else if len(pods) > 0 {
+		report = reportOn(slices.MaxFunc(pods, func(a, b *corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) }))
 	}
-	latest := slices.MaxFunc(pods, func(a, b corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
-	return reportOn(&latest, ran), nil
+	// The Job still counts a pod that has ended and was removed, of which nothing more is known.
+	report.mayHaveRun = int(job.Status.Succeeded+job.Status.Failed) > len(slices.DeleteFunc(slices.Clone(pods), isUnfinished)) || slices.ContainsFunc(pods, started)
+	report.underWay = slices.ContainsFunc(pods, underWay)
+	return report, err
 }
 
-func reportOn(pod *corev1.Pod, ran bool) podReport {
-	report := podReport{pod: pod, started: ran, cutOff: pod.DeletionTimestamp != nil, failure: strings.TrimSpace(pod.Status.Reason + " " + pod.Status.Message)}
+func isUnfinished(pod *corev1.Pod) bool { return !kube.PodFinished(pod) }
+
+func reportOn(pod *corev1.Pod) podReport {
+	report := podReport{pod: pod, cutOff: pod.DeletionTimestamp != nil, failure: strings.TrimSpace(pod.Status.Reason + " " + pod.Status.Message)}
 	for _, condition := range pod.Status.Conditions {
 		switch {
 		case condition.Type == corev1.DisruptionTarget && condition.Status == corev1.ConditionTrue:

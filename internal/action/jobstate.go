@@ -31,6 +31,11 @@ func jobVerdict(job *batchv1.Job) *batchv1.JobCondition {
 	return nil
 }
 
+// watchesHost reports whether a Job is a host or reboot action's. No other has a pod that may start many times.
+func watchesHost(job *batchv1.Job) bool {
+	return job.Spec.Template.Spec.RestartPolicy == corev1.RestartPolicyOnFailure
+}
+
 func suspended(job *batchv1.Job) bool { return ptr.Deref(job.Spec.Suspend, false) }
 
 // suspendedByOthers reports whether a Job was suspended after it had been let run, as a queueing tool does.
@@ -52,7 +57,7 @@ func StillRunning(status api.ActionStatus, job *batchv1.Job) bool {
 		return !neverResumed
 	}
 	// A host action's Job that has failed has only lost sight of the script.
-	return verdict.Type != batchv1.JobComplete && job.Spec.Template.Spec.RestartPolicy == corev1.RestartPolicyOnFailure
+	return verdict.Type != batchv1.JobComplete && watchesHost(job)
 }
 
 // Unwatched reports whether a Job can tell no more of its try, because it is gone or has ended.

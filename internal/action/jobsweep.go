@@ -11,33 +11,47 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"errors"
+
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/cluster/kube"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
 	"github.com/noderoll/noderoll/internal/wake"
 )
 
-// sweepLimit bounds how long a node waits for Jobs that cannot be deleted. `noderoll cleanup` removes those.
-const sweepLimit = 30 * time.Second
+// insistLimit bounds how long a node waits for a Job that cannot be deleted. `noderoll cleanup` removes such a Job.
+const insistLimit = 30 * time.Second
 
-// sweepJobs runs when a list of actions has ended. It deletes the record's Jobs, those that a crash
-// left unrecorded too. The ones that are worth keeping get the record as their owner, and so go with it.
-func (r *Runner) sweepJobs(ctx context.Context, record lifecycle.Record) {
-	ctx, cancel := context.WithTimeout(ctx, sweepLimit)
-	defer cancel()
-	var jobs batchv1.JobList
-	if err := r.Cache.List(ctx, &jobs, client.MatchingFields{ownerIndex: string(record.GetUID())}); err != nil {
-		r.Log.Warn("could not list a record's Jobs", "record", record.GetName(), "error", err)
-	}
-	for _, job := range kube.Pointers(jobs.Items) {
-		var streak wake.Failures
-		for err := r.sweepJob(ctx, record, job); err != nil; err = r.sweepJob(ctx, record, job) {
-			streak.Add()
-			if wake.Sleep(ctx, nil, streak.Backoff(2*time.Second)) != nil {
-				r.Log.Warn("a Job is left behind", "job", kube.Key(job), "error", err)
-				break
-			}
+// insist repeats a request until it succeeds, for a limited time. It returns the last error.
+func insist(ctx context.Context, request func(context.Context) error) error {
+	var streak wake.Failures
+	for {
+		err := request(ctx)
+		if err == nil || streak.Lasted() >= insistLimit {
+			return err
 		}
+		streak.Add()
+		if wake.Sleep(ctx, nil, streak.Backoff(2*time.Second)) != nil {
+			return err
+		}
+	}
+}
+
+// sweepJobs runs before each try, and when a list of actions has ended. It deletes the record's Jobs, those that a
+// crash left unrecorded too. The ones that are worth keeping get the record as their owner, and so go with it.
+func (r *Runner) sweepJobs(ctx context.Context, record lifecycle.Record) {
+	var jobs batchv1.JobList
+	err := r.Cache.List(ctx, &jobs, client.MatchingFields{ownerIndex: string(record.GetUID())})
+	if err == nil {
+		err = insist(ctx, func(ctx context.Context) (err error) {
+			for _, job := range kube.Pointers(jobs.Items) {
+				err = errors.Join(err, r.sweepJob(ctx, record, job))
+			}
+			return err
+		})
+	}
+	if err != nil {
+		r.Log.Warn("a Job is left behind", "record", record.GetName(), "error", err)
 	}
 }
 
@@ -60,7 +74,7 @@ func worthKeeping(record lifecycle.Record, job *batchv1.Job) bool {
 	if verdict := jobVerdict(job); verdict != nil && verdict.Type == batchv1.JobFailed {
 		return true
 	}
-	return slices.ContainsFunc(record.GetProgress().Actions, func(status api.ActionStatus) bool {
+	return watchesHost(job) && !suspended(job) && slices.ContainsFunc(record.GetProgress().Actions, func(status api.ActionStatus) bool {
 		return status.MayBeRunning && status.Job != nil && status.Job.UID == job.UID
 	})
 }

@@ -131,6 +131,9 @@ func (r *Runner) runToEnd(ctx context.Context, task Task, point api.Point, actio
 		if lifecycle.ActionEnded(t.status) {
 			return t.status, nil
 		}
+		if t.status.State != api.ActionRunning {
+			r.sweepJobs(ctx, task.Current())
+		}
 		if err := r.runTry(ctx, t); err != nil {
 			return t.status, err
 		}
@@ -143,7 +146,7 @@ func (r *Runner) runTry(ctx context.Context, t *try) error {
 	defer span.End()
 
 	var ended result
-	cause := t.throughErrors(ctx, func() (err error) {
+	cause := r.throughErrors(ctx, t, func() (err error) {
 		ended, err = r.try(ctx, t)
 		return err
 	})
@@ -152,10 +155,8 @@ func (r *Runner) runTry(ctx context.Context, t *try) error {
 		if ended, endsTry = t.resultOf(cause); !endsTry || ctx.Err() != nil {
 			return cause
 		}
-		ended.mayBeRunning = r.abandonJob(ctx, t) && !errors.Is(cause, kube.ErrNodeGone)
-		if ended.outcome == withdrawn && t.podStarted {
-			ended.outcome, ended.message = interrupted, "its pod started just as its node was found not to be drained, and was stopped"
-		}
+		ended = r.abandonJob(ctx, t, ended)
+		ended.mayBeRunning = ended.mayBeRunning && !errors.Is(cause, kube.ErrNodeGone)
 	}
 	t.status = conclude(t.status, t.action, ended, time.Now())
 	if err := t.record(ctx, ""); err != nil {

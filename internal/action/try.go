@@ -33,12 +33,14 @@ type try struct {
 	fresh bool
 	// prepared is set once the try is on record, with its Job if it has one.
 	prepared bool
-	// podStarted is set once a container of its Job was seen to have run.
-	podStarted bool
+	// mayHaveRun is set once it is no longer sure that nothing of its Job has run.
+	mayHaveRun bool
+	// underWay is set once the action itself was seen to run. Until then a step can still be called off.
+	underWay bool
 	// created stands in for the try's start until that is set, so that errors before it are timed too.
 	created time.Time
-	// drainedAt is when the node was last found drained.
-	drainedAt time.Time
+	// drainedAt is when the node was last found drained, and refilledAt when it was first found not to be.
+	drainedAt, refilledAt time.Time
 	// label names a look at the host, which is no action of the user's.
 	label string
 }

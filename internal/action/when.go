@@ -93,7 +93,7 @@ func (r *Runner) probe(ctx context.Context, task Task, path string) (exists bool
 		task: task, action: &api.Action{Name: "probe", Job: &api.JobAction{OnNode: true}}, label: "A look at the host",
 		status: api.ActionStatus{State: api.ActionRunning, StartedAt: new(metav1.NowMicro())},
 	}
-	err = t.throughErrors(ctx, func() (err error) {
+	err = r.throughErrors(ctx, t, func() (err error) {
 		t.status.Job = nil
 		exists, err = r.probeOnce(ctx, t, path)
 		return err
@@ -109,7 +109,9 @@ func (r *Runner) probeOnce(ctx context.Context, t *try, path string) (exists boo
 	if system := node.Status.NodeInfo.OperatingSystem; system != "" && system != "linux" {
 		return false, refusal{fmt.Errorf("it runs %s, and they need Linux with systemd; leave it out with the nodeSelector", system)}
 	}
-	job := r.hostJob(t, node, strings.ToLower(rand.Text()[:12]), "probe.sh", map[string]string{"NODEROLL_PATH": path})
+	// The host judges its clock as it will for a step, so that one that is far ahead is found before the cordon.
+	expiry := time.Now().Add(startLimit)
+	job := r.hostJob(t, node, strings.ToLower(rand.Text()[:12]), "probe.sh", expiry, map[string]string{"NODEROLL_PATH": path})
 	// Here a pod that fails is the answer, and a Job that cannot be deleted removes itself.
 	job.Spec.Template.Spec.RestartPolicy = corev1.RestartPolicyNever
 	job.Spec.Suspend, job.Spec.BackoffLimit, job.Spec.TTLSecondsAfterFinished = nil, new(int32(1)), new(int32(10*time.Minute/time.Second))
@@ -137,6 +139,10 @@ func (r *Runner) probeOnce(ctx context.Context, t *try, path string) (exists boo
 		return report.State == statePresent, nil
 	case report.State == stateNoSystemd:
 		return false, refusal{errors.New(noSystemd)}
+	case report.State == stateExpired && time.Now().Before(expiry):
+		return false, refusal{errors.New(clockAhead(output))}
+	case report.State == stateExpired:
+		return false, fmt.Errorf("its pod took more than %s to start", prose.Duration(startLimit))
 	case report.State == stateWrongHost:
 		return false, refusal{errors.New(withLastLine(wrongHost, output))}
 	case jobVerdict(ended) == nil:

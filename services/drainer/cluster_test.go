@@ -31,6 +31,8 @@ type scriptedCluster struct {
 	task *tasktest.Task
 	// refuse holds the answer to the eviction of each pod that is not let go.
 	refuse map[string]error
+	// dropsCordon is a webhook that takes the cordon out of every write.
+	dropsCordon bool
 	// detachAt, if set, has a volume attached until then.
 	detachAt time.Time
 
@@ -95,6 +97,7 @@ func (c *scriptedCluster) editNode(_ context.Context, upgrade *api.NodeUpgrade, 
 	} else if fence.Tainted(after) && !fence.Tainted(before) {
 		c.note("taint, on record: %t", changes.Fence != "")
 	}
+	after.Spec.Unschedulable = after.Spec.Unschedulable && !c.dropsCordon
 	c.put(after, false)
 	return nil
 }

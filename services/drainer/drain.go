@@ -55,6 +55,8 @@ type drain struct {
 	timeoutStart time.Time
 	// awaitingGrace is set while only a pod's grace period keeps the drain from timing out.
 	awaitingGrace bool
+	// roundsInVain counts the rounds in a row that had nothing to wait for, and yet found the node not drained.
+	roundsInVain int
 	// began is its place in the budget queue.
 	began time.Time
 	// wave holds the pods that the latest round tried to evict.
@@ -144,8 +146,17 @@ func (d *drain) round(ctx context.Context, live bool) (lifecycle.Move, []api.Blo
 	blockers, err := d.advance(ctx, node)
 	// A pod could have been bound after this snapshot, if the fence has closed only since.
 	current := live && wasFenced == d.fenced
-	if err != nil || len(blockers) > 0 || !current || !d.isDrained(node) {
+	if err != nil || len(blockers) > 0 || !current {
+		d.roundsInVain = 0
 		return lifecycle.Move{}, blockers, err
+	}
+	if whyNot := d.whyNotDrained(node); whyNot != "" {
+		// The snapshot is from before this round's cordon or taint, so the first few such rounds are expected.
+		d.roundsInVain++
+		if d.roundsInVain > 3 {
+			blockers = []api.Blocker{{Reason: lifecycle.ReasonNotDrained, Message: whyNot + " The drain goes on when nothing undoes its changes to the Node any more."}}
+		}
+		return lifecycle.Move{}, blockers, nil
 	}
 	return lifecycle.Move{Event: schemas.NodeDrained}, nil, d.task.Update(ctx, func(upgrade *api.NodeUpgrade) error {
 		node.noteStays(upgrade)
@@ -230,11 +241,11 @@ func (d *drain) report(ctx context.Context, blockers []api.Blocker) error {
 	})
 }
 
-// isDrained asks what the upgrader will ask, once the staying pods are on record.
-func (d *drain) isDrained(node *snapshot) bool {
+// whyNotDrained asks what the upgrader will ask, once the staying pods are on record.
+func (d *drain) whyNotDrained(node *snapshot) string {
 	upgrade := d.task.Record().DeepCopy()
 	node.noteStays(upgrade)
-	return drained.WhyNot(upgrade, node.Node, node.objects) == ""
+	return drained.WhyNot(upgrade, node.Node, node.objects)
 }
 
 // noteStays tells the upgrader, and the operator, what is still on the node and why.

@@ -147,6 +147,9 @@ func TestDrain(t *testing.T) {
 			prepare: func(c *scriptedCluster) { c.after(unmountTime-time.Second, "it is still there", func() {}) },
 			effects: []string{cordons, "it is still there"},
 		},
+		"a cordon that never takes times the drain out": {
+			prepare: func(c *scriptedCluster) { c.dropsCordon = true }, effects: []string{cordons}, reason: lifecycle.ReasonDrainTimedOut,
+		},
 		"a cordon that someone lifts is put back": {
 			workloads: []indextest.Workload{app("web")},
 			prepare: func(c *scriptedCluster) {

@@ -14,6 +14,7 @@ import (
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
+	"github.com/noderoll/noderoll/internal/model/procedure"
 	"github.com/noderoll/noderoll/schemas"
 )
 
@@ -67,12 +68,22 @@ func (w requestBackOut) execute(ctx context.Context, e *executor) error {
 
 func (w grantRequest) execute(ctx context.Context, e *executor) error {
 	upgrade, request := w.upgrade, w.upgrade.Spec.Request
-	blockers, err := e.revokeActions(ctx, upgrade, request.Force)
+	blockers, err := e.revokeActions(ctx, upgrade, request.Force || w.nodeGone)
 	if len(blockers) > 0 && !slices.Equal(upgrade.Status.Blockers, blockers) {
 		err = setStatus(ctx, e, upgrade, func(next *api.NodeUpgrade) { next.Status.Blockers = blockers })
 	}
 	if len(blockers) > 0 || err != nil {
 		return err
+	}
+	if drain := upgrade.Status.Drain; w.procedureFrom != nil && drain != nil && drain.SpecHash == "" {
+		// The first release recorded no hash. It is taken before the procedure that the node was drained under is replaced.
+		upgrade, err = writeStatus(ctx, e, upgrade, func(next *api.NodeUpgrade) error {
+			next.Status.Drain.SpecHash = procedure.DrainHash(&next.Spec.Procedure, next.Spec.FromVersion)
+			return nil
+		})
+		if err != nil {
+			return err
+		}
 	}
 	if w.procedureFrom != nil {
 		upgrade, err = e.copyProcedure(ctx, w.procedureFrom, upgrade)

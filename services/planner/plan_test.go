@@ -202,7 +202,7 @@ func TestRetryAndReleaseAreAnswered(t *testing.T) {
 		}
 	}
 	retry := func(to api.Phase, procedureFrom *api.NodeRollout, redoSteps bool) []write {
-		return []write{grantRequest{upgradeA, lifecycle.Move{Event: schemas.NodeRetried, To: to}, procedureFrom, redoSteps}}
+		return []write{grantRequest{upgrade: upgradeA, move: lifecycle.Move{Event: schemas.NodeRetried, To: to}, procedureFrom: procedureFrom, redoSteps: redoSteps}}
 	}
 	refuse := func(refusal string) []write { return []write{refuseRequest{upgradeA, refusal}} }
 	drained, upgrading := newNode("a", cordoned), failedIn(api.PhaseUpgrading, api.RequestRetry)
@@ -240,7 +240,7 @@ func TestRetryAndReleaseAreAnswered(t *testing.T) {
 		"a deleted Node cannot be retried": {objects: objects{newRollout(), upgrading}, want: refuse("its Node was deleted; release it instead")},
 		"a deleted Node can be released": {
 			objects: objects{newRollout(), failedIn(api.PhaseUpgrading, api.RequestRelease)},
-			want:    []write{grantRequest{upgrade: upgradeA, move: lifecycle.Move{Event: schemas.NodeReleasing}}},
+			want:    []write{grantRequest{upgrade: upgradeA, move: lifecycle.Move{Event: schemas.NodeReleasing}, nodeGone: true}},
 		},
 		"only a failed node is released": {
 			objects: objects{newRollout(), newNode("a"), newUpgrade("a", api.PhaseCompleted, asked(api.RequestRelease))},

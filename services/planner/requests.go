@@ -44,7 +44,7 @@ func (s *snapshot) planRequest(plan *writePlan, rollout *rolloutView, node *inde
 		plan.urgent = append(plan.urgent, refuseRequest{upgrade, refusal})
 		return true
 	}
-	grant := grantRequest{upgrade: upgrade, move: move}
+	grant := grantRequest{upgrade: upgrade, move: move, nodeGone: !node.Is(upgrade)}
 	if move.Event == schemas.NodeRetried {
 		// Every step succeeded, yet the node is not at the target, so no one step is known to be at fault.
 		grant.redoSteps = upgrade.Status.Reason == lifecycle.ReasonNotConfirmed && !atTarget(node, upgrade)

@@ -13,8 +13,15 @@ import (
 // revokeActions makes sure, before a retry or a release, that nothing which was given up can still start on the node.
 // Unless forced, it first waits for what may be running there. It returns what the request waits for.
 func (e *executor) revokeActions(ctx context.Context, upgrade *api.NodeUpgrade, force bool) ([]api.Blocker, error) {
+	if force {
+		if err := e.deleteGivenUpJobs(ctx, upgrade); err != nil {
+			return []api.Blocker{{Reason: lifecycle.ReasonError, Message: "The request goes on when this error has ended: " + err.Error()}}, ctx.Err()
+		}
+		return nil, nil
+	}
+	// A Job that has seen its script end can start nothing. It stays, because it is the proof if this has to be asked again.
 	for _, status := range upgrade.Status.Actions {
-		if force || !status.MayBeRunning || status.Job == nil {
+		if !status.MayBeRunning || status.Job == nil {
 			continue
 		}
 		job, err := action.ReadJob(ctx, e.api, status.Job)
@@ -29,9 +36,6 @@ func (e *executor) revokeActions(ctx context.Context, upgrade *api.NodeUpgrade, 
 			wayOut = "No Job watches it any more, so look at the host, and then ask again with --force."
 		}
 		return []api.Blocker{{Reason: lifecycle.ReasonStillRunning, Message: fmt.Sprintf("Action %s may still be running on the host. %s", status.Name, wayOut)}}, nil
-	}
-	if err := e.deleteGivenUpJobs(ctx, upgrade); err != nil {
-		return []api.Blocker{{Reason: lifecycle.ReasonError, Message: "The request goes on when this error has ended: " + err.Error()}}, ctx.Err()
 	}
 	return nil, nil
 }

@@ -74,6 +74,8 @@ type grantRequest struct {
 	move    lifecycle.Move
 	// procedureFrom, if set, is the rollout whose current procedure a retry runs.
 	procedureFrom *api.NodeRollout
+	// nodeGone spares the wait for a script on the host, whose end no Job could report.
+	nodeGone bool
 	// redoSteps has a retry run every step again, those that succeeded too.
 	redoSteps bool
 }

@@ -10,6 +10,8 @@ import (
 
 	"errors"
 
+	"slices"
+
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/action"
 	"github.com/noderoll/noderoll/internal/cluster/kube"
@@ -57,7 +59,9 @@ func New(local *action.Local) service.Definition {
 // stage does what can be done ahead of the node's slot, and finds out whether the node needs one.
 func (u *upgrader) stage(ctx context.Context, task worker.NodeTask) (lifecycle.Move, error) {
 	spec := &task.Record().Spec.Procedure
-	if procedure.TouchesHost(spec) {
+	// An action that is found running comes first, so that whatever ends the phase also ends that action.
+	resumes := slices.ContainsFunc(task.Record().Status.Actions, func(status api.ActionStatus) bool { return status.State == api.ActionRunning })
+	if procedure.TouchesHost(spec) && !resumes {
 		if failure, err := u.actions.CheckHost(ctx, task); failure != "" || err != nil {
 			return lifecycle.Fail(task.Record(), "HostUnsupported", failure), err
 		}

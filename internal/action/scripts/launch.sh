@@ -12,6 +12,7 @@ if [ ! -d "$run" ]; then
 	printf '%s' "$NODEROLL_SCRIPT" >"$draft/script"
 	printf '%s' "$NODEROLL_EXPORTS" >"$draft/env"
 	printf '%s' "$NODEROLL_UNIT" >"$draft/unit.sh"
+	echo "$NODEROLL_EXPIRES" >"$draft/expires"
 	chmod 700 "$draft/script"
 	: >"$draft/output"
 	: >"$draft/starts"

@@ -18,8 +18,9 @@ report() {
 
 [ -d /run/systemd/system ] || report no-systemd
 
-# A pod names its node, and so would also run on another machine or Node that has taken that name.
-require_this_host() {
+# require_wanted ends the pod with a report, unless the action is for this host and has not expired.
+require_wanted() {
+	# A pod names its node, and so would also run on another machine or Node that has taken that name.
 	machine=$(cat /etc/machine-id 2>/dev/null) || true
 	if [ -n "$machine" ] && [ -n "$NODEROLL_MACHINE_ID" ] && [ "$machine" != "$NODEROLL_MACHINE_ID" ]; then
 		report wrong-host "/etc/machine-id is $machine, but the Node has $NODEROLL_MACHINE_ID. If the ID was changed on purpose, restart the kubelet."
@@ -30,11 +31,6 @@ require_this_host() {
 	if [ -n "$node" ] && [ "$node" != "$NODEROLL_NODE_UID" ]; then
 		report wrong-host "The Node's UID is now $node, not $NODEROLL_NODE_UID."
 	fi
-}
-
-# By the time that it expires, noderoll may have given the action up and put the node back in service.
-# shellcheck disable=SC2317 # probe.sh changes nothing, and so does not call it.
-require_wanted() {
-	require_this_host
+	# By now noderoll may have given the action up, and put the node back in service.
 	[ "$(date +%s)" -le "$NODEROLL_EXPIRES" ] || report expired "The host's clock shows $(date -u +%Y-%m-%dT%H:%M:%SZ)."
 }

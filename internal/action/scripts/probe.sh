@@ -1,3 +1,3 @@
-require_this_host
+require_wanted
 [ -z "$NODEROLL_PATH" ] || [ -e "$NODEROLL_PATH" ] || report absent
 report present

@@ -2,6 +2,19 @@
 run=$1 most_starts=$2 unit_dir=$3 unit=$4
 export PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin HOME=/root
 
+# finish JSON writes the result whole, or not at all.
+finish() {
+	printf '%s\n' "$1" >"$run/result.draft"
+	sync "$run/result.draft"
+	mv "$run/result.draft" "$run/result"
+	sync "$run"
+}
+
+# systemd may hold the first start back for long, or a power cut may put it off until the next boot.
+if [ ! -s "$run/starts" ] && [ "$(date +%s)" -gt "$(cat "$run/expires")" ]; then
+	finish '{"format":1,"state":"expired"}'
+fi
+
 if [ ! -f "$run/result" ] && [ "$(wc -l <"$run/starts")" -lt "$most_starts" ]; then
 	echo "$(cat /proc/sys/kernel/random/boot_id) $$" >>"$run/starts"
 	sync "$run/starts" "$run" "$run/.."
@@ -23,9 +36,6 @@ if [ ! -f "$run/result" ] && [ "$(wc -l <"$run/starts")" -lt "$most_starts" ]; t
 	fi
 	# What the script wrote must be on disk before anything says that it succeeded.
 	sync -f "$run" / 2>/dev/null
-	printf '{"format":1,"state":"exited","exitCode":%d}\n' "$code" >"$run/result.draft"
-	sync "$run/result.draft"
-	mv "$run/result.draft" "$run/result"
-	sync "$run"
+	finish '{"format":1,"state":"exited","exitCode":'"$code}"
 fi
 rm -f "$unit_dir/$unit" "$unit_dir/multi-user.target.wants/$unit"
