@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
@@ -29,6 +30,8 @@ func (p *planner) readServerVersion(ctx context.Context) error {
 type specVersion struct {
 	uid        types.UID
 	generation int64
+	// applied is the file that `kubectl apply` sent, which can change while the stored spec does not.
+	applied string
 }
 
 // specValidator validates each generation of a rollout's spec once.
@@ -44,7 +47,7 @@ func (v *specValidator) problems(rollouts []*api.NodeRollout) map[types.UID]*api
 	results := make(map[specVersion]*api.Blocker, len(rollouts))
 	problems := make(map[types.UID]*api.Blocker, len(rollouts))
 	for _, rollout := range rollouts {
-		version := specVersion{rollout.UID, rollout.Generation}
+		version := specVersion{rollout.UID, rollout.Generation, rollout.Annotations[corev1.LastAppliedConfigAnnotation]}
 		problem, known := v.results[version]
 		if !known {
 			problem = v.validate(rollout)
@@ -56,7 +59,7 @@ func (v *specValidator) problems(rollouts []*api.NodeRollout) map[types.UID]*api
 }
 
 func (v *specValidator) validate(rollout *api.NodeRollout) *api.Blocker {
-	if problems := procedure.Validate(&rollout.Spec, v.jobNamespaces); len(problems) > 0 {
+	if problems := append(procedure.ValidateApplied(rollout, &rollout.Spec), procedure.Validate(&rollout.Spec, v.jobNamespaces)...); len(problems) > 0 {
 		return &api.Blocker{Reason: lifecycle.ReasonRefused, Message: problems.ToAggregate().Error()}
 	}
 	if local := procedure.FirstLocal(&rollout.Spec.Procedure); local != nil && !v.allowLocal {

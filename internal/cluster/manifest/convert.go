@@ -33,13 +33,6 @@ func (r *reader) rollout(root *yaml.Node, shape *structural.Structural) map[stri
 	if object["apiVersion"] != api.GroupVersion.String() && !r.refused["apiVersion"] {
 		r.report(r.lines.find("apiVersion"), "apiVersion", "must be "+api.GroupVersion.String())
 	}
-	// Lines that were commented out must not widen a selector to the whole cluster.
-	spec, _ := object["spec"].(map[string]any)
-	selector, given := spec["nodeSelector"].(map[string]any)
-	written := child(child(root, "spec"), "nodeSelector")
-	if given && len(selector) == 0 && len(written.Content) > 0 && isNull(resolve(written.Content[1])) && !r.incomplete["spec.nodeSelector"] {
-		r.report(r.lines.find("spec.nodeSelector"), "spec.nodeSelector", "names no label; add one, or write `nodeSelector: {}` for every node")
-	}
 	return object
 }
 
@@ -81,7 +74,9 @@ func (r *reader) object(node *yaml.Node, shape *structural.Structural, path stri
 		case isNull(e.value) && !declared && inner.Type == "string":
 			// A label with no value is still a label.
 			r.lines[dotted(at)], object[name] = e.key.Line, ""
-		case !isNull(e.value):
+		case isNull(e.value):
+			r.blank[dotted(at)] = e.key.Line
+		default:
 			r.lines[dotted(at)] = e.key.Line
 			if value := r.value(e.value, inner, at); value != nil {
 				object[name] = value
@@ -97,6 +92,7 @@ func (r *reader) list(node *yaml.Node, shape *structural.Structural, path string
 		item := resolve(written)
 		// In a list of strings, such as a command, ~ and null are text and not YAML's null.
 		if isNull(item) && (item.Value == "" || shape.Type != "string") {
+			r.blank[dotted(path)+".-"] = written.Line
 			continue
 		}
 		at := fmt.Sprintf("%s[%d]", path, len(list))

@@ -113,6 +113,7 @@ func Parse(name string, content []byte, jobNamespaces []string) (*File, error) {
 		return nil, r.sorted()
 	}
 	r.reportAll(apivalidation.ValidateObjectMeta(&rollout.ObjectMeta, false, apivalidation.NameIsDNSSubdomain, field.NewPath("metadata")))
+	r.reportBlanks(&rollout.Spec)
 	r.reportAll(procedure.Validate(&rollout.Spec, jobNamespaces))
 	if len(r.problems) > 0 {
 		return nil, r.sorted()

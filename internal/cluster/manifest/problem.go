@@ -3,11 +3,14 @@ package manifest
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/model/procedure"
 	"github.com/noderoll/noderoll/internal/text/prose"
 )
 
@@ -70,13 +73,15 @@ type reader struct {
 	ignored  []Problem
 	// numbers holds the spelling of each unquoted number that was taken as text.
 	numbers map[string]string
+	// blank holds the line of each key with no value. A list's item with none has the name "-".
+	blank lines
 	// refused holds fields that were reported and left out, and incomplete the objects that
 	// lack one. The validators would only report the gap a second time.
 	refused, incomplete map[string]bool
 }
 
 func newReader(name string) *reader {
-	return &reader{name: name, lines: lines{}, numbers: map[string]string{}, refused: map[string]bool{}, incomplete: map[string]bool{}}
+	return &reader{name: name, lines: lines{}, blank: lines{}, numbers: map[string]string{}, refused: map[string]bool{}, incomplete: map[string]bool{}}
 }
 
 func (r *reader) report(line int, path, message string) {
@@ -111,6 +116,16 @@ func (r *reader) reportAll(found field.ErrorList) {
 	}
 	for _, path := range judged {
 		r.refused[path] = r.lines[path] == 0
+	}
+}
+
+// reportBlanks refuses the keys that widen the rollout by having no value.
+func (r *reader) reportBlanks(spec *api.NodeRolloutSpec) {
+	for _, err := range procedure.ValidateBlanks(spec, slices.Collect(maps.Keys(r.blank))) {
+		if path := dotted(err.Field); !r.followsFromRefusal(path) {
+			r.report(cmp.Or(r.blank[path], r.lines.find(path)), err.Field, err.Detail)
+			r.refused[path] = true
+		}
 	}
 }
 

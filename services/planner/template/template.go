@@ -42,7 +42,8 @@ func inherited(from map[string]string) map[string]string {
 
 // Flaw says why no rollout can be made from a template, or returns "".
 func Flaw(template *api.NodeRolloutTemplate, jobNamespaces []string) string {
-	if problems := procedure.Validate(&template.Spec.NodeRolloutSpec, jobNamespaces); len(problems) > 0 {
+	spec := &template.Spec.NodeRolloutSpec
+	if problems := append(procedure.ValidateApplied(template, spec), procedure.Validate(spec, jobNamespaces)...); len(problems) > 0 {
 		return problems.ToAggregate().Error()
 	}
 	if local := procedure.FirstLocal(&template.Spec.Procedure); local != nil {

@@ -58,11 +58,17 @@ var operators = map[selection.Operator]metav1.LabelSelectorOperator{
 }
 
 func (im *importer) podSelector() *metav1.LabelSelector {
+	const name = "drain_pod_selector"
+	for _, n := range im.nodes {
+		if set, written := n.vars[name]; written && set.ShortTag() == "!!null" {
+			addOnce(&im.problems, set.problem(name, `has no value, so every pod would be evicted; give it one, or write "" for every pod`))
+		}
+	}
 	check := func(text string) (string, error) {
 		_, err := parseSelector(text)
 		return text, err
 	}
-	selector, _ := parseSelector(setting[string]{"drain_pod_selector", "", check, func(_, _ string) string { return "" }, ""}.read(im, im.nodes))
+	selector, _ := parseSelector(setting[string]{name, "", check, func(_, _ string) string { return "" }, ""}.read(im, im.nodes))
 	return selector
 }
 

@@ -236,6 +236,7 @@ func TestBadInputNamesThePlaceAndTheCause(t *testing.T) {
 		"drain_nodes: is \"maybe\"":          {allVars: "drain_nodes: maybe"},
 		"quote one that begins with {{":      {allVars: "serial: {{ n }}"},
 		"is not a label selector":            {allVars: "drain_pod_selector: a in b"},
+		"drain_pod_selector: has no value":   {allVars: "drain_pod_selector: # app=web"},
 		"no Node can be named":               {"inv/host_vars/w1": "kube_override_hostname: a b"},
 		"would both be the Node same":        {allVars: "kube_override_hostname: same"},
 		"all.yml:2: is not valid YAML":       {allVars: "a: 1\n\tb: 2"},

@@ -28,6 +28,7 @@ func isNull(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.
 // set lets the Go type say what a value means, so that "3" is 3 and an unquoted 22.10 keeps its zero.
 func (s *source) set(into reflect.Value, node *yaml.Node, path string) {
 	if node = resolve(node); isNull(node) {
+		s.blank = append(s.blank, path)
 		return
 	}
 	if quantity, parsesItself := into.Addr().Interface().(json.Unmarshaler); parsesItself {

@@ -18,6 +18,8 @@ type source struct {
 	file   string
 	// lines holds the line of each field that is written, by its path.
 	lines map[string]int
+	// blank holds the paths of the keys that have no value.
+	blank []string
 }
 
 func (s *source) note(path, format string, args ...any) {

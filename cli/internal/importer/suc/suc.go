@@ -98,6 +98,7 @@ func (p *plan) check() {
 		p.refuse("spec.concurrency", "is missing or below 1, so the controller starts no node; set it to 1 or more")
 	}
 	p.checkNodeSelector()
+	p.checkBlanks()
 
 	if p.Metadata.Namespace == "" {
 		p.note("metadata.namespace", "is missing, so the Jobs run in noderoll's jobs namespace; any ServiceAccount and Secrets must be there")

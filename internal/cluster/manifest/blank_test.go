@@ -1,0 +1,82 @@
+package manifest
+
+import (
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"sigs.k8s.io/yaml"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/model/procedure"
+)
+
+const everyNode = "apiVersion: noderoll.io/v1alpha1\nkind: NodeRollout\nmetadata: {name: up}\nspec:\n  nodeSelector: {}\n  "
+
+func rule(fields string) string {
+	return "drain: {rules: [{action: DeleteIgnoringBudget, " + fields + "}]}"
+}
+func step(fields string) string { return "upgrade: {steps: [{name: a, reboot: {}, " + fields + "}]}" }
+
+// applied returns what the planner finds in a file that went through `kubectl apply`.
+func applied(text string) field.ErrorList {
+	var stored api.NodeRollout
+	if err := yaml.Unmarshal([]byte(text), &stored); err != nil {
+		panic(err)
+	}
+	stored.Annotations = map[string]string{corev1.LastAppliedConfigAnnotation: string(must(yaml.YAMLToJSON([]byte(text))))}
+	return procedure.ValidateApplied(&stored, &stored.Spec)
+}
+
+func TestAKeyWithNoValueNeverWidensARollout(t *testing.T) {
+	const window = `start: "21:00", duration: 1h`
+	for lines, path := range map[string]string{
+		rule("podSelector: "):                                            "spec.drain.rules[0].podSelector",
+		rule("podSelector: {matchLabels: }"):                             "spec.drain.rules[0].podSelector",
+		rule("podSelector: {matchLabels: ~, matchExpressions: null}"):    "spec.drain.rules[0].podSelector",
+		rule("podSelector: , namespaceSelector: {matchLabels: {a: b}}"):  "spec.drain.rules[0].podSelector",
+		rule("podSelector: {matchLabels: {a: b}}, namespaceSelector: "):  "spec.drain.rules[0].namespaceSelector",
+		"drain: {rules: [{action: Keep, podSelector: {matchLabels: }}]}": "spec.drain.rules[0].podSelector",
+		"nodeNames:":               "spec.nodeNames",
+		"target:":                  "spec.target",
+		"when:":                    "spec.when",
+		"when: {hostPathExists: }": "spec.when.hostPathExists",
+		step("when: "):             "spec.upgrade.steps[0].when",
+		step("when: {from: }"):     "spec.upgrade.steps[0].when.from",
+		step("when: {to: }"):       "spec.upgrade.steps[0].when.to",
+		step("when: {nodeSelector: {matchExpressions: }}"):           "spec.upgrade.steps[0].when.nodeSelector",
+		"strategy: {maintenanceWindows: }":                           "spec.strategy.maintenanceWindows",
+		"strategy: {maintenanceWindows: [{days: , " + window + "}]}": "spec.strategy.maintenanceWindows[0].days",
+	} {
+		_, err := Parse("f", []byte(everyNode+lines), nil)
+		if err == nil || !strings.HasPrefix(err.Error(), "f:6: "+path+": ") || strings.Contains(err.Error(), "\n") {
+			t.Errorf("%s: got %v, want one problem at %s", lines, err, path)
+		}
+		if found := applied(everyNode + lines); len(found) != 1 || found[0].Field != path {
+			t.Errorf("%s, applied: got %v, want one problem at %s", lines, found, path)
+		}
+	}
+}
+
+func TestAListOfBlankItemsIsBlank(t *testing.T) {
+	text := everyNode + "when:\n    nodeSelector:\n      matchExpressions:\n        - # {key: a, operator: Exists}\n"
+	if _, err := Parse("f", []byte(text), nil); err == nil || !strings.HasPrefix(err.Error(), "f:7: spec.when.nodeSelector: names no label") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestHarmlessBlanksAndWrittenOutEverythingAreRead(t *testing.T) {
+	for _, lines := range []string{
+		rule("podSelector: {}"), rule("podSelector: {matchLabels: {}}"), rule("podSelector: {matchLabels: {a: b}, matchExpressions: }, after: "),
+		"when: {}", step("when: {nodeSelector: {}}, timeout: , retries: "),
+		"drain:\n  hooks:\n  strategy:\n  upgrade:\n  paused:", "drain: {rules: }\n  hooks: {preDrain: }\n  strategy: {gates: , maintenanceWindows: []}",
+	} {
+		if _, err := Parse("f", []byte(everyNode+lines), nil); err != nil {
+			t.Errorf("%s: %v", lines, err)
+		}
+		if found := applied(everyNode + lines); len(found) > 0 {
+			t.Errorf("%s, applied: %v", lines, found)
+		}
+	}
+}
