@@ -40,7 +40,7 @@ a preRollout or postRollout hook. Your Kubernetes user name goes on the record.`
 	}
 	addReasonFlag(command, &options.reason)
 	command.Flags().BoolVar(&options.reject, "reject", false, "skip the node, or fail the action")
-	command.Flags().StringVar(&options.rollout, "rollout", "", "the rollout, where the node is in more than one")
+	addRolloutFlag(command, &options.rollout)
 	return command
 }
 

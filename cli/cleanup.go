@@ -4,10 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/cluster/fence"
@@ -29,15 +34,16 @@ func (a *app) cleanupCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "cleanup",
 		Short: "Undo everything, with the services and NATS down",
-		Long: `Abort every unfinished rollout, and take back every cordon, fence, annotation, extra
-replica and Job of noderoll's. No hook runs. A node whose host has changed is released:
-it is uncordoned, unchecked, if it is Ready. One whose step may still be running is left alone.`,
+		Long: `Abort every unfinished rollout, and take back every cordon, fence, annotation and extra
+replica of noderoll's. Its Jobs are deleted first, except those that have failed. No hook runs.
+A node whose host has changed is released: it is uncordoned, unchecked, if it is Ready.
+One whose step may still be running is left alone, with its Jobs.`,
 		Example: `  noderoll cleanup --check
   noderoll cleanup --yes`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error { return c.run(command.Context()) },
 	}
-	command.Flags().BoolVar(&c.check, "check", false, "change nothing; exit 1 if noderoll holds a node")
+	command.Flags().BoolVar(&c.check, "check", false, "change nothing; exit 1 if noderoll holds a node, or has a Job that could still run")
 	command.Flags().BoolVarP(&c.yes, "yes", "y", false, "do not ask first")
 	command.Flags().BoolVar(&c.force, "force", false, "also release a node whose step may still be running")
 	return command
@@ -47,13 +53,13 @@ func (c *cleanup) run(ctx context.Context) (err error) {
 	if c.cluster, err = c.connect(ctx); err != nil {
 		return err
 	}
-	_, _, held, err := c.listHeldNodes(ctx)
+	found, err := c.survey(ctx)
 	if err != nil {
 		return err
 	}
-	c.print(held...)
-	if c.check && len(held) > 0 {
-		return fmt.Errorf("noderoll holds %s; let them finish, or use `noderoll abort`, `release` or `cleanup`", prose.Count(len(held), "node"))
+	c.print(slices.Concat(found.heldNodes, found.liveJobs)...)
+	if held := found.summary(); c.check && held != "" {
+		return fmt.Errorf("noderoll holds %s; let them finish, or use `noderoll abort`, `release` or `cleanup`", held)
 	}
 	if c.check {
 		c.print("noderoll holds no node.")
@@ -71,53 +77,127 @@ func (c *cleanup) run(ctx context.Context) (err error) {
 	if holders.Live != "" {
 		return invalidf("the services are running (%s); use `noderoll abort` and `noderoll release`, or stop them first", holders.Live)
 	}
-	upgrades, orphans, _, err := c.listHeldNodes(ctx)
-	if err != nil {
+	if found, err = c.survey(ctx); err != nil {
 		return err
 	}
-	return c.undoAll(ctx, upgrades, orphans)
+	return c.undoAll(ctx, found)
 }
 
-// listHeldNodes returns every NodeUpgrade, a made-up one for each node that noderoll has cordoned or fenced
-// but whose record is lost, and a line of text for each node that noderoll holds.
-func (c *cleanup) listHeldNodes(ctx context.Context) (upgrades, orphans []*api.NodeUpgrade, held []string, err error) {
-	if upgrades, err = c.cluster.upgrades(ctx); err != nil {
-		return nil, nil, nil, err
+// holdings is what noderoll has in a cluster.
+type holdings struct {
+	// orphans has a made-up record for each node that noderoll has cordoned or fenced, but whose record is lost.
+	upgrades, orphans []*api.NodeUpgrade
+	jobs              []*batchv1.Job
+	// heldNodes and liveJobs have a line of text for each.
+	heldNodes, liveJobs []string
+}
+
+func (h holdings) summary() string {
+	var parts []string
+	if len(h.heldNodes) > 0 {
+		parts = append(parts, prose.Count(len(h.heldNodes), "node"))
+	}
+	if len(h.liveJobs) > 0 {
+		parts = append(parts, prose.Count(len(h.liveJobs), "Job"))
+	}
+	return strings.Join(parts, " and ")
+}
+
+func (c *cleanup) survey(ctx context.Context) (found holdings, err error) {
+	if found.upgrades, err = c.cluster.upgrades(ctx); err != nil {
+		return found, err
 	}
 	holds := map[string]bool{}
-	for _, upgrade := range upgrades {
+	for _, upgrade := range found.upgrades {
 		if lifecycle.HoldsSlot(upgrade) {
 			holds[upgrade.Spec.NodeName] = true
-			held = append(held, fmt.Sprintf("%s is %s in rollout %s.", upgrade.Spec.NodeName, upgrade.Status.Phase, upgrade.Spec.Rollout))
+			found.heldNodes = append(found.heldNodes, fmt.Sprintf("%s is %s in rollout %s.", upgrade.Spec.NodeName, upgrade.Status.Phase, upgrade.Spec.Rollout))
 		}
 	}
 	var nodes corev1.NodeList
 	if err := c.cluster.List(ctx, &nodes); err != nil {
-		return nil, nil, nil, err
+		return found, err
 	}
 	for _, node := range kube.Pointers(nodes.Items) {
 		if undo.Marked(node) && !holds[node.Name] {
-			orphans = append(orphans, undo.Stray(node))
-			held = append(held, node.Name+" is cordoned or fenced, and its record is lost. Check its autoscaler annotations by hand.")
+			found.orphans = append(found.orphans, undo.Stray(node))
+			found.heldNodes = append(found.heldNodes, node.Name+" is cordoned or fenced, and its record is lost. Check its autoscaler annotations by hand.")
 		}
 	}
-	return upgrades, orphans, held, nil
+	return found, c.surveyJobs(ctx, &found)
+}
+
+func (c *cleanup) surveyJobs(ctx context.Context, found *holdings) (err error) {
+	namespaces, nodeOf := []string{service.DefaultJobsNamespace}, map[string]string{}
+	for _, upgrade := range found.upgrades {
+		nodeOf[string(upgrade.UID)] = " for " + upgrade.Spec.NodeName
+		for _, action := range upgrade.Status.Actions {
+			if action.Job != nil {
+				namespaces = append(namespaces, action.Job.Namespace)
+			}
+		}
+	}
+	found.jobs, err = undo.Jobs(ctx, c.cluster, namespaces)
+	// The check has always worked with the rights to list nodes and their records alone.
+	if c.check && apierrors.IsForbidden(err) {
+		c.note("Jobs were not checked: %v", err)
+		return nil
+	}
+	for _, job := range found.jobs {
+		if undo.CouldRun(job) {
+			found.liveJobs = append(found.liveJobs, fmt.Sprintf("Job %s%s runs, or could still start.", kube.Key(job), nodeOf[job.Labels[api.LabelOwner]]))
+		}
+	}
+	return err
+}
+
+// revokeJobs deletes the Jobs, except those of a node that must be left alone. It returns
+// why each such node is, by its record's UID. A node is also left alone if its Job cannot be deleted.
+func (c *cleanup) revokeJobs(ctx context.Context, changes undo.Changes, found holdings) map[types.UID]error {
+	spared := map[types.UID]error{}
+	for _, upgrade := range found.upgrades {
+		if c.force || !lifecycle.HoldsSlot(upgrade) {
+			continue
+		}
+		if running, err := undo.ActionAtWork(ctx, c.cluster, upgrade); err != nil {
+			spared[upgrade.UID] = fmt.Errorf("%s was left alone: %w", upgrade.Spec.NodeName, err)
+		} else if running != nil {
+			spared[upgrade.UID] = fmt.Errorf("%s was left alone: its step %s may still be running; look at the host, then add --force", upgrade.Spec.NodeName, running.Name)
+		}
+	}
+	for _, job := range found.jobs {
+		if owner := types.UID(job.Labels[api.LabelOwner]); spared[owner] == nil {
+			if err := changes.Job(ctx, job); err != nil {
+				spared[owner] = fmt.Errorf("%w; its node was left alone", err)
+			}
+		}
+	}
+	return spared
 }
 
 // undoAll goes on past a node that it cannot hand back.
-func (c *cleanup) undoAll(ctx context.Context, upgrades, orphans []*api.NodeUpgrade) error {
-	changes := undo.Changes{Client: c.cluster, Namespace: c.namespace}
+func (c *cleanup) undoAll(ctx context.Context, found holdings) error {
+	changes, upgrades := undo.Changes{Client: c.cluster, Namespace: c.namespace}, found.upgrades
 	note := "`noderoll cleanup` ended it, without hooks. " + c.cluster.signed(ctx, "")
+	spared := c.revokeJobs(ctx, changes, found)
 	var failures []error
-	for _, upgrade := range slices.Concat(upgrades, orphans) {
+	for _, upgrade := range upgrades {
 		switch {
-		case slices.Contains(orphans, upgrade):
-			failures = append(failures, changes.Abandon(ctx, upgrade), c.noteCordon(ctx, upgrade))
+		case spared[upgrade.UID] != nil:
+			failures = append(failures, spared[upgrade.UID])
+			delete(spared, upgrade.UID)
 		case lifecycle.HoldsSlot(upgrade):
 			failures = append(failures, c.undoNode(ctx, changes, upgrade, note))
 		case undo.Unfinished(upgrade):
 			failures = append(failures, changes.End(ctx, upgrade, note))
 		}
+	}
+	// A Job that is left and has no record may be for any of the nodes that have none.
+	if len(spared) > 0 {
+		return errors.Join(slices.AppendSeq(failures, maps.Values(spared))...)
+	}
+	for _, orphan := range found.orphans {
+		failures = append(failures, changes.Abandon(ctx, orphan), c.noteCordon(ctx, orphan))
 	}
 	rollouts, err := c.cluster.rollouts(ctx)
 	for _, rollout := range slices.DeleteFunc(rollouts, func(rollout *api.NodeRollout) bool { return lifecycle.Ended(rollout) }) {
@@ -143,13 +223,6 @@ func (c *cleanup) undoAll(ctx context.Context, upgrades, orphans []*api.NodeUpgr
 }
 
 func (c *cleanup) undoNode(ctx context.Context, changes undo.Changes, upgrade *api.NodeUpgrade, note string) error {
-	running, err := undo.ActionAtWork(ctx, c.cluster, upgrade)
-	if err != nil {
-		return err
-	}
-	if running != nil && !c.force {
-		return fmt.Errorf("%s was left alone: its step %s may still be running; look at the host, then add --force", upgrade.Spec.NodeName, running.Name)
-	}
 	if err := changes.End(ctx, upgrade, note); err != nil {
 		return err
 	}

@@ -124,7 +124,7 @@ func TestStatusShowsANodeThatOutlivedItsRollout(t *testing.T) {
 	failed := upgradeIn("a", api.PhaseFailed)
 	failed.Status.Message = "patch\nfailed\a"
 	want := []string{"Rollout up is Deleted: 1 failed.", "", "NODE  PHASE   FOR  FROM  WHY", "a     Failed  0s         patch failed"}
-	if diff := cmp.Diff(want, newStatusReport(nil, []*api.NodeUpgrade{failed}).lines("c", time.Time{})); diff != "" {
+	if diff := cmp.Diff(want, newStatusReport(nil, []*api.NodeUpgrade{failed}, progress.Absence{}).lines("c", time.Time{})); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -134,10 +134,10 @@ func TestUpgradeOfPrefersTheOneThatHoldsTheNode(t *testing.T) {
 		WithObjects(upgradeIn("first", api.PhaseDraining), upgradeIn("second", api.PhaseQueued)).
 		WithIndex(&api.NodeUpgrade{}, "spec.nodeName", func(o client.Object) []string { return []string{o.(*api.NodeUpgrade).Spec.NodeName} })
 	c := &cluster{Client: kube.Client{Client: objects.Build()}}
-	if upgrade, err := c.upgradeOf(t.Context(), "a"); err != nil || upgrade.Name != "first" {
+	if upgrade, err := c.upgradeIn(t.Context(), "a", ""); err != nil || upgrade.Name != "first" {
 		t.Errorf("got %v, %v", upgrade, err)
 	}
-	if _, err := c.upgradeOf(t.Context(), "b"); err == nil {
+	if _, err := c.upgradeIn(t.Context(), "b", ""); err == nil {
 		t.Error("found a node that no rollout has")
 	}
 }

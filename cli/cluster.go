@@ -101,26 +101,41 @@ func (c *cluster) upgradesOf(ctx context.Context, rollout *api.NodeRollout) ([]*
 	return slices.DeleteFunc(upgrades, func(upgrade *api.NodeUpgrade) bool { return upgrade.Spec.RolloutUID != rollout.UID }), err
 }
 
-// upgradeOf returns the NodeUpgrade that holds a node, or else the one whose turn is next, or else the node's newest.
-func (c *cluster) upgradeOf(ctx context.Context, node string) (*api.NodeUpgrade, error) {
-	return c.upgradeIn(ctx, node, "")
-}
-
-// upgradeIn is upgradeOf within one rollout, unless that is "".
-func (c *cluster) upgradeIn(ctx context.Context, node, rollout string) (*api.NodeUpgrade, error) {
+// upgradesOfNode returns a node's NodeUpgrades, oldest first: those in one rollout, unless that is "". None is an error.
+func (c *cluster) upgradesOfNode(ctx context.Context, node, rollout string) ([]*api.NodeUpgrade, error) {
 	upgrades, err := c.upgrades(ctx, client.MatchingFields{"spec.nodeName": node})
 	if err != nil {
 		return nil, err
 	}
-	upgrades = slices.DeleteFunc(upgrades, func(upgrade *api.NodeUpgrade) bool { return rollout != "" && upgrade.Spec.Rollout != rollout })
 	if len(upgrades) == 0 {
 		return nil, invalidf("no rollout has a node named %q; `noderoll status` lists them", node)
 	}
+	var names []string
+	for _, upgrade := range upgrades {
+		names = append(names, upgrade.Spec.Rollout)
+	}
+	if rollout != "" && !slices.Contains(names, rollout) {
+		return nil, invalidf("no rollout named %q has %s; it is in %s", rollout, node, prose.List(names))
+	}
+	return slices.DeleteFunc(upgrades, func(upgrade *api.NodeUpgrade) bool { return rollout != "" && upgrade.Spec.Rollout != rollout }), nil
+}
+
+// upgradeIn returns the most relevant of upgradesOfNode.
+func (c *cluster) upgradeIn(ctx context.Context, node, rollout string) (*api.NodeUpgrade, error) {
+	upgrades, err := c.upgradesOfNode(ctx, node, rollout)
+	if err != nil {
+		return nil, err
+	}
+	return mostRelevant(upgrades), nil
+}
+
+// mostRelevant returns the NodeUpgrade that holds a node, or else the one whose turn is next, or else the node's newest.
+func mostRelevant(upgrades []*api.NodeUpgrade) *api.NodeUpgrade {
 	if i := slices.IndexFunc(upgrades, lifecycle.HoldsSlot); i >= 0 {
-		return upgrades[i], nil
+		return upgrades[i]
 	}
 	if i := slices.IndexFunc(upgrades, lifecycle.Waiting); i >= 0 {
-		return upgrades[i], nil
+		return upgrades[i]
 	}
-	return upgrades[len(upgrades)-1], nil
+	return upgrades[len(upgrades)-1]
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/cloudevents/sdk-go/v2/event"
 	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/yaml"
 
@@ -55,30 +56,36 @@ type eventLog struct {
 }
 
 func (l *eventLog) run(ctx context.Context, c *cluster, rollout *api.NodeRollout, follow bool) error {
-	if follow && !lifecycle.Ended(rollout) {
-		if err := l.catchUp(ctx, c, rollout); err != nil {
-			return err
+	if !follow || lifecycle.Ended(rollout) {
+		return l.catchUp(ctx, c, rollout)
+	}
+	watching, cancel := context.WithCancel(ctx)
+	defer cancel()
+	updates, err := c.watch(watching, rollout)
+	if err != nil {
+		return err
+	}
+	var failingAt, refusedAt time.Time
+	for update := range updates {
+		if update.err != nil && failingAt.IsZero() {
+			l.note("Waiting for the API server: %v.", update.err)
 		}
-		watching, cancel := context.WithCancel(ctx)
-		defer cancel()
-		changes, err := c.watch(watching, rollout.Name)
-		if err != nil {
-			return err
+		failingAt, refusedAt = since(failingAt, update.err != nil), since(refusedAt, apierrors.IsUnauthorized(update.err))
+		if (outage{refused: elapsed(refusedAt)}).hopeless() {
+			return fmt.Errorf("the API server refuses the credentials of context %s: %w", c.context, update.err)
 		}
-		for change := range changes {
+		var records []lifecycle.Record
+		for _, change := range update.changes {
 			if latest, isRollout := change.record.(*api.NodeRollout); isRollout && (change.gone || lifecycle.Ended(latest)) {
-				rollout = latest
-				break
+				return l.catchUp(ctx, c, latest)
 			}
-			if upgrade, isNode := change.record.(*api.NodeUpgrade); change.record == nil || isNode && upgrade.Spec.RolloutUID != rollout.UID {
-				continue
-			}
-			if err := l.showNew(change.record); err != nil {
-				return err
-			}
+			records = append(records, change.record)
+		}
+		if err := l.showNew(records...); err != nil {
+			return err
 		}
 	}
-	return l.catchUp(ctx, c, rollout)
+	return context.Cause(ctx)
 }
 
 func (l *eventLog) catchUp(ctx context.Context, c *cluster, rollout *api.NodeRollout) error {

@@ -13,11 +13,13 @@ import (
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/cli/internal/progress"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
 	"github.com/noderoll/noderoll/internal/text/prose"
 )
 
 func (a *app) logsCommand() *cobra.Command {
 	var output format
+	var rollout string
 	command := &cobra.Command{
 		Use:   "logs NODE",
 		Short: "Show what a node's actions printed",
@@ -25,7 +27,7 @@ func (a *app) logsCommand() *cobra.Command {
 the API server. A host action's whole output stays on the node, under /var/lib/noderoll/runs.`,
 		Example: `  noderoll logs worker-3`,
 		Args:    cobra.ExactArgs(1),
-		RunE: a.onNode(func(ctx context.Context, c *cluster, upgrade *api.NodeUpgrade) error {
+		RunE: a.onNode(&rollout, func(ctx context.Context, c *cluster, upgrade *api.NodeUpgrade) error {
 			actions := append([]api.ActionStatus{}, upgrade.Status.Actions...)
 			for i := range actions {
 				if job := actions[i].Job; job != nil && (actions[i].State == api.ActionRunning || actions[i].MayBeRunning) {
@@ -34,10 +36,16 @@ the API server. A host action's whole output stays on the node, under /var/lib/n
 					}
 				}
 			}
+			if lifecycle.InFlight(upgrade) {
+				if absence := c.absence(ctx, a.namespace); absence.Strands(upgrade) {
+					a.note("%s", absence.Advice())
+				}
+			}
 			return a.show(output, actions, func() []string { return actionLines(upgrade.Spec.NodeName, actions) })
 		}),
 	}
 	output.addFlag(command)
+	addRolloutFlag(command, &rollout)
 	return command
 }
 

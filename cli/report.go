@@ -63,7 +63,9 @@ func (a *app) firstSnapshot(ctx context.Context, args []string) (*cluster, timel
 	if err != nil {
 		return nil, timeline.Snapshot{}, err
 	}
+	absence := c.absence(ctx, a.namespace)
 	snapshot, err := c.snapshot(ctx, rollout, a.namespace)
+	snapshot.Absence = absence
 	return c, snapshot, err
 }
 

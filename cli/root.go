@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -35,6 +36,7 @@ func Main(ctx context.Context, args []string, in io.Reader, out, errOut io.Write
 	if err != nil && !understood {
 		err = invalid(fmt.Errorf("%w\nSee `%s --help`", err, command.CommandPath()))
 	}
+	defer a.flushOutput(5 * time.Second)
 	return a.exit(err)
 }
 

@@ -2,12 +2,10 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"os"
-	"os/signal"
+	"log/slog"
 	"slices"
-	"syscall"
+	"sync/atomic"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -15,6 +13,7 @@ import (
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/cli/internal/embedded"
 	"github.com/noderoll/noderoll/cli/internal/progress"
+	"github.com/noderoll/noderoll/internal/action"
 	"github.com/noderoll/noderoll/internal/cluster/manifest"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
 	"github.com/noderoll/noderoll/internal/policy"
@@ -36,10 +35,19 @@ type run struct {
 	// existing is the cluster's rollout of the same name, if any, and existingUpgrades are its NodeUpgrades.
 	existing         *api.NodeRollout
 	existingUpgrades []*api.NodeUpgrade
-	// holders names any other process that holds the Leases. If there is none, this one starts services itself.
-	holders  service.Holders
-	services *embedded.Services
-	screen   *screen
+	// controlPlanes holds the names of the selected control-plane nodes.
+	controlPlanes map[string]bool
+	// holders names any other process that held the Leases at the start. If there is none, this one starts services itself.
+	holders service.Holders
+	local   *action.Local
+	screen  *screen
+	log     *slog.Logger
+	*ending
+
+	// services is nil while another process runs them. The Lease watch sets it when it takes over.
+	services atomic.Pointer[embedded.Services]
+	// controlPlaneChanging tells the Lease watch that a step may have taken the API server away.
+	controlPlaneChanging atomic.Bool
 }
 
 func (a *app) runCommand() *cobra.Command {
@@ -50,8 +58,10 @@ func (a *app) runCommand() *cobra.Command {
 		Long: `Check a NodeRollout, show the plan, and take every selected node through it.
 
 The services run inside this process, unless the cluster has its own: then the
-file is applied and followed. The first Ctrl-C starts nothing new, backs out
-untouched nodes and lets the others finish. The same command resumes.
+file is applied and followed. If another run has them, this one waits its turn.
+
+The first Ctrl-C starts nothing new, backs out untouched nodes and lets the
+others finish. So does losing the terminal or the output. The same command resumes.
 
 Exit codes: 0 when every node is Completed or Skipped; 2 on invalid input, with
 nothing changed; otherwise 1.`,
@@ -75,36 +85,38 @@ func (r *run) run(ctx context.Context) error {
 	if err := r.readInput(); err != nil {
 		return err
 	}
+	r.ending = newEnding(ctx)
+	defer r.handleSignals()()
+	r.spillOutput(r.lose)
 	r.screen = r.newScreen(!r.verbose)
 	defer r.screen.close()
-	log := embedded.Warnings(func(text string) { r.screen.printLine("Warning: " + text) })
+	r.log = embedded.Warnings(func(text string) { r.screen.printLine("Warning: " + text) })
 	if r.verbose {
-		log = r.verboseLog()
+		r.log = r.verboseLog()
 	}
-	service.RouteLibraryLogs(log)
-	stop, quit, release := interrupts(ctx)
-	defer release()
+	service.RouteLibraryLogs(r.log)
 
-	err := r.loadExisting(stop)
+	err := r.loadExisting(r.stop)
 	if err == nil && r.finished() {
 		return r.reportFinished()
 	}
 	if err == nil {
-		err = r.confirmPlan(stop)
+		err = r.confirmPlan(r.stop)
 	}
-	if stop.Err() != nil {
-		return errors.New("interrupted; nothing was changed")
+	// An output that cannot take the plan is found out here, while nothing has changed.
+	r.flushOutput(time.Second)
+	if r.stop.Err() != nil {
+		return fmt.Errorf("%w; nothing was changed", context.Cause(r.stop))
 	}
 	if err != nil {
 		return err
 	}
 
 	if r.timeout > 0 {
-		var cancel context.CancelFunc
-		stop, cancel = context.WithTimeoutCause(stop, r.timeout, fmt.Errorf("the --timeout of %s has passed", prose.Duration(r.timeout)))
-		defer cancel()
+		cause := fmt.Errorf("the --timeout of %s has passed", prose.Duration(r.timeout))
+		defer time.AfterFunc(r.timeout, func() { r.requestStop(cause) }).Stop()
 	}
-	return r.execute(stop, quit, log)
+	return r.execute()
 }
 
 // readInput makes every check of the flags and files that needs no cluster.
@@ -119,27 +131,6 @@ func (r *run) readInput() (err error) {
 		return invalidf("--policy: %w", err)
 	}
 	return nil
-}
-
-// interrupts returns contexts that end at the first and at the second Ctrl-C or SIGTERM.
-func interrupts(ctx context.Context) (stop, quit context.Context, release func()) {
-	signals := make(chan os.Signal, 2)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
-	quit, endQuit := context.WithCancelCause(ctx)
-	stop, endStop := context.WithCancelCause(quit)
-	go func() {
-		for _, end := range []context.CancelCauseFunc{endStop, endQuit} {
-			select {
-			case <-signals:
-				end(errors.New("interrupted"))
-			case <-quit.Done():
-			}
-		}
-	}()
-	return stop, quit, func() {
-		signal.Stop(signals)
-		endQuit(nil)
-	}
 }
 
 // finished reports whether the cluster already has this rollout, with nothing left to do for it.

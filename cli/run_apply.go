@@ -3,9 +3,10 @@ package cli
 import (
 	"context"
 	"fmt"
-	"log/slog"
+	"sync"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/util/retry"
@@ -16,6 +17,7 @@ import (
 	"github.com/noderoll/noderoll/internal/action"
 	"github.com/noderoll/noderoll/internal/cluster/fence"
 	"github.com/noderoll/noderoll/internal/cluster/kube"
+	"github.com/noderoll/noderoll/internal/model/procedure"
 	"github.com/noderoll/noderoll/internal/runtime/service"
 	"github.com/noderoll/noderoll/internal/text/prose"
 	"github.com/noderoll/noderoll/internal/wake"
@@ -26,41 +28,53 @@ import (
 )
 
 // execute is the part of a run that changes the cluster.
-func (r *run) execute(stop, quit context.Context, log *slog.Logger) error {
-	rollout, err := r.prepare(stop)
+func (r *run) execute() error {
+	r.local = action.NewLocal(r.file.Rollout, r.file.Dir)
+	// Deferred first, so that local actions are killed only after the services have stopped.
+	// Otherwise a service would record the kill as the action's result.
+	defer r.local.Close()
+	rollout, err := r.prepare(r.stop)
 	if err != nil {
-		return explainStop(stop, err)
+		return explainStop(r.stop, err)
 	}
 	if r.holders.Live == "" {
-		local := action.NewLocal(r.file.Rollout, r.file.Dir)
-		// Deferred first, so that local actions are killed only after the services have stopped.
-		// Otherwise a service would record the kill as the action's result.
-		defer local.Close()
-		r.services, err = embedded.Start(service.Options{Config: r.cluster.config, Settings: r.settings, Log: log, Found: r.holders},
-			planner.New(planner.Config{Policy: r.rules, Only: r.file.Rollout.Name, Stop: stop.Done()}),
-			hookrunner.New(local), drainer.New(r.rules), upgrader.New(local))
-		if err != nil {
+		if err := r.startServices(r.holders); err != nil {
 			return err
 		}
-		defer func() {
-			gracePeriod := 10 * time.Second
-			if quit.Err() != nil {
-				gracePeriod = time.Second
-			}
-			r.screen.close()
-			r.services.Stop(gracePeriod)
-		}()
 	}
-	watching, cancel := context.WithCancel(quit)
+	defer r.stopServices()
+
+	watching, cancel := context.WithCancel(r.quit)
+	var leaseWatch sync.WaitGroup
+	defer leaseWatch.Wait()
 	defer cancel()
-	go r.watchLeases(watching)
+	leaseWatch.Go(func() { r.watchLeases(watching) })
 
 	if rollout == nil {
-		if rollout, err = r.create(stop); err != nil {
-			return explainStop(stop, err)
+		if rollout, err = r.create(r.stop); err != nil {
+			return explainStop(r.stop, err)
 		}
 	}
-	return r.follow(stop, watching, rollout)
+	return r.follow(watching, rollout)
+}
+
+func (r *run) startServices(found service.Holders) error {
+	services, err := embedded.Start(service.Options{Config: r.cluster.config, Settings: r.settings, Log: r.log, Found: found},
+		planner.New(planner.Config{Policy: r.rules, Only: r.file.Rollout.Name, Stop: r.stop.Done()}),
+		hookrunner.New(r.local), drainer.New(r.rules), upgrader.New(r.local))
+	r.services.Store(services)
+	return err
+}
+
+func (r *run) stopServices() {
+	gracePeriod := 10 * time.Second
+	if r.quit.Err() != nil {
+		gracePeriod = time.Second
+	}
+	r.screen.close()
+	if services := r.services.Load(); services != nil {
+		services.Stop(gracePeriod)
+	}
 }
 
 // explainStop replaces an error that Ctrl-C or the timeout caused with one that says so.
@@ -75,19 +89,8 @@ func explainStop(stop context.Context, err error) error {
 // It returns the rollout to resume, or nil when one is to be created.
 func (r *run) prepare(ctx context.Context) (*api.NodeRollout, error) {
 	if r.holders.Live == "" {
-		if err := kube.InstallCRDs(ctx, r.cluster.Client, func(text string) { r.screen.printLine("Warning: " + text) }); err != nil {
+		if err := r.install(ctx); err != nil {
 			return nil, err
-		}
-		if err := kube.EnsureNamespace(ctx, r.cluster.Client, r.settings.JobsNamespace, "privileged"); err != nil {
-			return nil, err
-		}
-		if err := kube.EnsureNamespace(ctx, r.cluster.Client, r.settings.Namespace, "restricted"); err != nil {
-			return nil, err
-		}
-		if r.file.Rollout.Spec.Drain.DaemonSets == api.DaemonSetsEvictAll {
-			if err := fence.Install(ctx, r.cluster, r.settings.Namespace); err != nil {
-				return nil, err
-			}
 		}
 	}
 	switch {
@@ -97,6 +100,27 @@ func (r *run) prepare(ctx context.Context) (*api.NodeRollout, error) {
 		return nil, r.deleteExisting(ctx)
 	}
 	return r.update(ctx)
+}
+
+// install creates what the services need in the cluster.
+func (r *run) install(ctx context.Context) error {
+	if err := kube.InstallCRDs(ctx, r.cluster.Client, func(text string) { r.screen.printLine("Warning: " + text) }); err != nil {
+		return err
+	}
+	if err := r.ensureNamespaces(ctx); err != nil {
+		return err
+	}
+	if r.file.Rollout.Spec.Drain.DaemonSets == api.DaemonSetsEvictAll {
+		return fence.Install(ctx, r.cluster, r.settings.Namespace)
+	}
+	return nil
+}
+
+func (r *run) ensureNamespaces(ctx context.Context) error {
+	if err := kube.EnsureNamespace(ctx, r.cluster.Client, r.settings.JobsNamespace, "privileged"); err != nil {
+		return err
+	}
+	return kube.EnsureNamespace(ctx, r.cluster.Client, r.settings.Namespace, "restricted")
 }
 
 func (r *run) update(ctx context.Context) (*api.NodeRollout, error) {
@@ -112,6 +136,10 @@ func (r *run) update(ctx context.Context) (*api.NodeRollout, error) {
 		rollout.Spec.Target = stored.Spec.Target
 		rollout.Labels = labels.Merge(stored.Labels, r.file.Rollout.Labels)
 		rollout.Annotations = labels.Merge(stored.Annotations, r.file.Rollout.Annotations)
+		// The blank keys of a file that was applied earlier must not be held against this one.
+		if len(procedure.ValidateApplied(rollout, &rollout.Spec)) > 0 {
+			delete(rollout.Annotations, corev1.LastAppliedConfigAnnotation)
+		}
 		if equality.Semantic.DeepEqual(stored, rollout) {
 			return nil
 		}
@@ -151,7 +179,7 @@ func (r *run) create(ctx context.Context) (*api.NodeRollout, error) {
 			break
 		}
 		if tries == 15 {
-			r.screen.printLine(fmt.Sprintf("Waiting for what an earlier rollout %s has left: %s. See `noderoll status`.", rollout.Name, prose.List(left)))
+			r.screen.printLine(fmt.Sprintf("Waiting for what an earlier rollout %s has left: %s. `noderoll release NODE` frees a node that has failed.", rollout.Name, prose.List(left)))
 		}
 		if err := wake.Sleep(ctx, nil, 200*time.Millisecond); err != nil {
 			return nil, err

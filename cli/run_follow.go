@@ -3,13 +3,13 @@ package cli
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/apimachinery/pkg/labels"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
@@ -27,62 +27,82 @@ const (
 	finalizerTimeout = 5 * time.Second
 )
 
-// change is a record as the watch saw it. A change with no record marks the end of the initial list.
-type change struct {
-	record lifecycle.Record
-	gone   bool
-}
-
 // follower shows one rollout until there is nothing more to wait for.
 type follower struct {
 	*run
 	applied *api.NodeRollout
 	board   *progress.Board
 	journal progress.Journal
-	began   time.Time
+	// unprinted holds the latest version of each record that has changed since the journal was last printed.
+	unprinted map[types.UID]lifecycle.Record
+	began     time.Time
 
 	synced, stopping bool
 }
 
-func (r *run) follow(stop, quit context.Context, rollout *api.NodeRollout) error {
-	f := &follower{run: r, applied: rollout, board: progress.NewBoard(rollout), journal: progress.Journal{}, began: time.Now()}
+func (r *run) follow(ctx context.Context, rollout *api.NodeRollout) error {
+	f := &follower{
+		run: r, applied: rollout, board: progress.NewBoard(rollout), journal: progress.Journal{},
+		unprinted: map[types.UID]lifecycle.Record{}, began: time.Now(),
+	}
 	f.journal.Skip(rollout)
 	for _, upgrade := range r.existingUpgrades {
 		f.journal.Skip(upgrade)
 	}
-	changes, err := r.cluster.watch(quit, rollout.Name)
+	updates, err := r.cluster.watch(ctx, rollout)
 	if err != nil {
 		return err
 	}
 	tick := time.NewTicker(redrawInterval)
 	defer tick.Stop()
 
-	for stopRequested := stop.Done(); !f.isDone() || !f.confirmDone(quit); {
+	for stopRequested := r.stop.Done(); !f.isDone() || !f.confirmDone(ctx); {
 		select {
-		case change := <-changes:
-			f.applyChange(change)
+		case update, open := <-updates:
+			if open {
+				f.applyUpdate(update)
+			}
 		case <-tick.C:
-			if r.screen.live != nil {
-				r.screen.draw(f.board.Live(r.screen.frame(), time.Now()))
-			}
+			f.redraw()
 		case <-stopRequested:
-			if r.services == nil {
-				return f.printSummary(fmt.Sprintf("No longer following: %v. The rollout goes on; see `noderoll status`.", context.Cause(stop)))
+			if stopRequested, f.stopping = nil, true; r.quit.Err() != nil {
+				continue
 			}
-			stopRequested, f.stopping = nil, true
-			r.screen.printLine(fmt.Sprintf("Stopping: %v. No new node starts, untouched nodes back out and the others finish. Ctrl-C leaves at once.", context.Cause(stop)))
-		case <-quit.Done():
-			return f.printSummary("Left at once, with every node as it is. The same command resumes.")
+			if r.services.Load() == nil {
+				return f.printSummary(fmt.Sprintf("No longer following: %v. %s", context.Cause(r.stop), f.whoGoesOn()))
+			}
+			f.redraw()
+			r.screen.printLine(fmt.Sprintf("Stopping: %v. No new node starts, untouched nodes back out and the others finish. Ctrl-C leaves at once.", context.Cause(r.stop)))
+		case <-ctx.Done():
+			return f.printSummary(fmt.Sprintf("Left at once, with every node as it is: %v. The same command resumes.", context.Cause(ctx)))
 		}
 	}
 	return f.printSummary(f.nextStepAdvice())
 }
 
+func (f *follower) whoGoesOn() string {
+	if f.holders.Run {
+		return "Unless the other run is for this rollout, it stays as it is. The same command resumes."
+	}
+	return "The rollout goes on; see `noderoll status`."
+}
+
+func (f *follower) applyUpdate(u update) {
+	if u.err != nil {
+		// The Lease watch tells of an outage and of refused credentials, but not of a right that is missing here.
+		if apierrors.IsForbidden(u.err) {
+			f.log.Warn("cannot follow the rollout", "error", u.err)
+		}
+		return
+	}
+	f.synced = true
+	for _, c := range u.changes {
+		f.applyChange(c)
+	}
+}
+
 func (f *follower) applyChange(c change) {
 	switch record := c.record.(type) {
-	case nil:
-		f.synced = true
-		return
 	case *api.NodeRollout:
 		if record.UID != f.applied.UID {
 			return
@@ -96,24 +116,34 @@ func (f *follower) applyChange(c change) {
 			f.board.Rollout = record
 		}
 	case *api.NodeUpgrade:
-		if record.Spec.RolloutUID != f.applied.UID {
-			return
-		}
 		if c.gone {
 			f.board.Remove(record)
 		} else {
 			f.board.Set(record)
 		}
 	}
-	if f.screen.live == nil {
-		f.print(f.journal.News(c.record, time.Now())...)
+	if known := f.unprinted[c.record.GetUID()]; f.screen.live == nil && (known == nil || kube.Newer(c.record, known)) {
+		f.unprinted[c.record.GetUID()] = c.record
 	}
+}
+
+// redraw shows what has happened since the last time. Printing in batches puts the lines of different records in order.
+func (f *follower) redraw() {
+	f.controlPlaneChanging.Store(slices.ContainsFunc(f.board.InFlight(), func(upgrade *api.NodeUpgrade) bool {
+		return upgrade.Status.HostChanged && f.controlPlanes[upgrade.Spec.NodeName]
+	}))
+	if f.screen.live != nil {
+		f.screen.draw(f.board.Live(f.screen.frame(), time.Now()))
+		return
+	}
+	f.print(f.journal.News(time.Now(), slices.Collect(maps.Values(f.unprinted))...)...)
+	clear(f.unprinted)
 }
 
 func (f *follower) isDone() bool {
 	working := time.Since(f.began)
-	if f.services != nil {
-		working = f.services.Working()
+	if services := f.services.Load(); services != nil {
+		working = services.Working()
 	}
 	// A status that has not changed since this run applied the file may be left from an earlier run.
 	fresh := f.board.Rollout.ResourceVersion != f.applied.ResourceVersion || working > staleStatusGrace
@@ -188,6 +218,7 @@ func (f *follower) nextStepAdvice() string {
 func (f *follower) printSummary(advice string) error {
 	f.screen.close()
 	if f.screen.live == nil {
+		f.redraw()
 		f.print("")
 	}
 	f.print(f.board.Summary()...)
@@ -198,33 +229,4 @@ func (f *follower) printSummary(advice string) error {
 		f.print("", advice)
 	}
 	return errReported
-}
-
-// watch reports every change to a rollout and its NodeUpgrades until ctx ends, through any outage.
-func (c *cluster) watch(ctx context.Context, name string) (<-chan change, error) {
-	informers, err := cache.New(c.config, cache.Options{
-		Scheme: kube.Scheme, Mapper: c.RESTMapper(), DefaultTransform: kube.Trim,
-		ByObject: map[client.Object]cache.ByObject{
-			&api.NodeRollout{}: {Field: fields.OneTermEqualSelector("metadata.name", name)},
-			&api.NodeUpgrade{}: {Label: labels.SelectorFromSet(labels.Set{api.LabelRollout: name})},
-		},
-	})
-	if err != nil {
-		return nil, fmt.Errorf("watch rollout %s: %w", name, err)
-	}
-	changes := make(chan change)
-	send := func(c change) {
-		select {
-		case changes <- c:
-		case <-ctx.Done():
-		}
-	}
-	// Start fails only when it is called twice, and Watch only when ctx ends.
-	go func() { _ = informers.Start(ctx) }()
-	go func() {
-		_ = kube.Watch(ctx, informers, &api.NodeRollout{}, func(rollout *api.NodeRollout, gone bool) { send(change{rollout, gone}) })
-		_ = kube.Watch(ctx, informers, &api.NodeUpgrade{}, func(upgrade *api.NodeUpgrade, gone bool) { send(change{upgrade, gone}) })
-		send(change{})
-	}()
-	return changes, nil
 }

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/cli/internal/embedded"
 	"github.com/noderoll/noderoll/cli/internal/progress"
 	"github.com/noderoll/noderoll/internal/cluster/kube"
 	"github.com/noderoll/noderoll/internal/cluster/manifest"
@@ -80,6 +81,9 @@ func (r *run) refuseImmutableChanges() error {
 	if !equality.Semantic.DeepEqual(was.NodeSelector, now.NodeSelector) {
 		refuse("nodeSelector", metav1.FormatLabelSelector(&was.NodeSelector))
 	}
+	if !slices.Equal(slices.Sorted(slices.Values(was.NodeNames)), slices.Sorted(slices.Values(now.NodeNames))) {
+		refuse("nodeNames", prose.List(was.NodeNames))
+	}
 	if kubeversion.Canonical(was.TargetVersion()) != now.TargetVersion() {
 		refuse("target", was.TargetVersion())
 	}
@@ -95,11 +99,12 @@ func (r *run) confirmPlan(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// Preflight is skipped while nodes are in flight: they must be able to finish even if it would now refuse the rollout.
-	if !slices.ContainsFunc(r.existingUpgrades, lifecycle.InFlight) {
-		if err := r.preflight(ctx, nodes); err != nil {
-			return err
-		}
+	r.controlPlanes = map[string]bool{}
+	for _, node := range nodes {
+		r.controlPlanes[node.Name] = kube.ControlPlane(node)
+	}
+	if err := r.preflight(ctx, nodes); err != nil {
+		return err
 	}
 	if err := r.findHolder(ctx); err != nil {
 		return err
@@ -110,7 +115,9 @@ func (r *run) confirmPlan(ctx context.Context) error {
 	if r.policyDir != "" {
 		rows = append(rows, []string{"Policy:", "the built-in rules and " + r.policyDir})
 	}
-	if r.holders.Live != "" {
+	if r.holders.Run {
+		rows = append(rows, []string{"Waits for:", "another `noderoll run` (" + r.holders.Live + "), which holds the Leases and starts only its own rollout's nodes; this one takes over when that ends"})
+	} else if r.holders.Live != "" {
 		rows = append(rows, []string{"Run by:", r.holders.Live + "; this command only applies the file and follows"})
 	}
 	r.print(append(table(rows), "")...)
@@ -132,26 +139,65 @@ func (r *run) selectedNodes(ctx context.Context) ([]*corev1.Node, error) {
 	return kube.Pointers(nodes.Items), nil
 }
 
+// preflight refuses a rollout that must not start. It never stands in the way of ending one that has.
 func (r *run) preflight(ctx context.Context, nodes []*corev1.Node) error {
+	// These include the records that a deleted rollout of the same name has left.
+	upgrades, err := r.cluster.upgrades(ctx, client.MatchingLabels{api.LabelRollout: r.file.Rollout.Name})
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(upgrades, lifecycle.InFlight) || slices.ContainsFunc(upgrades, hasOpenRequest) {
+		return nil
+	}
+	judged := r.file.Rollout
+	if r.existing != nil && !r.replaces() && r.existing.Status.Phase != "" {
+		if judged = remainder(r.existing, &r.file.Rollout.Spec, nodes); judged == nil {
+			return nil
+		}
+	}
 	if len(nodes) == 0 {
 		message := fmt.Sprintf("matches no node in context %s; compare it with `kubectl get nodes --show-labels`", r.cluster.context)
 		return manifest.Problems{r.file.Problem(field.NewPath("spec", "nodeSelector"), message)}
 	}
-	err := preflight.Check(ctx, r.cluster.Client, r.file.Rollout)
+	err = preflight.Check(ctx, r.cluster.Client, judged)
 	if _, refused := errors.AsType[*preflight.Refusal](err); refused {
 		return invalidf("%s: %w", r.file.Name, err)
 	}
 	return err
 }
 
-// findHolder learns whether another process runs the services. If so, it refuses local actions and --policy, which that process cannot see.
+// remainder returns a started rollout under the file's spec, less the named nodes that have gone
+// since. It returns nil if no node is left to start, so that all that remains is to end it.
+func remainder(started *api.NodeRollout, spec *api.NodeRolloutSpec, selected []*corev1.Node) *api.NodeRollout {
+	left := started.DeepCopy()
+	left.Spec = *spec.DeepCopy()
+	present := map[string]bool{}
+	for _, node := range selected {
+		present[node.Name] = true
+	}
+	gone := func(name string) bool { return !present[name] }
+	left.Spec.NodeNames, left.Spec.Strategy.FirstNodes = slices.DeleteFunc(left.Spec.NodeNames, gone), slices.DeleteFunc(left.Spec.Strategy.FirstNodes, gone)
+	if lifecycle.Aborting(started) || len(selected) == 0 || len(spec.NodeNames) > 0 && len(left.Spec.NodeNames) == 0 {
+		return nil
+	}
+	return left
+}
+
+// findHolder learns whether another process runs the services. If that may be at work on this
+// rollout, it refuses local actions and --policy, which that process cannot see.
 func (r *run) findHolder(ctx context.Context) (err error) {
 	slow := time.AfterFunc(3*time.Second, func() { r.screen.printLine("The Leases have a holder; watching whether it is still alive.") })
 	defer slow.Stop()
 	if r.holders, err = service.FindHolders(ctx, r.cluster.Clientset.CoordinationV1().Leases(r.namespace)); err != nil {
 		return fmt.Errorf("read the Leases in %s: %w", r.namespace, err)
 	}
-	if r.holders.Live == "" {
+	if r.holders.Live == "" || r.holders.Run {
+		if err := embedded.CheckTempDir(); err != nil {
+			return fmt.Errorf("%w. Nothing was changed", err)
+		}
+	}
+	// Another run works only on the rollout that it has applied, which a new one cannot be.
+	if r.holders.Live == "" || r.holders.Run && r.existing == nil {
 		return nil
 	}
 	if local := procedure.FirstLocal(&r.file.Rollout.Spec.Procedure); local != nil {

@@ -28,7 +28,7 @@ func (a *app) statusCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			report, err := readStatus(command.Context(), c, args)
+			report, err := a.readStatus(command.Context(), c, args)
 			if err != nil {
 				return err
 			}
@@ -47,6 +47,7 @@ type rolloutStatus struct {
 	Name   string `json:"name"`
 	Target string `json:"target,omitempty"`
 	phaseStatus
+	attendance
 	Paused bool           `json:"paused,omitempty"`
 	Counts api.NodeCounts `json:"counts"`
 	Nodes  []nodeStatus   `json:"nodes"`
@@ -67,18 +68,27 @@ type phaseStatus struct {
 	Message string    `json:"message,omitempty"`
 }
 
-func phaseStatusOf(record lifecycle.Record) phaseStatus {
-	return phaseStatus{Phase: progress.Phase(record), Since: progress.Since(record).UTC(), Reason: record.GetProgress().Reason, Message: progress.Detail(record)}
+// attendance is set when the service that has to act next is not running.
+type attendance struct {
+	Unattended bool `json:"unattended,omitempty"`
+	// Advice says what resumes the work.
+	Advice string `json:"advice,omitempty"`
 }
 
-func readStatus(ctx context.Context, c *cluster, names []string) (statusReport, error) {
+func phaseStatusOf(record lifecycle.Record, absence progress.Absence) phaseStatus {
+	return phaseStatus{Phase: progress.Phase(record), Since: progress.Since(record).UTC(), Reason: record.GetProgress().Reason, Message: absence.Detail(record)}
+}
+
+func (a *app) readStatus(ctx context.Context, c *cluster, names []string) (statusReport, error) {
+	// This may take seconds, so it comes before the records are read.
+	absence := c.absence(ctx, a.namespace)
 	if len(names) == 1 {
 		rollout, err := c.rollout(ctx, names[0])
 		if err != nil {
 			return statusReport{}, err
 		}
 		upgrades, err := c.upgradesOf(ctx, rollout)
-		return newStatusReport([]*api.NodeRollout{rollout}, upgrades), err
+		return newStatusReport([]*api.NodeRollout{rollout}, upgrades, absence), err
 	}
 	// NodeUpgrades are read first. Otherwise those of a rollout made between the two reads would seem to have lost it.
 	upgrades, err := c.upgrades(ctx)
@@ -86,18 +96,24 @@ func readStatus(ctx context.Context, c *cluster, names []string) (statusReport, 
 		return statusReport{}, err
 	}
 	rollouts, err := c.rollouts(ctx)
-	return newStatusReport(rollouts, upgrades), err
+	return newStatusReport(rollouts, upgrades, absence), err
 }
 
-func newStatusReport(rollouts []*api.NodeRollout, upgrades []*api.NodeUpgrade) statusReport {
+func newStatusReport(rollouts []*api.NodeRollout, upgrades []*api.NodeUpgrade, absence progress.Absence) statusReport {
 	report := statusReport{Rollouts: []*rolloutStatus{}}
 	byUID := map[types.UID]*rolloutStatus{}
 	add := func(uid types.UID, status rolloutStatus) {
 		status.Nodes = []nodeStatus{}
 		byUID[uid], report.Rollouts = &status, append(report.Rollouts, &status)
 	}
+	noteStranded := func(status *rolloutStatus, record lifecycle.Record) {
+		if absence.Strands(record) {
+			status.attendance = attendance{Unattended: true, Advice: absence.Advice()}
+		}
+	}
 	for _, r := range rollouts {
-		add(r.UID, rolloutStatus{Name: r.Name, Target: r.Spec.TargetVersion(), phaseStatus: phaseStatusOf(r), Paused: lifecycle.Paused(r)})
+		add(r.UID, rolloutStatus{Name: r.Name, Target: r.Spec.TargetVersion(), phaseStatus: phaseStatusOf(r, absence), Paused: lifecycle.Paused(r)})
+		noteStranded(byUID[r.UID], r)
 	}
 	for _, u := range upgrades {
 		// A node that holds a slot outlives its rollout.
@@ -105,9 +121,10 @@ func newStatusReport(rollouts []*api.NodeRollout, upgrades []*api.NodeUpgrade) s
 			add(u.Spec.RolloutUID, rolloutStatus{Name: u.Spec.Rollout, phaseStatus: phaseStatus{Phase: "Deleted"}})
 		}
 		status := byUID[u.Spec.RolloutUID]
+		noteStranded(status, u)
 		lifecycle.Tally(&status.Counts, u)
 		status.Nodes = append(status.Nodes, nodeStatus{
-			Name: u.Spec.NodeName, FromVersion: u.Spec.FromVersion, phaseStatus: phaseStatusOf(u), Attempt: u.Status.Attempt, Blockers: u.Status.Blockers,
+			Name: u.Spec.NodeName, FromVersion: u.Spec.FromVersion, phaseStatus: phaseStatusOf(u, absence), Attempt: u.Status.Attempt, Blockers: u.Status.Blockers,
 		})
 	}
 	return report
@@ -130,6 +147,9 @@ func (r statusReport) lines(contextName string, now time.Time) []string {
 		// A completed rollout's message only repeats the counts.
 		if rollout.Message != "" && rollout.Phase != string(api.PhaseCompleted) {
 			lines = append(lines, rollout.Message)
+		}
+		if rollout.Unattended {
+			lines = append(lines, rollout.Advice)
 		}
 		rows := [][]string{{"NODE", "PHASE", "FOR", "FROM", "WHY"}}
 		for _, node := range rollout.Nodes {

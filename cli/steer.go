@@ -4,17 +4,14 @@ import (
 	"context"
 	"errors"
 	"os/user"
-	"time"
 
 	"github.com/spf13/cobra"
 	authenticationv1 "k8s.io/api/authentication/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/cluster/steer"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
-	"github.com/noderoll/noderoll/internal/runtime/service"
 	"github.com/noderoll/noderoll/internal/text/prose"
 )
 
@@ -86,15 +83,19 @@ func addReasonFlag(command *cobra.Command, reason *string) {
 	command.Flags().StringVar(reason, "reason", "", "why, for the record")
 }
 
-// onNode runs a command on the NodeUpgrade of the node that its argument names.
-func (a *app) onNode(run func(context.Context, *cluster, *api.NodeUpgrade) error) func(*cobra.Command, []string) error {
+func addRolloutFlag(command *cobra.Command, rollout *string) {
+	command.Flags().StringVar(rollout, "rollout", "", "the rollout, where the node is in more than one")
+}
+
+// onNode runs a command on the NodeUpgrade of the node that its argument names. rollout is the value of --rollout.
+func (a *app) onNode(rollout *string, run func(context.Context, *cluster, *api.NodeUpgrade) error) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {
 		ctx := command.Context()
 		c, err := a.connect(ctx)
 		if err != nil {
 			return err
 		}
-		upgrade, err := c.upgradeOf(ctx, args[0])
+		upgrade, err := c.upgradeIn(ctx, args[0], *rollout)
 		if err != nil {
 			return err
 		}
@@ -118,17 +119,8 @@ func (c *cluster) signed(ctx context.Context, reason string) string {
 	return lifecycle.Signed(c.whoAmI(ctx), reason)
 }
 
-// plannerRunning reports whether the planner's Lease was renewed lately. That depends on this machine's clock, so use it only for hints.
-func (a *app) plannerRunning(ctx context.Context, c *cluster) (bool, error) {
-	lease, err := c.Clientset.CoordinationV1().Leases(a.namespace).Get(ctx, service.Name(lifecycle.Planner), metav1.GetOptions{})
-	if err != nil {
-		return false, client.IgnoreNotFound(err)
-	}
-	return lease.Spec.RenewTime != nil && time.Since(lease.Spec.RenewTime.Time) < time.Minute, nil
-}
-
 func (a *app) noteIfNoPlanner(ctx context.Context, c *cluster) {
-	if plannerRunning, err := a.plannerRunning(ctx, c); err == nil && !plannerRunning {
+	if c.absence(ctx, a.namespace).Has(lifecycle.Planner) {
 		a.print("No service is running, so this takes effect with the next `noderoll run -f FILE`.")
 	}
 }

@@ -13,11 +13,15 @@ import (
 	"golang.org/x/term"
 
 	"github.com/noderoll/noderoll/cli/internal/progress"
+	"github.com/noderoll/noderoll/cli/internal/spill"
 	"github.com/noderoll/noderoll/internal/text/prose"
 )
 
 // terminal returns the stream's file if it is a terminal, or nil.
 func terminal(stream any) *os.File {
+	if buffered, isBuffered := stream.(*spill.Writer); isBuffered {
+		stream = buffered.Unwrap()
+	}
 	if file, isFile := stream.(*os.File); isFile && term.IsTerminal(int(file.Fd())) {
 		return file
 	}
@@ -57,8 +61,8 @@ func (a *app) confirm(ctx context.Context, question string) bool {
 // screen keeps a live view below whatever else is printed. Any goroutine may use it.
 type screen struct {
 	// live is nil where the output is no terminal that can be redrawn.
-	live   *os.File
-	errOut io.Writer
+	live        *os.File
+	out, errOut io.Writer
 
 	mu     sync.Mutex
 	shown  []string
@@ -66,7 +70,7 @@ type screen struct {
 }
 
 func (a *app) newScreen(redraw bool) *screen {
-	s := &screen{errOut: a.errOut}
+	s := &screen{out: a.out, errOut: a.errOut}
 	if redraw && os.Getenv("TERM") != "dumb" {
 		s.live = terminal(a.out)
 	}
@@ -82,7 +86,11 @@ func (s *screen) frame() progress.Frame {
 	return progress.Frame{Width: min(width-1, 80), Height: height - 1, Color: os.Getenv("NO_COLOR") == ""}
 }
 
+// draw skips the frame while the terminal is behind, as after Ctrl-S.
 func (s *screen) draw(lines []string) {
+	if buffered, isBuffered := s.out.(*spill.Writer); isBuffered && buffered.Behind() {
+		return
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.replace(lines)
@@ -100,7 +108,7 @@ func (s *screen) replace(lines []string) {
 	for _, line := range lines {
 		text += line + "\x1b[K\n"
 	}
-	fmt.Fprint(s.live, text+"\x1b[J")
+	fmt.Fprint(s.out, text+"\x1b[J")
 	s.shown = lines
 }
 

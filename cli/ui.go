@@ -40,7 +40,9 @@ the API server, so it works with every service and NATS down.`,
 			}
 			f := &feed{cluster: c, namespace: a.namespace}
 			f.latest.Store(&snapshot)
+			f.absence.Store(&snapshot.Absence)
 			go f.run(ctx)
+			go f.followLeases(ctx)
 
 			server := &http.Server{Handler: timeline.Handler(f.current), ReadHeaderTimeout: 10 * time.Second}
 			context.AfterFunc(ctx, func() { _ = server.Close() })

@@ -17,13 +17,15 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/cli/internal/progress"
 	"github.com/noderoll/noderoll/cli/internal/timeline"
 	"github.com/noderoll/noderoll/internal/cluster/kube"
 	"github.com/noderoll/noderoll/internal/wake"
 )
 
 const (
-	feedInterval = time.Second
+	feedInterval  = time.Second
+	leaseInterval = 4 * time.Second
 	// feedStaleAfter is the age at which the page marks a snapshot as out of date.
 	feedStaleAfter = 10 * time.Second
 )
@@ -34,6 +36,7 @@ type feed struct {
 	cluster   *cluster
 	namespace string
 	latest    atomic.Pointer[timeline.Snapshot]
+	absence   atomic.Pointer[progress.Absence]
 }
 
 func (f *feed) current() timeline.Snapshot {
@@ -41,7 +44,15 @@ func (f *feed) current() timeline.Snapshot {
 	if snapshot.Lost == "" && time.Since(snapshot.Taken) > feedStaleAfter {
 		snapshot.Lost = "no answer yet"
 	}
+	snapshot.Absence = *f.absence.Load()
 	return snapshot
+}
+
+// followLeases runs beside the rest, because it takes seconds to be sure that a holder is dead.
+func (f *feed) followLeases(ctx context.Context) {
+	for wake.Sleep(ctx, nil, leaseInterval) == nil {
+		f.absence.Store(new(f.cluster.absence(ctx, f.namespace)))
+	}
 }
 
 // run starts new watches after an outage. The old ones would wait out their backoff, and serve stale data meanwhile.

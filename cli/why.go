@@ -22,7 +22,7 @@ import (
 
 func (a *app) whyCommand() *cobra.Command {
 	var output format
-	var policyDir string
+	var policyDir, rollout string
 	command := &cobra.Command{
 		Use:   "why NODE",
 		Short: "Show everything that holds a node up, and what would free it",
@@ -31,16 +31,18 @@ it runs the planner's own decision afresh, so it works with every service and NA
 		Example: `  noderoll why worker-7
   noderoll why worker-7 --policy ./rules -o json`,
 		Args: cobra.ExactArgs(1),
-		RunE: a.onNode(func(ctx context.Context, c *cluster, upgrade *api.NodeUpgrade) error {
+		RunE: a.onNode(&rollout, func(ctx context.Context, c *cluster, upgrade *api.NodeUpgrade) error {
+			absence := c.absence(ctx, a.namespace)
 			report := whyReport{
-				Node: upgrade.Spec.NodeName, Rollout: upgrade.Spec.Rollout, phaseStatus: phaseStatusOf(upgrade),
+				Node: upgrade.Spec.NodeName, Rollout: upgrade.Spec.Rollout, phaseStatus: phaseStatusOf(upgrade, absence),
 				Blockers: append([]api.Blocker{}, upgrade.Status.Blockers...), DeletedPods: upgrade.Status.DeletedPods,
 			}
 			if drain := upgrade.Status.Drain; drain != nil && lifecycle.HoldsSlot(upgrade) {
 				report.Stays = drain.Stays
 			}
-			plannerRunning, err := a.plannerRunning(ctx, c)
-			report.Unattended = err == nil && !plannerRunning && !lifecycle.Ended(upgrade)
+			if report.Unattended = absence.Strands(upgrade); report.Unattended {
+				report.Advice = absence.Advice()
+			}
 			if lifecycle.Waiting(upgrade) {
 				snapshot, rules, err := a.snapshot(ctx, c, policyDir)
 				if err != nil {
@@ -53,6 +55,7 @@ it runs the planner's own decision afresh, so it works with every service and NA
 	}
 	output.addFlag(command)
 	addPolicyFlag(command, &policyDir)
+	addRolloutFlag(command, &rollout)
 	return command
 }
 
@@ -97,8 +100,7 @@ type whyReport struct {
 	SlotHolders []string         `json:"slotHolders,omitempty"`
 	Stays       []api.StayingPod `json:"stays,omitempty"`
 	DeletedPods []api.DeletedPod `json:"deletedPods,omitempty"`
-	// Unattended is set when no planner is running.
-	Unattended bool `json:"unattended,omitempty"`
+	attendance
 }
 
 func (r *whyReport) recomputeBlockers(ctx context.Context, snapshot schedule.Snapshot, rules *policy.Set, upgrade *api.NodeUpgrade) {
@@ -146,7 +148,7 @@ func (r whyReport) lines() []string {
 		lines = append(lines, prose.Line(fmt.Sprintf("Pod %s was deleted past its budget, after this: %s", deleted.Pod, deleted.Refusal)))
 	}
 	if r.Unattended {
-		lines = append(lines, "No service is running. `noderoll run -f FILE` resumes the rollout, and `noderoll cleanup` undoes it.")
+		lines = append(lines, r.Advice)
 	}
 	return lines
 }

@@ -47,6 +47,18 @@ func (l *Local) Close() {
 	ending.Wait()
 }
 
+// Running reports whether Close would end a command.
+func (l *Local) Running() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, started := range l.processes {
+		if !wake.Closed(started.done) {
+			return true
+		}
+	}
+	return false
+}
+
 // trusted returns the manifest's own version of a try's action, or nil.
 func (l *Local) trusted(t *try) *api.Action {
 	if l == nil || l.rollout.Name != t.rolloutName() {

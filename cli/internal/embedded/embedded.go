@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -18,10 +19,26 @@ import (
 	"github.com/noderoll/noderoll/internal/wake"
 )
 
+// streamRoom covers the limits of the streams. It reserves nothing, and keeps the server from guessing by what is free.
+const streamRoom = 1 << 30
+
+// CheckTempDir finds out early whether the broker and local actions can make their few small files.
+func CheckTempDir() error {
+	dir, err := os.MkdirTemp("", "noderoll-check-")
+	if err == nil {
+		err = errors.Join(os.WriteFile(filepath.Join(dir, "room"), make([]byte, 64<<10), 0o600), os.RemoveAll(dir))
+	}
+	if err != nil {
+		return fmt.Errorf("the temporary folder %s cannot be used: %w; make room there, or set TMPDIR to another", os.TempDir(), err)
+	}
+	return nil
+}
+
 // Services is a running process with a broker that opens no port.
 type Services struct {
 	broker   *server.Server
 	storeDir string
+	process  *service.Process
 	cancel   context.CancelFunc
 	done     chan struct{}
 	// since is when the present term began its work, or nil between terms.
@@ -35,7 +52,7 @@ func Start(options service.Options, definitions ...service.Definition) (*Service
 		s.stopBroker()
 		return nil, fmt.Errorf("start the embedded NATS server: %w", err)
 	}
-	options.Bus = bus.Options{NATS: []nats.Option{nats.InProcessServer(s.broker)}, Replicas: 1}
+	options.Bus = bus.Options{NATS: []nats.Option{nats.InProcessServer(s.broker)}, Replicas: 1, InMemory: true}
 	definitions = slices.Clone(definitions)
 	definitions[0] = s.noteTerms(definitions[0])
 
@@ -47,6 +64,7 @@ func Start(options service.Options, definitions ...service.Definition) (*Service
 		s.stopBroker()
 		return nil, err
 	}
+	s.process = process
 	go func() {
 		defer close(s.done)
 		if err := process.Run(ctx); err != nil {
@@ -57,11 +75,14 @@ func Start(options service.Options, definitions ...service.Definition) (*Service
 }
 
 func (s *Services) startBroker() (err error) {
-	// The API server is the record, so the stream need not outlive the process.
+	// The API server is the record, so the streams are kept in memory, where no full disk can stop them.
+	// The server wants a folder all the same.
 	if s.storeDir, err = os.MkdirTemp("", "noderoll-nats-"); err != nil {
 		return err
 	}
-	s.broker, err = server.NewServer(&server.Options{JetStream: true, StoreDir: s.storeDir, DontListen: true, NoSigs: true, NoLog: true})
+	s.broker, err = server.NewServer(&server.Options{
+		JetStream: true, StoreDir: s.storeDir, JetStreamMaxMemory: streamRoom, JetStreamMaxStore: streamRoom, DontListen: true, NoSigs: true, NoLog: true,
+	})
 	if err != nil {
 		return err
 	}
@@ -100,6 +121,12 @@ func (s *Services) Working() time.Duration {
 	}
 	return 0
 }
+
+// Identity is the name under which the services hold their Leases.
+func (s *Services) Identity() string { return s.process.Identity() }
+
+// Trouble returns the last error that kept the services from working, or nil.
+func (s *Services) Trouble() error { return s.process.Trouble() }
 
 // Stop gives the services a limited time to hand back their Leases, and removes the broker's files.
 func (s *Services) Stop(patience time.Duration) {

@@ -34,7 +34,7 @@ func TestBrokerServesInProcessAndLeavesNothing(t *testing.T) {
 	if err := s.startBroker(); err != nil {
 		t.Fatal(err)
 	}
-	connection, err := bus.Connect("test", bus.Options{NATS: []nats.Option{nats.InProcessServer(s.broker)}, Replicas: 1}, Warnings(func(string) {}))
+	connection, err := bus.Connect("test", bus.Options{NATS: []nats.Option{nats.InProcessServer(s.broker)}, Replicas: 1, InMemory: true}, Warnings(func(string) {}))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -104,6 +104,9 @@ func (b *Board) Counts() api.NodeCounts {
 	return counts
 }
 
+// InFlight returns the nodes in flight, by name.
+func (b *Board) InFlight() []*api.NodeUpgrade { return b.inFlight.sorted() }
+
 // Staging counts the nodes whose stage actions run.
 func (b *Board) Staging() int { return len(b.staging) }
 

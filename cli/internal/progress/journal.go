@@ -1,7 +1,9 @@
 package progress
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -25,8 +27,26 @@ func (j Journal) Skip(record lifecycle.Record) {
 	j[record.GetUID()] = printed{entries: len(record.GetProgress().History)}
 }
 
-// News returns the lines for what has happened to a record since it was last shown here.
-func (j Journal) News(record lifecycle.Record, now time.Time) []string {
+// News returns the lines for what has happened to the records since they were last shown here, oldest first.
+func (j Journal) News(now time.Time, records ...lifecycle.Record) []string {
+	var entries []entry
+	for _, record := range records {
+		entries = append(entries, j.entriesOf(record, now)...)
+	}
+	slices.SortStableFunc(entries, func(a, b entry) int { return cmp.Or(a.at.Compare(b.at), cmp.Compare(a.subject, b.subject)) })
+	var lines []string
+	for _, e := range entries {
+		lines = append(lines, e.line)
+	}
+	return lines
+}
+
+type entry struct {
+	at            time.Time
+	subject, line string
+}
+
+func (j Journal) entriesOf(record lifecycle.Record, now time.Time) []entry {
 	progress, known := record.GetProgress(), j[record.GetUID()]
 	if len(progress.History) < known.entries {
 		return nil
@@ -35,7 +55,7 @@ func (j Journal) News(record lifecycle.Record, now time.Time) []string {
 	if upgrade, isNode := record.(*api.NodeUpgrade); isNode {
 		subject = upgrade.Spec.NodeName
 	}
-	var lines []string
+	var entries []entry
 	add := func(at time.Time, what, reason, message string) {
 		text := fmt.Sprintf("%s %s %s", at.In(now.Location()).Format(time.TimeOnly), subject, what)
 		for _, part := range []string{reason, message} {
@@ -43,7 +63,11 @@ func (j Journal) News(record lifecycle.Record, now time.Time) []string {
 				text += ": " + part
 			}
 		}
-		lines = append(lines, prose.Line(text))
+		// The services' clocks differ, and must not reorder one record's lines.
+		if n := len(entries); n > 0 && at.Before(entries[n-1].at) {
+			at = entries[n-1].at
+		}
+		entries = append(entries, entry{at, subject, prose.Line(text)})
 	}
 	for _, entry := range progress.History[known.entries:] {
 		add(entry.Time.Time, fmt.Sprintf("%s (%s)", entry.Phase, entry.Event), entry.Reason, entry.Message)
@@ -53,5 +77,5 @@ func (j Journal) News(record lifecycle.Record, now time.Time) []string {
 		add(now, "is waiting", progress.Reason, progress.Message)
 	}
 	j[record.GetUID()] = printed{entries: len(progress.History), reason: progress.Reason}
-	return lines
+	return entries
 }

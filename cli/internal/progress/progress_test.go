@@ -100,7 +100,7 @@ func TestJournal(t *testing.T) {
 		{"OtherDomain", nil},
 		{"BudgetReserved", nil},
 	} {
-		expect(t, journal.News(node("a", step.reason, "why", api.PhaseStaging, api.PhasePending), start), step.want...)
+		expect(t, journal.News(start, node("a", step.reason, "why", api.PhaseStaging, api.PhasePending)), step.want...)
 	}
 }
 

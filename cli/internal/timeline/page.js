@@ -71,6 +71,8 @@ function drawHeader() {
   say($("target"), view.target && `to ${view.target}`);
   fill($("phase"), [rollout.phase, view.paused], () => [badge(rollout.phase), view.paused && badge("Paused")]);
   say($("message"), rollout.message ?? "");
+  $("unattended").hidden = !view.unattended;
+  say($("unattended"), view.unattended ?? "");
   say($("done"), done);
   say($("elapsed"), clock(view.end - view.start));
   say($("left"), view.left ? `about ${clock(Math.max(view.left, 1000))}` : "–");

@@ -24,6 +24,8 @@ type Snapshot struct {
 	Slots    ledger.Slots
 	// Gaps says what could not be read about the budgets.
 	Gaps []string
+	// Absence names the services that no process runs.
+	Absence progress.Absence
 	// Lost says why there is no newer snapshot.
 	Lost string
 }
@@ -42,6 +44,8 @@ type view struct {
 	Budgets []budget `json:"budgets"`
 	Gaps    []string `json:"gaps,omitempty"`
 	Lost    string   `json:"lost,omitempty"`
+	// Unattended says what resumes the work, if no one is at it.
+	Unattended string `json:"unattended,omitempty"`
 }
 
 // record is a node or the rollout.
@@ -78,13 +82,13 @@ func (s Snapshot) view(opened func(types.UID) bool) view {
 		Context: s.Context, Target: rollout.Spec.TargetVersion(), Paused: lifecycle.Paused(rollout),
 		Taken: s.Taken.UnixMilli(), Start: rollout.CreationTimestamp.UnixMilli(), End: progress.Since(rollout).UnixMilli(),
 		Left:    progress.NewBoard(rollout, s.Upgrades...).TimeLeft(s.Taken).Milliseconds(),
-		Rollout: recordOf(rollout, rollout.Name, opened), Nodes: []record{}, Budgets: s.budgets(), Gaps: s.Gaps, Lost: s.Lost,
+		Rollout: s.recordOf(rollout, rollout.Name, opened), Nodes: []record{}, Budgets: s.budgets(), Gaps: s.Gaps, Lost: s.Lost,
 	}
 	if rollout.DeletionTimestamp != nil {
 		v.Rollout.Phase, v.Rollout.Message = "Deleted", ""
 	}
 	for _, upgrade := range s.Upgrades {
-		node := recordOf(upgrade, upgrade.Spec.NodeName, opened)
+		node := s.recordOf(upgrade, upgrade.Spec.NodeName, opened)
 		node.Group, node.Bars = groupOf(upgrade), barsOf(upgrade)
 		if node.Details != nil {
 			node.Details.FromVersion, node.Details.Blockers = upgrade.Spec.FromVersion, upgrade.Status.Blockers
@@ -94,12 +98,15 @@ func (s Snapshot) view(opened func(types.UID) bool) view {
 	if !lifecycle.Ended(rollout) || slices.ContainsFunc(s.Upgrades, lifecycle.HoldsSlot) {
 		v.End = max(v.End, v.Taken)
 	}
+	if s.Absence.Strands(rollout) || slices.ContainsFunc(s.Upgrades, func(u *api.NodeUpgrade) bool { return s.Absence.Strands(u) }) {
+		v.Unattended, v.Left = s.Absence.Advice(), 0
+	}
 	return v
 }
 
-func recordOf(source lifecycle.Record, name string, opened func(types.UID) bool) record {
+func (s Snapshot) recordOf(source lifecycle.Record, name string, opened func(types.UID) bool) record {
 	status := source.GetProgress()
-	r := record{ID: source.GetUID(), Name: name, Phase: progress.Phase(source), Reason: status.Reason, Message: progress.Detail(source)}
+	r := record{ID: source.GetUID(), Name: name, Phase: progress.Phase(source), Reason: status.Reason, Message: s.Absence.Detail(source)}
 	if opened(r.ID) {
 		r.Details = &details{Attempt: status.Attempt, Actions: status.Actions, History: status.History}
 	}

@@ -55,5 +55,6 @@ spec:
   "command" (list "noderoll" "cleanup" "--check")
   "rules" (list
     (dict "apiGroups" (list "noderoll.io") "resources" (list "nodeupgrades") "verbs" (list "list"))
+    (dict "apiGroups" (list "batch") "resources" (list "jobs") "verbs" (list "list"))
     (dict "apiGroups" (list "") "resources" (list "nodes") "verbs" (list "list")))) }}
 {{- end }}

@@ -8,7 +8,6 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
@@ -39,10 +38,8 @@ func ActionAtWork(ctx context.Context, reader client.Reader, upgrade *api.NodeUp
 
 // End does the absent services' part for one record, without hooks: an untouched node is backed out
 // and skipped, any other is failed and released. The history stays one that the lifecycle allows.
+// Delete the record's Jobs first, or a step could start after the uncordon.
 func (c Changes) End(ctx context.Context, upgrade *api.NodeUpgrade, note string) error {
-	if err := c.deleteJobs(ctx, upgrade); err != nil {
-		return err
-	}
 	for !lifecycle.Ended(upgrade) || lifecycle.HoldsSlot(upgrade) {
 		move := moveTowardsEnd(upgrade, note)
 		var err error
@@ -87,25 +84,8 @@ func moveTowardsEnd(upgrade *api.NodeUpgrade, note string) lifecycle.Move {
 	return lifecycle.GiveUp(upgrade, api.Backout{Reason: lifecycle.ReasonAborted, Message: note, Then: api.PhaseSkipped})
 }
 
-// deleteJobs removes the Jobs that a record's actions have left.
-func (c Changes) deleteJobs(ctx context.Context, record lifecycle.Record) error {
-	for _, status := range record.GetProgress().Actions {
-		if status.Job == nil || status.State == api.ActionSucceeded {
-			continue
-		}
-		job := &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Namespace: status.Job.Namespace, Name: status.Job.Name}}
-		if err := c.Client.Delete(ctx, job, client.PropagationPolicy(metav1.DeletePropagationBackground)); client.IgnoreNotFound(err) != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // EndRollout marks a rollout aborted, so that no service takes it up again.
 func (c Changes) EndRollout(ctx context.Context, rollout *api.NodeRollout, counts api.NodeCounts, note string) error {
-	if err := c.deleteJobs(ctx, rollout); err != nil {
-		return err
-	}
 	rollout.Status.Nodes = counts
 	move := lifecycle.Move{Event: schemas.RolloutAborted, Reason: lifecycle.ReasonAborted, Message: note}
 	if err := lifecycle.Apply(rollout, lifecycle.Rollout.Owner(rollout.Status.Phase), move, time.Now()); err != nil {

@@ -35,6 +35,8 @@ type Options struct {
 	NATS []nats.Option
 	// Replicas, when above 0, makes this connection the one that creates missing streams.
 	Replicas int
+	// InMemory has the streams that this connection creates kept off the disk.
+	InMemory bool
 }
 
 // Bus is one service's connection.
@@ -43,6 +45,7 @@ type Bus struct {
 	js       jetstream.JetStream
 	log      *slog.Logger
 	replicas int
+	storage  jetstream.StorageType
 
 	// streamID names the event stream's incarnation. It is empty while the broker is down.
 	streamID atomic.Pointer[string]
@@ -56,6 +59,9 @@ type Bus struct {
 // Connect returns at once, and keeps trying for as long as the Bus is open.
 func Connect(name string, options Options, log *slog.Logger) (*Bus, error) {
 	b := &Bus{log: log, replicas: options.Replicas, recheck: wake.NewSignal()}
+	if options.InMemory {
+		b.storage = jetstream.MemoryStorage
+	}
 	b.streamID.Store(new(""))
 	recheck := func(*nats.Conn) { b.recheck.Raise() }
 	conn, err := nats.Connect(options.URL, append([]nats.Option{

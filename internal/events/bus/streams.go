@@ -24,7 +24,7 @@ const incarnationKey = "noderoll.io/incarnation"
 // streamConfig leaves rollups and schedules off: permissions do not cover the headers that ask for them.
 func (b *Bus) streamConfig(name string) jetstream.StreamConfig {
 	config := jetstream.StreamConfig{
-		Name: name, Replicas: b.replicas, Storage: jetstream.FileStorage, Metadata: map[string]string{incarnationKey: rand.Text()[:12]},
+		Name: name, Replicas: b.replicas, Storage: b.storage, Metadata: map[string]string{incarnationKey: rand.Text()[:12]},
 	}
 	if name == EventStream {
 		config.Subjects, config.MaxAge, config.MaxBytes = []string{"noderoll.events.>"}, 30*24*time.Hour, 256<<20

@@ -45,6 +45,8 @@ type leaseLock struct {
 	leases []*coordinationv1.Lease
 	// renewed is when the last Update that wrote every Lease began. It is nil before the first, and after release.
 	renewed atomic.Pointer[time.Time]
+	// failure is the error of the last read that failed, or of the last Update. The elector only logs them.
+	failure lastError
 }
 
 func newLeaseLock(client coordinationclient.LeaseInterface, identity string, services []lifecycle.Service) *leaseLock {
@@ -63,6 +65,7 @@ func (l *leaseLock) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if err := l.read(ctx); err != nil {
+		l.failure.set(err)
 		return nil, nil, err
 	}
 	reported := l.leases[0].Spec
@@ -101,6 +104,7 @@ func (l *leaseLock) Update(ctx context.Context, record resourcelock.LeaderElecti
 	started := time.Now()
 	for i := range l.leases {
 		if err := l.write(ctx, i, resourcelock.LeaderElectionRecordToLeaseSpec(&record)); err != nil {
+			l.failure.set(err)
 			if !l.recentlyRenewed() {
 				err = errors.Join(err, l.releaseHeld(ctx))
 			}
@@ -108,6 +112,7 @@ func (l *leaseLock) Update(ctx context.Context, record resourcelock.LeaderElecti
 		}
 	}
 	l.renewed.Store(&started)
+	l.failure.set(nil)
 	return nil
 }
 
@@ -179,7 +184,9 @@ func (g leaseGuard) RoundTrip(request *http.Request) (*http.Response, error) {
 // Holders is what was found of the services' Leases.
 type Holders struct {
 	// Live names whoever holds them and still renews them. It is empty when no one does.
-	Live      string
+	Live string
+	// Run says that they are held by a `noderoll run`, which alone holds several under one name.
+	Run       bool
 	abandoned map[string]string
 }
 
@@ -209,7 +216,8 @@ func FindHolders(ctx context.Context, client coordinationclient.LeaseInterface) 
 			}
 		}
 		if len(live) > 0 || !recent {
-			return Holders{Live: strings.Join(slices.Compact(live), ", ")}, nil
+			run := len(live) > 0 && holder(lock.leases[0]) != "" && holder(lock.leases[0]) == holder(lock.leases[1])
+			return Holders{Live: strings.Join(slices.Compact(live), ", "), Run: run}, nil
 		}
 		if err := wake.Sleep(ctx, nil, retryPeriod/2); err != nil {
 			return Holders{}, err

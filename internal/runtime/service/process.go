@@ -3,6 +3,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"log/slog"
@@ -10,6 +11,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -50,7 +52,27 @@ type Process struct {
 	lock     *leaseLock
 	// guarded refuses to write without the Lease.
 	guarded, unguarded kube.Client
+	// termFailure is why the present term has not begun its work, or why the last one ended early.
+	termFailure lastError
 }
+
+// lastError holds an error, or nil, for any goroutine.
+type lastError struct{ atomic.Pointer[error] }
+
+func (l *lastError) set(err error) { l.Store(&err) }
+
+func (l *lastError) get() error {
+	if err := l.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+// Identity is the name under which the process holds its Leases.
+func (p *Process) Identity() string { return p.identity }
+
+// Trouble returns the last error that kept the process from its Leases or from starting its work, or nil.
+func (p *Process) Trouble() error { return cmp.Or(p.lock.failure.get(), p.termFailure.get()) }
 
 // member is what a service keeps from one term to the next.
 type member struct {
@@ -106,6 +128,7 @@ func (p *Process) Run(ctx context.Context) error {
 	}
 	for ctx.Err() == nil {
 		if err := p.lead(ctx); err != nil && ctx.Err() == nil {
+			p.termFailure.set(err)
 			p.options.Log.Error("gave up the Lease", "error", err)
 			// Long enough for a standby to have its turn.
 			_ = wake.Sleep(ctx, nil, 3*retryPeriod)

@@ -11,6 +11,9 @@ import (
 // DefaultNamespace holds the Leases and the ledger unless a flag says otherwise.
 const DefaultNamespace = "noderoll-system"
 
+// DefaultJobsNamespace is where actions run unless a flag says otherwise.
+const DefaultJobsNamespace = "noderoll-jobs"
+
 // Settings is what all services of one installation must agree on.
 type Settings struct {
 	// Namespace holds the Leases and the ledger.
@@ -26,7 +29,7 @@ type Settings struct {
 // AddFlags binds the settings to flags.
 func (s *Settings) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&s.Namespace, "namespace", DefaultNamespace, "namespace of noderoll's Leases and ledger")
-	flags.StringVar(&s.JobsNamespace, "jobs-namespace", "noderoll-jobs", "namespace in which actions run")
+	flags.StringVar(&s.JobsNamespace, "jobs-namespace", DefaultJobsNamespace, "namespace in which actions run")
 	flags.StringSliceVar(&s.AllowedJobNamespaces, "allow-job-namespace", nil, "other namespaces that a job action may name")
 	flags.StringVar(&s.HostImage, "host-image", "busybox:1.37", "image for host and reboot actions; any with sh and chroot will do")
 }

@@ -3,13 +3,16 @@ package service
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"sync"
+	"time"
 
 	"go.opentelemetry.io/otel/trace"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -73,7 +76,7 @@ func (t *Term) OnEnd(wait func()) { t.endings = append(t.endings, wait) }
 // AddLoop registers work that starts after the pre-start hooks and returns when ctx ends.
 func (t *Term) AddLoop(loop func(ctx context.Context)) { t.loops = append(t.loops, loop) }
 
-func (p *Process) newCache() (*kube.Cache, error) {
+func (p *Process) newCache(watchFailure *lastError) (*kube.Cache, error) {
 	jobNamespaces := map[string]cache.Config{}
 	for _, namespace := range p.options.Settings.JobNamespaces() {
 		jobNamespaces[namespace] = cache.Config{}
@@ -86,12 +89,39 @@ func (p *Process) newCache() (*kube.Cache, error) {
 		Scheme:                       kube.Scheme,
 		DefaultTransform:             kube.Trim,
 		DefaultUnsafeDisableDeepCopy: new(true),
+		DefaultWatchErrorHandler: func(ctx context.Context, reflector *toolscache.Reflector, err error) {
+			watchFailure.set(err)
+			p.termFailure.set(err)
+			toolscache.DefaultWatchErrorHandler(ctx, reflector, err)
+		},
 		ByObject: map[client.Object]cache.ByObject{
 			&batchv1.Job{}:      {Namespaces: jobNamespaces, Label: ours},
 			&corev1.ConfigMap{}: {Namespaces: map[string]cache.Config{p.options.Settings.Namespace: {}}},
 		},
 	})
 	return &kube.Cache{Cache: informers}, err
+}
+
+// setupLimit is how long a service may take to fill its caches while a watch keeps failing.
+const setupLimit = time.Minute
+
+// setUpInTime ends the term if setup waits on a watch that fails. An informer retries for ever, a
+// forbidden watch too, and the service would sit on the Lease. A large cluster that is only slow gets its time.
+func setUpInTime(setup func() error, watchFailure *lastError, endTerm func()) error {
+	result := make(chan error, 1)
+	go func() { result <- setup() }()
+	for {
+		select {
+		case err := <-result:
+			return err
+		case <-time.After(setupLimit):
+			if err := watchFailure.get(); err != nil {
+				endTerm()
+				<-result
+				return fmt.Errorf("the caches did not fill within %s: %w", setupLimit, err)
+			}
+		}
+	}
 }
 
 // serveTerm runs every service until ctx ends, and returns only when all their work has stopped.
@@ -101,7 +131,8 @@ func (p *Process) serveTerm(ctx context.Context) error {
 	defer running.Wait()
 	defer cancel()
 
-	shared, err := p.newCache()
+	var watchFailure lastError
+	shared, err := p.newCache(&watchFailure)
 	if err != nil {
 		return err
 	}
@@ -124,7 +155,7 @@ func (p *Process) serveTerm(ctx context.Context) error {
 			Tracer: member.tracing.Tracer("noderoll"), API: p.guarded, Cache: shared, Bus: member.bus, Outbox: outbox.New(member.bus),
 		}
 		starting.Go(func() {
-			if failures[i] = member.Setup(ctx, terms[i]); failures[i] == nil {
+			if failures[i] = setUpInTime(func() error { return member.Setup(ctx, terms[i]) }, &watchFailure, cancel); failures[i] == nil {
 				failures[i] = runPrestartHooks(ctx, member.log, terms[i].hooks)
 			}
 		})
@@ -142,6 +173,7 @@ func (p *Process) serveTerm(ctx context.Context) error {
 		return err
 	}
 
+	p.termFailure.set(nil)
 	for _, term := range terms {
 		for _, loop := range term.loops {
 			running.Go(func() { loop(ctx) })

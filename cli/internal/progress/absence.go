@@ -1,0 +1,51 @@
+package progress
+
+import (
+	"fmt"
+	"slices"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
+	"github.com/noderoll/noderoll/internal/text/prose"
+)
+
+// Absence names the services that no process runs. A record cannot show that: it stays as its last owner left it.
+type Absence struct {
+	// Namespace is where their Leases were looked for.
+	Namespace string
+	Services  []lifecycle.Service
+}
+
+// Has reports whether a service is absent.
+func (a Absence) Has(service lifecycle.Service) bool { return slices.Contains(a.Services, service) }
+
+// Strands reports whether a record waits for a service that is absent.
+func (a Absence) Strands(record lifecycle.Record) bool {
+	upgrade, isNode := record.(*api.NodeUpgrade)
+	needsWork := !lifecycle.Ended(record) || isNode && lifecycle.OpenRequest(upgrade) != nil && upgrade.Spec.Request.Type != api.RequestBackOut
+	return needsWork && a.Has(lifecycle.RowOf(record).Owner)
+}
+
+// Detail is the plain Detail, except for work that only seems to go on.
+func (a Absence) Detail(record lifecycle.Record) string {
+	detail := Detail(record)
+	switch {
+	case !a.Strands(record) || lifecycle.RowOf(record).Owner == lifecycle.Planner:
+		return detail
+	case detail == "":
+		return "No one is working on it."
+	}
+	return "No one is working on it. Last seen: " + detail
+}
+
+// Advice says who is absent, and what resumes the work.
+func (a Absence) Advice() string {
+	if len(a.Services) == len(lifecycle.Services) {
+		return fmt.Sprintf("No service is running: no one renews the Leases in %s. `noderoll run -f FILE` resumes the rollout, and `noderoll cleanup` undoes it.", a.Namespace)
+	}
+	var names []string
+	for _, service := range a.Services {
+		names = append(names, "the "+string(service))
+	}
+	return fmt.Sprintf("No service is running as %s. Work resumes when that pod is back; see `kubectl -n %s get pods`.", prose.List(names), a.Namespace)
+}
