@@ -98,6 +98,8 @@ func (c *chaos) uncordon() {
 	if upgrade == nil {
 		return
 	}
+	// A step whose pod starts just as it is called off counts as interrupted.
+	c.mayFail = true
 	c.Uncordon(upgrade.Spec.NodeName)
 	c.Must(c.Add(c.t.Context(), sim.Deployment("guest", 1, sim.Prefers(upgrade.Spec.NodeName), func(pod *corev1.PodTemplateSpec) {
 		pod.Spec.Tolerations = []corev1.Toleration{{Key: v1alpha1.TaintFence, Operator: corev1.TolerationOpExists}}

@@ -12,8 +12,8 @@ import (
 )
 
 // recheckTime is how long noderoll gets to see that a node is no longer drained, and to call a step off.
-// No start can be made conditional on the Node and its pods, so some is needed.
-const recheckTime = 5 * time.Second
+// No start can be made conditional on the Node and its pods, and a kubelet takes seconds to say that a pod has started.
+const recheckTime = 8 * time.Second
 
 // DrainedBeforeSteps is guarantee 3: no upgrade step starts before the node's preDrain hooks have passed, or on a node
 // that is not drained as the present spec asks. That is judged when hostChanged is written, when a try is
