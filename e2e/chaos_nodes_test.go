@@ -56,8 +56,12 @@ func (c *chaos) editDrainAndSteps() {
 // breakStep has the nodes that start next run a step that fails. It mends the spec once one has failed.
 func (c *chaos) breakStep(broken v1alpha1.Action, remedy v1alpha1.Request) {
 	rollout, failures, limit := c.working(), len(c.noticed), time.Now().Add(10*time.Second)
-	c.mayFail, c.remedy = true, remedy
+	c.mayFail, c.remedy, broken.Name = true, remedy, fmt.Sprint("broken-", len(c.story))
 	c.editSpec(rollout, func(spec *v1alpha1.NodeRolloutSpec) { spec.Upgrade.Steps[1] = broken })
+	// Unless a node takes the step along now, the next fault may keep all from starting until it is mended.
+	c.inFlight(func(u *v1alpha1.NodeUpgrade) bool {
+		return u.Status.Attempt > 0 && !hasEnded(u.Status.Phase) && u.Spec.Procedure.Upgrade.Steps[1].Name == broken.Name
+	})
 	c.cures = append(c.cures, cure{func() bool { return len(c.noticed) > failures || time.Now().After(limit) }, func() {
 		c.editSpec(rollout, func(spec *v1alpha1.NodeRolloutSpec) { spec.Upgrade.Steps[1] = c.step() })
 	}})
