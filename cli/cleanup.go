@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
@@ -127,22 +126,16 @@ func (c *cleanup) survey(ctx context.Context) (found holdings, err error) {
 	return found, c.surveyJobs(ctx, &found)
 }
 
-func (c *cleanup) surveyJobs(ctx context.Context, found *holdings) (err error) {
-	namespaces, nodeOf := []string{service.DefaultJobsNamespace}, map[string]string{}
+func (c *cleanup) surveyJobs(ctx context.Context, found *holdings) error {
+	nodeOf := map[string]string{}
 	for _, upgrade := range found.upgrades {
 		nodeOf[string(upgrade.UID)] = " for " + upgrade.Spec.NodeName
-		for _, action := range upgrade.Status.Actions {
-			if action.Job != nil {
-				namespaces = append(namespaces, action.Job.Namespace)
-			}
-		}
 	}
-	found.jobs, err = undo.Jobs(ctx, c.cluster, namespaces)
-	// The check has always worked with the rights to list nodes and their records alone.
-	if c.check && apierrors.IsForbidden(err) {
-		c.note("Jobs were not checked: %v", err)
-		return nil
+	jobs, unlisted, err := undo.Jobs(ctx, c.cluster, found.upgrades, service.DefaultJobsNamespace)
+	if len(unlisted) > 0 {
+		c.note("You may not list Jobs in %s, so only those that a record names are known there.", prose.List(unlisted))
 	}
+	found.jobs = jobs
 	for _, job := range found.jobs {
 		if undo.CouldRun(job) {
 			found.liveJobs = append(found.liveJobs, fmt.Sprintf("Job %s%s runs, or could still start.", kube.Key(job), nodeOf[job.Labels[api.LabelOwner]]))

@@ -58,7 +58,7 @@ func TestUpgradeOfTheCRDsThatRunInstalled(t *testing.T) {
 	editAsRun(func(fields map[string]apiextensionsv1.JSONSchemaProps) {
 		delete(fields["drain"].Properties, "startedAt")
 	})
-	runLeavesTheCRD(restricted).Expect(1, upgradesCRD, "have an administrator run")
+	runLeavesTheCRD(restricted).Expect(0, upgradesCRD, "1 completed", "have an administrator run")
 	h.Run(rollout, "--again").Expect(0)
 	if drain := h.NodeUpgrades()["n"].Status.Drain; drain == nil || drain.StartedAt.IsZero() {
 		t.Error("a status field that the older CRD lacked was dropped")

@@ -44,7 +44,8 @@ func updateOutdatedCRD(ctx context.Context, c Client, ours *apiextensionsv1.Cust
 		stored.Spec = ours.Spec
 		err := c.Update(ctx, stored)
 		if apierrors.IsForbidden(err) {
-			return fmt.Errorf("it lacks %s; have an administrator run %s: %w", missing[0], applyCRDs, err)
+			warn(fmt.Sprintf("%s. You may not update it, so have an administrator run %s.", outdated, applyCRDs))
+			return nil
 		}
 		updated = err == nil
 		return err

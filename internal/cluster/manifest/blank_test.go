@@ -32,12 +32,14 @@ func applied(text string) field.ErrorList {
 func TestAKeyWithNoValueNeverWidensARollout(t *testing.T) {
 	const window = `start: "21:00", duration: 1h`
 	for lines, path := range map[string]string{
-		rule("podSelector: "):                                            "spec.drain.rules[0].podSelector",
-		rule("podSelector: {matchLabels: }"):                             "spec.drain.rules[0].podSelector",
-		rule("podSelector: {matchLabels: ~, matchExpressions: null}"):    "spec.drain.rules[0].podSelector",
-		rule("podSelector: , namespaceSelector: {matchLabels: {a: b}}"):  "spec.drain.rules[0].podSelector",
-		rule("podSelector: {matchLabels: {a: b}}, namespaceSelector: "):  "spec.drain.rules[0].namespaceSelector",
-		"drain: {rules: [{action: Keep, podSelector: {matchLabels: }}]}": "spec.drain.rules[0].podSelector",
+		rule("podSelector: "):                                                                "spec.drain.rules[0].podSelector",
+		rule("podSelector: {matchLabels: }"):                                                 "spec.drain.rules[0].podSelector",
+		rule("podSelector: {matchLabels: ~, matchExpressions: null}"):                        "spec.drain.rules[0].podSelector",
+		rule("podSelector: , namespaceSelector: {matchLabels: {a: b}}"):                      "spec.drain.rules[0].podSelector",
+		rule("podSelector: {matchLabels: {a: b}}, namespaceSelector: "):                      "spec.drain.rules[0].namespaceSelector",
+		"drain: {rules: [{action: Keep, podSelector: {matchLabels: }}]}":                     "spec.drain.rules[0].podSelector",
+		rule("podSelector: {matchLabels: {a: b}, matchExpressions: }"):                       "spec.drain.rules[0].podSelector.matchExpressions",
+		rule("podSelector: {matchLabels: , matchExpressions: [{key: a, operator: Exists}]}"): "spec.drain.rules[0].podSelector.matchLabels",
 		"nodeNames:":               "spec.nodeNames",
 		"target:":                  "spec.target",
 		"when:":                    "spec.when",
@@ -68,7 +70,7 @@ func TestAListOfBlankItemsIsBlank(t *testing.T) {
 
 func TestHarmlessBlanksAndWrittenOutEverythingAreRead(t *testing.T) {
 	for _, lines := range []string{
-		rule("podSelector: {}"), rule("podSelector: {matchLabels: {}}"), rule("podSelector: {matchLabels: {a: b}, matchExpressions: }, after: "),
+		rule("podSelector: {}"), rule("podSelector: {matchLabels: {}}"), rule("podSelector: {matchLabels: {a: b}, matchExpressions: []}, after: "),
 		"when: {}", step("when: {nodeSelector: {}}, timeout: , retries: "),
 		"drain:\n  hooks:\n  strategy:\n  upgrade:\n  paused:", "drain: {rules: }\n  hooks: {preDrain: }\n  strategy: {gates: , maintenanceWindows: []}",
 	} {

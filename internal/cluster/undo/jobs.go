@@ -3,11 +3,13 @@ package undo
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
@@ -15,20 +17,46 @@ import (
 )
 
 // Jobs returns noderoll's Jobs that have not failed, whether or not a record names them. A failed one cannot start
-// again, and has the log of its failure. For a user who may not list every namespace, it looks in the likely ones.
-func Jobs(ctx context.Context, reader client.Reader, likelyNamespaces []string) ([]*batchv1.Job, error) {
-	jobs, err := jobsIn(ctx, reader, corev1.NamespaceAll)
-	if !apierrors.IsForbidden(err) {
-		return jobs, err
+// again, and has the log of its failure. For a user who may not list every namespace, it looks in defaultNamespace
+// and in those that the records name. It returns the ones that it may not list either, where it goes by the records.
+func Jobs(ctx context.Context, reader client.Reader, upgrades []*api.NodeUpgrade, defaultNamespace string) (jobs []*batchv1.Job, unlisted []string, err error) {
+	if jobs, err = jobsIn(ctx, reader, corev1.NamespaceAll); !apierrors.IsForbidden(err) {
+		return jobs, nil, err
 	}
-	for _, namespace := range slices.Compact(slices.Sorted(slices.Values(likelyNamespaces))) {
+	recorded := runningJobsByNamespace(upgrades)
+	namespaces := slices.AppendSeq([]string{defaultNamespace}, maps.Keys(recorded))
+	slices.Sort(namespaces)
+	for _, namespace := range slices.Compact(namespaces) {
 		found, err := jobsIn(ctx, reader, namespace)
-		if err != nil {
-			return nil, err
+		if apierrors.IsForbidden(err) {
+			found, unlisted = recorded[namespace], append(unlisted, namespace)
+		} else if err != nil {
+			return nil, nil, err
 		}
 		jobs = append(jobs, found...)
 	}
-	return jobs, nil
+	return jobs, unlisted, nil
+}
+
+// runningJobsByNamespace has a key for each namespace that a record names, and enough of each running Job to delete it.
+func runningJobsByNamespace(upgrades []*api.NodeUpgrade) map[string][]*batchv1.Job {
+	recorded := map[string][]*batchv1.Job{}
+	for _, upgrade := range upgrades {
+		for _, action := range upgrade.Status.Actions {
+			if action.Job == nil {
+				continue
+			}
+			jobs := recorded[action.Job.Namespace]
+			if action.State == api.ActionRunning || action.MayBeRunning {
+				jobs = append(jobs, &batchv1.Job{ObjectMeta: metav1.ObjectMeta{
+					Namespace: action.Job.Namespace, Name: action.Job.Name, UID: action.Job.UID,
+					Labels: map[string]string{api.LabelOwner: string(upgrade.UID)},
+				}})
+			}
+			recorded[action.Job.Namespace] = jobs
+		}
+	}
+	return recorded
 }
 
 func jobsIn(ctx context.Context, reader client.Reader, namespace string) ([]*batchv1.Job, error) {

@@ -111,6 +111,11 @@ func (c *blankCheck) selector(path *field.Path, selector *metav1.LabelSelector, 
 		}
 		return
 	}
+	c.limit(path.Child("matchLabels"), len(selector.MatchLabels) == 0, "only matchExpressions would count")
+	c.limit(path.Child("matchExpressions"), len(selector.MatchExpressions) == 0, "only matchLabels would count")
+	if len(selector.MatchLabels) == 0 {
+		return
+	}
 	// In a file a label with no value is the empty label. The API server drops it instead.
 	for _, label := range c.keysBelow(path.Child("matchLabels")) {
 		if _, kept := selector.MatchLabels[label]; !kept {

@@ -37,21 +37,27 @@ func TestAbsentIsNotFooledByAClock(t *testing.T) {
 	}
 }
 
-func TestSetupEndsTheTermOnlyIfAWatchFails(t *testing.T) {
-	for _, failure := range []error{nil, errors.New("pods is forbidden")} {
+func TestSetupEndsTheTermOnlyIfAWatchKeepsFailing(t *testing.T) {
+	forbidden := errors.New("pods is forbidden")
+	for failures, want := range map[int]error{0: nil, 1: nil, 10: forbidden} {
 		synctest.Test(t, func(t *testing.T) {
 			var watchFailure lastError
-			watchFailure.set(failure)
 			ended := make(chan struct{})
 			err := setUpInTime(func() error {
-				select {
-				case <-ended:
-				case <-time.After(time.Hour):
+				for try := range 100 {
+					if try < failures {
+						watchFailure.set(forbidden)
+					}
+					select {
+					case <-ended:
+						return nil
+					case <-time.After(45 * time.Second):
+					}
 				}
 				return nil
 			}, &watchFailure, func() { close(ended) })
-			if !errors.Is(err, failure) {
-				t.Errorf("got %v, want %v", err, failure)
+			if !errors.Is(err, want) {
+				t.Errorf("after %d failures: got %v, want %v", failures, err, want)
 			}
 		})
 	}

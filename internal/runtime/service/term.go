@@ -102,24 +102,28 @@ func (p *Process) newCache(watchFailure *lastError) (*kube.Cache, error) {
 	return &kube.Cache{Cache: informers}, err
 }
 
-// setupLimit is how long a service may take to fill its caches while a watch keeps failing.
-const setupLimit = time.Minute
+// watchCheckPeriod is longer than an informer's longest pause between two tries, which is under a minute.
+const watchCheckPeriod = time.Minute
 
-// setUpInTime ends the term if setup waits on a watch that fails. An informer retries for ever, a
+// setUpInTime ends the term if setup waits on a watch that fails in two periods running. An informer retries for ever, a
 // forbidden watch too, and the service would sit on the Lease. A large cluster that is only slow gets its time.
 func setUpInTime(setup func() error, watchFailure *lastError, endTerm func()) error {
 	result := make(chan error, 1)
 	go func() { result <- setup() }()
-	for {
+	var seen *error
+	for failedBefore := false; ; {
 		select {
 		case err := <-result:
 			return err
-		case <-time.After(setupLimit):
-			if err := watchFailure.get(); err != nil {
+		case <-time.After(watchCheckPeriod):
+			// Each failure is stored anew, so one that is still the same was got over.
+			failure := watchFailure.Load()
+			if failure != seen && failedBefore {
 				endTerm()
 				<-result
-				return fmt.Errorf("the caches did not fill within %s: %w", setupLimit, err)
+				return fmt.Errorf("the caches did not fill, because a watch keeps failing: %w", *failure)
 			}
+			failedBefore, seen = failure != seen, failure
 		}
 	}
 }

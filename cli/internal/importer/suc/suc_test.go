@@ -190,6 +190,7 @@ func TestRefusals(t *testing.T) {
 		{edit(patch, selector, "{matchLabels: }"), "names no label"},
 		{patch + "  drain: {podSelector: }", "spec.drain.podSelector: names no label"},
 		{patch + "  drain: {podSelector: {matchLabels: }}", "spec.drain.podSelector: names no label"},
+		{patch + "  drain: {podSelector: {matchLabels: {a: b}, matchExpressions: }}", "only the other would count"},
 		{patch + "  window:", "spec.window: has no value"},
 		{edit(patch, selector, ""), "names no label"},
 		{edit(patch, selector, "{matchExpressions: [{key: a, operator: Is}]}"), `:7: spec.nodeSelector: "Is"`},
