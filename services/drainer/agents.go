@@ -88,7 +88,7 @@ func (d *drain) closeAdmission(ctx context.Context) (blockers []api.Blocker, err
 	// A blocker and no error, so that the drain's timeout applies.
 	message := "The API server still binds pods to the node. The drain goes on when noderoll's ValidatingAdmissionPolicy for the fence is installed and in force"
 	if err != nil {
-		message = fmt.Sprintf("The fence cannot be confirmed: %v", err)
+		message = fmt.Sprintf("The fence cannot be confirmed. The drain goes on when this error has ended: %v", err)
 	}
 	return []api.Blocker{{Reason: "FenceNotLive", Message: message}}, ctx.Err()
 }

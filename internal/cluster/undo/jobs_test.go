@@ -30,12 +30,13 @@ func (r oneNamespace) List(_ context.Context, list client.ObjectList, options ..
 }
 
 func TestJobsGoesByTheRecordsWhereItMayNotList(t *testing.T) {
-	upgrade := &api.NodeUpgrade{Status: api.NodeUpgradeStatus{Actions: []api.ActionStatus{
+	upgrade := &api.NodeUpgrade{}
+	upgrade.Status.Actions = []api.ActionStatus{
 		{State: api.ActionSucceeded, Job: &api.JobReference{Namespace: "open", Name: "listed"}},
 		{State: api.ActionSucceeded, Job: &api.JobReference{Namespace: "closed", Name: "done"}},
 		{State: api.ActionRunning, Job: &api.JobReference{Namespace: "closed", Name: "running"}},
 		{State: api.ActionRunning},
-	}}}
+	}
 	jobs, unlisted, err := Jobs(t.Context(), oneNamespace{name: "open"}, []*api.NodeUpgrade{upgrade}, "default")
 	var keys []string
 	for _, job := range jobs {

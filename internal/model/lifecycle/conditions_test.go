@@ -1,6 +1,7 @@
 package lifecycle_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -49,5 +50,15 @@ func TestSummarizeTellsEveryBlocker(t *testing.T) {
 	reason, message := lifecycle.Summarize([]api.Blocker{{Reason: "A", Message: "One"}, {Reason: "B", Message: "Two."}})
 	if reason != "A" || message != "One. Two." {
 		t.Errorf("got %q, %q", reason, message)
+	}
+}
+
+func TestALongFailureKeepsItsWayOut(t *testing.T) {
+	upgrade := &api.NodeUpgrade{Spec: api.NodeUpgradeSpec{NodeName: strings.Repeat("n", 253)}}
+	upgrade.Status.Phase, upgrade.Status.HostChanged = api.PhaseUpgrading, true
+	move := lifecycle.Fail(upgrade, "ActionFailed", strings.Repeat("output ", 1000))
+	lifecycle.Say(upgrade, move.Reason, move.Message)
+	if want := "`noderoll release " + upgrade.Spec.NodeName + "`."; !strings.HasSuffix(upgrade.Status.Message, want) {
+		t.Errorf("the message is %q", upgrade.Status.Message)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/text/prose"
 	"github.com/noderoll/noderoll/schemas"
 )
 
@@ -76,10 +77,10 @@ func GiveUp(upgrade *api.NodeUpgrade, backout api.Backout) Move {
 	switch {
 	case upgrade.Status.HostChanged && backout.Reason == ReasonNodeDeleted:
 		move.Event = schemas.NodeFailed
-		move.Message += fmt.Sprintf(" It was in mid-upgrade, so it keeps its slot until `noderoll release %s`.", upgrade.Spec.NodeName)
+		move.Message = withAdvice(move.Message, " It was in mid-upgrade, so it keeps its slot until `noderoll release %s`.", upgrade)
 	case upgrade.Status.HostChanged:
 		move.Event = schemas.NodeFailed
-		move.Message += fmt.Sprintf(" The node stays as it is, and keeps its slot until `noderoll retry %[1]s` or `noderoll release %[1]s`.", upgrade.Spec.NodeName)
+		move.Message = withAdvice(move.Message, " The node stays as it is, and keeps its slot until `noderoll retry %[1]s` or `noderoll release %[1]s`.", upgrade)
 	case upgrade.Status.Phase == api.PhaseCompensating:
 		move.Event, move.To = schemas.NodeBackedOut, backout.Then
 	case RowOf(upgrade).BacksOut:
@@ -92,6 +93,12 @@ func GiveUp(upgrade *api.NodeUpgrade, backout api.Backout) Move {
 		move.Event = schemas.NodeRequeued
 	}
 	return move
+}
+
+// withAdvice shortens the cause, so that the way out is never what a long message loses.
+func withAdvice(cause, format string, upgrade *api.NodeUpgrade) string {
+	advice := fmt.Sprintf(format, upgrade.Spec.NodeName)
+	return prose.Head(cause, maxMessage-len(advice)) + advice
 }
 
 // Fail is GiveUp for trouble that another attempt would not cure.
