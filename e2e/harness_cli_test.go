@@ -48,6 +48,11 @@ func (h *Harness) StartRun(rollout *v1alpha1.NodeRollout, flags ...string) *CLI 
 // args comes later, and so wins.
 func (h *Harness) StartNoderoll(args ...string) *CLI {
 	h.t.Helper()
+	return h.startCLI(func(*exec.Cmd) {}, append([]string{"--kubeconfig=" + h.Kubeconfig}, args...))
+}
+
+func (h *Harness) startCLI(adjust func(*exec.Cmd), args []string) *CLI {
+	h.t.Helper()
 	h.runs++
 	log := filepath.Join(h.logs, fmt.Sprintf("noderoll-%d", h.runs))
 	c := &CLI{h: h, stdout: log + ".stdout", stderr: log + ".stderr"}
@@ -58,9 +63,10 @@ func (h *Harness) StartNoderoll(args ...string) *CLI {
 	h.Must(err)
 	defer stderr.Close()
 
-	cmd := h.command("noderoll", append([]string{"--kubeconfig=" + h.Kubeconfig}, args...)...)
+	cmd := h.command("noderoll", args...)
 	cmd.Stdout, cmd.Stderr = stdout, stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	adjust(cmd)
 	c.Process, err = process.Start(cmd)
 	h.Must(err)
 	h.t.Cleanup(c.Kill)

@@ -1,37 +1,17 @@
 package e2e
 
 import (
-	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
-	"syscall"
 
 	"github.com/noderoll/noderoll/api/v1alpha1"
-	"github.com/noderoll/noderoll/e2e/process"
 )
 
 // StartRunWith is StartRun for a test that gives the command other streams, or wraps it in another.
 func (h *Harness) StartRunWith(rollout *v1alpha1.NodeRollout, adjust func(*exec.Cmd), flags ...string) *CLI {
 	h.t.Helper()
-	h.runs++
-	log := filepath.Join(h.logs, fmt.Sprintf("noderoll-%d", h.runs))
-	c := &CLI{h: h, stdout: log + ".stdout", stderr: log + ".stderr"}
-	stdout, err := os.Create(c.stdout)
-	h.Must(err)
-	defer stdout.Close()
-	stderr, err := os.Create(c.stderr)
-	h.Must(err)
-	defer stderr.Close()
-
-	cmd := h.command("noderoll", append([]string{"run", "-f", h.File(rollout), "--yes"}, flags...)...)
-	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = stdout, stderr, &syscall.SysProcAttr{Setpgid: true}
-	adjust(cmd)
-	c.Process, err = process.Start(cmd)
-	h.Must(err)
-	h.t.Cleanup(c.Kill)
-	return c
+	return h.startCLI(adjust, append([]string{"run", "-f", h.File(rollout), "--yes"}, flags...))
 }
 
 // Pipe returns a pipe that is closed when the test ends.

@@ -67,7 +67,7 @@ func installedByRun(crd *apiextensionsv1.CustomResourceDefinition) bool {
 	}
 	written := false
 	for _, entry := range crd.ManagedFields {
-		if entry.FieldsV1 == nil || !bytes.Contains(entry.FieldsV1.Raw, []byte(`"f:spec"`)) {
+		if entry.FieldsV1 == nil || !bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(`"f:spec"`)) {
 			continue
 		}
 		if entry.Manager != userAgent {

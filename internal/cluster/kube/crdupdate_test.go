@@ -40,7 +40,7 @@ func TestWhatACRDLacks(t *testing.T) {
 
 func TestWhichCRDsRunMayUpdate(t *testing.T) {
 	wrote := func(manager, field string) metav1.ManagedFieldsEntry {
-		return metav1.ManagedFieldsEntry{Manager: manager, FieldsV1: &metav1.FieldsV1{Raw: []byte(`{"f:` + field + `":{}}`)}}
+		return metav1.ManagedFieldsEntry{Manager: manager, FieldsV1: metav1.NewFieldsV1(`{"f:` + field + `":{}}`)}
 	}
 	type entries = []metav1.ManagedFieldsEntry
 	run := wrote("noderoll", "spec")

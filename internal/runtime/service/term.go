@@ -120,7 +120,7 @@ func setUpInTime(setup func() error, watchFailure *lastError, endTerm func()) er
 			failure := watchFailure.Load()
 			if failure != seen && failedBefore {
 				endTerm()
-				<-result
+				_ = <-result // It only says that the term has ended.
 				return fmt.Errorf("the caches did not fill, because a watch keeps failing: %w", *failure)
 			}
 			failedBefore, seen = failure != seen, failure
