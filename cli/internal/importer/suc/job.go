@@ -65,7 +65,7 @@ func (p *plan) keepsPrepare(plans []*plan) bool {
 		awaited := words[at+1]
 		i := slices.IndexFunc(plans, func(other *plan) bool { return other.Metadata.Name == awaited })
 		switch {
-		case i >= 0 && plans[i].forServers():
+		case i >= 0 && plans[i].goesBefore(p):
 			p.note(field, "not needed: it waits for Plan %s, and noderoll upgrades control-plane nodes first", awaited)
 			return false
 		case i >= 0:

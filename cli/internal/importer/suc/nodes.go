@@ -6,14 +6,19 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/noderoll/noderoll/internal/cluster/kube"
 	"github.com/noderoll/noderoll/internal/text/prose"
 )
 
 type requirement = metav1.LabelSelectorRequirement
 
-var roleLabels = []string{"node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master"}
+// nodeWith returns a node with one label, so that a role means here what it means to the planner.
+func nodeWith(key string) *corev1.Node {
+	return &corev1.Node{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{key: "true"}}}
+}
 
 // Two states of a label beside the values that the Plans name. Neither can be a label's value.
 const absent, otherValue = "<absent>", "<other>"
@@ -59,8 +64,15 @@ func (p *plan) accepts(key, state string) bool {
 	})
 }
 
-func (p *plan) forServers() bool {
-	return slices.ContainsFunc(roleLabels, func(key string) bool { return !p.accepts(key, absent) })
+func (p *plan) forServers() bool { return p.requiresRole(kube.ControlPlane) }
+
+func (p *plan) requiresRole(has func(*corev1.Node) bool) bool {
+	return slices.ContainsFunc(requirements(p.Spec.NodeSelector), func(r requirement) bool { return has(nodeWith(r.Key)) && !p.accepts(r.Key, absent) })
+}
+
+// goesBefore reports whether noderoll itself upgrades this Plan's nodes before another's: API servers, then etcd, then workers.
+func (p *plan) goesBefore(other *plan) bool {
+	return p.requiresRole(kube.RunsAPIServer) || p.forServers() && !other.forServers()
 }
 
 // label counts, for each state of one label, the Plans that accept it.
@@ -104,7 +116,7 @@ func (l label) union() (union []requirement, possible bool) {
 		return []requirement{{Key: l.key, Operator: metav1.LabelSelectorOpIn, Values: l.values(true)}}, true
 	case !takesOthers:
 		// k3s and RKE2 give a role label no other value than "true".
-		return nil, slices.Contains(roleLabels, l.key) && l.acceptedBy["true"] > 0
+		return nil, kube.ControlPlane(nodeWith(l.key)) && l.acceptedBy["true"] > 0
 	case !takesAbsent:
 		union = append(union, requirement{Key: l.key, Operator: metav1.LabelSelectorOpExists})
 	}
