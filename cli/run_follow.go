@@ -16,6 +16,7 @@ import (
 	"github.com/noderoll/noderoll/cli/internal/progress"
 	"github.com/noderoll/noderoll/internal/cluster/kube"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
+	"github.com/noderoll/noderoll/internal/text/prose"
 	"github.com/noderoll/noderoll/internal/wake"
 )
 
@@ -25,6 +26,9 @@ const (
 	staleStatusGrace = 3 * time.Second
 	// finalizerTimeout bounds the wait for the planner to remove its last finalizers.
 	finalizerTimeout = 5 * time.Second
+	// idleStopLimit is how long a stopping run with no work left waits for the rollout to say that it has stopped.
+	// It is a little longer than a stopping run waits for the API server, so that an outage is named as one.
+	idleStopLimit = 35 * time.Second
 )
 
 // follower shows one rollout until there is nothing more to wait for.
@@ -36,6 +40,8 @@ type follower struct {
 	// unprinted holds the latest version of each record that has changed since the journal was last printed.
 	unprinted map[types.UID]lifecycle.Record
 	began     time.Time
+	// idleSince is when a stopping run's last work ended. It is zero while there is any.
+	idleSince time.Time
 
 	synced, stopping bool
 }
@@ -62,8 +68,11 @@ func (r *run) follow(ctx context.Context, rollout *api.NodeRollout) error {
 			if open {
 				f.applyUpdate(update)
 			}
-		case <-tick.C:
+		case now := <-tick.C:
 			f.redraw()
+			if f.idleFor(now) > idleStopLimit {
+				return f.printSummary(f.explainUnrecordedStop(ctx))
+			}
 		case <-stopRequested:
 			if stopRequested, f.stopping = nil, true; r.quit.Err() != nil {
 				continue
@@ -78,6 +87,33 @@ func (r *run) follow(ctx context.Context, rollout *api.NodeRollout) error {
 		}
 	}
 	return f.printSummary(f.nextStepAdvice())
+}
+
+// idleFor returns how long a stopping run has had no node in flight or staging, and no rollout hooks to run.
+func (f *follower) idleFor(now time.Time) time.Duration {
+	hooks, phase := &f.board.Rollout.Spec.Hooks, f.board.Rollout.Status.Phase
+	inHooks := phase == api.PhaseStarting && len(hooks.PreRollout) > 0 || phase == api.PhaseFinishing && len(hooks.PostRollout) > 0
+	working := inHooks || f.board.Counts().InFlight > 0 || f.board.Staging() > 0
+	if !f.stopping || !f.synced || working {
+		f.idleSince = time.Time{}
+		return 0
+	}
+	if f.idleSince.IsZero() {
+		f.idleSince = now
+	}
+	return now.Sub(f.idleSince)
+}
+
+// explainUnrecordedStop tries the planner's write as a dry run, because a status that cannot be written cannot say why.
+func (f *follower) explainUnrecordedStop(ctx context.Context) string {
+	ctx, cancel := context.WithTimeout(ctx, finalizerTimeout)
+	defer cancel()
+	rollout, cause := f.board.Rollout.DeepCopy(), "the planner has not recorded the stop; --verbose shows its errors"
+	lifecycle.Say(rollout, lifecycle.ReasonStopped, "It was stopped.")
+	if err := f.cluster.Status().Update(ctx, rollout, client.DryRunAll); err != nil && !apierrors.IsConflict(err) {
+		cause = "the rollout's status cannot be written: " + prose.Line(err.Error())
+	}
+	return "Stopped with no node in flight, but " + prose.Sentence(cause) + " The same command resumes."
 }
 
 func (f *follower) whoGoesOn() string {

@@ -116,6 +116,9 @@ func (s *snapshot) nextMove(view *rolloutView) (move lifecycle.Move, waitsFor ap
 		return lifecycle.Move{Event: schemas.RolloutPaused, Reason: schedule.ReasonPaused, Message: rollout.Annotations[api.AnnotationPaused]}, waitsFor
 	case !lifecycle.Paused(rollout) && announcedPause(rollout):
 		return lifecycle.Move{Event: schemas.RolloutResumed}, waitsFor
+	case stall != nil && s.stopping(rollout) && view.moving == 0:
+		// `noderoll run` ends only when it sees this reason.
+		return move, api.Blocker{Reason: lifecycle.ReasonStopped, Message: stoppedMessage + " " + stall.Message}
 	case stall != nil:
 		return move, *stall
 	case s.stopping(rollout) && view.moving > 0:
