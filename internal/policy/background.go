@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -15,7 +16,8 @@ const (
 	questionAllowance = 50 * time.Millisecond
 	turnAllowance     = 250 * time.Millisecond
 	// A node needs all its answers at once, however long they take together. So answers are kept for answerLife
-	// after all are in, and only then asked again, for rules that read the time. None outlives maxAnswerLife.
+	// after all are in, and only then asked again, for rules that read the time. Gather tells when a node's own are
+	// older than that, and maxAnswerLife drops those that no node came back for.
 	answerLife    = 3 * time.Second
 	maxAnswerLife = 10 * time.Minute
 	// forgetAfter drops a question that no one has repeated, because its facts have changed or its rollout has ended.
@@ -50,9 +52,12 @@ type question struct {
 	key   questionKey
 	query *query
 	input ast.Value
+	// askedAt is when the decision that asked began, and so the time in the input.
+	askedAt time.Time
 
 	// Background.mu guards these. answeredAt is zero until there is a value or an error.
 	wantedAt, answeredAt time.Time
+	took                 time.Duration
 	value                any
 	err                  error
 }
@@ -62,6 +67,58 @@ type turn struct {
 	*Background
 	spent    time.Duration
 	deferred int
+	began    time.Time
+
+	// These last for one call of Gather.
+	reused            []*question
+	patient, timedOut bool
+}
+
+// Answers tells how the questions about one node fared.
+type Answers struct {
+	// Open is set if any has yet to be answered.
+	Open bool
+	// Stale is set if all are answered, but one is more than a few seconds older than they took together.
+	Stale bool
+	// Reused counts the answers that came from the background.
+	Reused int
+}
+
+// Gather calls ask, which puts all the questions about one node to the set. If patient is set, a quick set
+// defers none of them. Stale answers are forgotten, so that they are asked again.
+func (s *Set) Gather(patient bool, ask func()) Answers {
+	t := s.turn
+	if t == nil {
+		ask()
+		return Answers{}
+	}
+	t.reused, t.patient, t.timedOut = nil, patient, false
+	began, deferred := time.Now(), t.deferred
+	ask()
+	t.patient = false
+	answers := Answers{Open: t.deferred > deferred, Reused: len(t.reused)}
+	answers.Stale = !answers.Open && stale(t.reused, began)
+	if answers.Stale {
+		t.forget(t.reused...)
+	}
+	return answers
+}
+
+// stale reports whether any of a node's answers is too old to start it on.
+func stale(answers []*question, now time.Time) bool {
+	life := answerLife
+	for _, answer := range answers {
+		life += answer.took
+	}
+	return slices.ContainsFunc(answers, func(answer *question) bool { return now.Sub(answer.askedAt) > life })
+}
+
+func (b *Background) forget(questions ...*question) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, known := range questions {
+		delete(b.questions, known.key)
+	}
 }
 
 // NewBackground returns a Background that calls answered after each answer.
@@ -86,7 +143,7 @@ func (b *Background) Quick(set *Set) *Set {
 		}
 	}
 	b.set = set
-	turn := &turn{Background: b}
+	turn := &turn{Background: b, began: time.Now()}
 	quick := set.with(func(q *query) { q.turn = turn })
 	quick.turn = turn
 	return quick
@@ -104,7 +161,13 @@ func (t *turn) evaluate(ctx context.Context, q *query, input ast.Value) (any, er
 	known := t.lookUp(q, input)
 	switch {
 	case known != nil && !known.answeredAt.IsZero():
+		t.reused = append(t.reused, known)
 		return known.value, known.err
+	case t.patient:
+		if known != nil {
+			t.forget(known)
+		}
+		return t.await(ctx, q, input)
 	case known != nil:
 		t.deferred++
 		return nil, errDeferred
@@ -118,9 +181,21 @@ func (t *turn) evaluate(ctx context.Context, q *query, input ast.Value) (any, er
 			return value, err
 		}
 	}
-	t.enqueue(q, input)
+	t.enqueue(q, input, t.began)
 	t.deferred++
 	return nil, errDeferred
+}
+
+// await evaluates a question in full. One timeout denies the node, so no second is sat out.
+func (t *turn) await(ctx context.Context, q *query, input ast.Value) (any, error) {
+	if t.timedOut {
+		return nil, errTimeout
+	}
+	began := time.Now()
+	value, err := q.evaluate(ctx, input)
+	t.spent += time.Since(began)
+	t.timedOut = errors.Is(err, errTimeout)
+	return value, err
 }
 
 // lookUp returns a copy of what is known of a question, or nil. It costs nothing while policy is fast.
@@ -139,8 +214,8 @@ func (b *Background) lookUp(q *query, input ast.Value) *question {
 }
 
 // enqueue drops the question if the queue is full. It is asked again after the next answer.
-func (b *Background) enqueue(q *query, input ast.Value) {
-	asked := &question{key: keyOf(q, input), query: q, input: input, wantedAt: time.Now()}
+func (b *Background) enqueue(q *query, input ast.Value, askedAt time.Time) {
+	asked := &question{key: keyOf(q, input), query: q, input: input, askedAt: askedAt, wantedAt: time.Now()}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	select {
@@ -182,10 +257,12 @@ func (b *Background) answer(ctx context.Context, asked *question) {
 	if !b.stillWanted(asked) {
 		return
 	}
+	began := time.Now()
 	value, err := asked.query.evaluate(ctx, asked.input)
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.open--
+	asked.took = time.Since(began)
 	asked.input, asked.value, asked.err, asked.answeredAt = nil, value, err, time.Now()
 }
 

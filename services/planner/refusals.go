@@ -8,7 +8,6 @@ import (
 	"net/url"
 	"slices"
 	"sync"
-	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -17,9 +16,6 @@ import (
 	"github.com/noderoll/noderoll/internal/text/prose"
 	"github.com/noderoll/noderoll/internal/wake"
 )
-
-// stalledAfter is how long a write is refused before its rollout says that it needs a person.
-const stalledAfter = 10 * time.Second
 
 // everyRollout stands for a rollout's UID where a write serves them all.
 const everyRollout types.UID = ""
@@ -34,7 +30,7 @@ type refusals struct {
 type refusal struct {
 	rollout types.UID
 	streak  wake.Failures
-	// lasting is the latest error, once the streak has lasted for stalledAfter.
+	// lasting is the latest error, once the streak has lasted for lifecycle.StalledAfter.
 	lasting error
 }
 
@@ -58,7 +54,7 @@ func (r *refusals) note(write string, rollout types.UID, err error) error {
 	}
 	refused := r.byWrite[write]
 	refused.streak.Add()
-	if refused.streak.Lasted() >= stalledAfter {
+	if refused.streak.Lasted() >= lifecycle.StalledAfter {
 		refused.lasting = err
 	}
 	return err

@@ -19,7 +19,7 @@ import (
 func TestOnlyALastingRefusalStalls(t *testing.T) {
 	refused, away := errors.New("refused"), &url.Error{Err: errors.New("no route")}
 	for name, test := range map[string]struct {
-		// results come stalledAfter apart.
+		// results come lifecycle.StalledAfter apart.
 		results []error
 		stalled bool
 	}{
@@ -33,7 +33,7 @@ func TestOnlyALastingRefusalStalls(t *testing.T) {
 			var r refusals
 			for _, result := range test.results {
 				_ = r.note("write", "roll", result)
-				time.Sleep(stalledAfter)
+				time.Sleep(lifecycle.StalledAfter)
 			}
 			expect(t, name, test.stalled, stallOf(r.stalls(), newRollout()) != nil)
 			expect(t, name+", another rollout", false, stallOf(r.stalls(), newRollout(func(r *api.NodeRollout) { r.UID = "other" })) != nil)
@@ -60,5 +60,15 @@ func TestAStartIsCalledOffByWhatCameAfterTheDecision(t *testing.T) {
 		e.index.Put(meanwhile[0], false)
 		must(t, e.startNodes(t.Context(), ledger.Slots{}, []start{planned}))
 		expect(t, name, api.PhasePending, storedUpgrade(t, e).Status.Phase)
+	}
+}
+
+func TestAStopIsSaidWhileAWriteIsRefused(t *testing.T) {
+	for phase, want := range map[api.Phase]string{api.PhaseQueued: lifecycle.ReasonStopped, api.PhaseDraining: lifecycle.ReasonPersistentError} {
+		plan := planFor(t, newSnapshot(newRollout(), newNode("a"), newUpgrade("a", phase)), func(s *snapshot) {
+			s.stalls, s.only, s.stopped = map[types.UID]error{"roll": errors.New("write: refused")}, "roll", true
+		})
+		update, _ := plan.urgent[0].(updateRollout)
+		expect(t, string(phase), want, update.reason)
 	}
 }

@@ -23,8 +23,11 @@ type Drain struct {
 	// drainStatus is nil in a prediction.
 	drainStatus *api.DrainStatus
 	// move finds room for a pod's replacement on another node, and reports whether there was any.
-	move func(*corev1.Pod) bool
+	move Mover
 }
+
+// Mover sends one pod after another to the open nodes, and reports whether each found one.
+type Mover func(pod *corev1.Pod, open func(*Node) bool) bool
 
 type drainRule struct {
 	*api.DrainRule
@@ -33,7 +36,7 @@ type drainRule struct {
 
 // DrainOf describes the drain of a node from the given version. drainStatus is nil until the drain has begun.
 // move comes from placement.Mover.
-func (s *State) DrainOf(rollout input.Rollout, p *api.Procedure, node *corev1.Node, fromVersion string, drainStatus *api.DrainStatus, now time.Time, move func(*corev1.Pod) bool) *Drain {
+func (s *State) DrainOf(rollout input.Rollout, p *api.Procedure, node *corev1.Node, fromVersion string, drainStatus *api.DrainStatus, now time.Time, move Mover) *Drain {
 	d := &Drain{state: s, drainStatus: drainStatus, move: move, query: input.PodQuery{
 		Now: input.Time(now), Rollout: rollout, Node: input.NodeOf(node),
 		Drain: input.Drain{Mode: string(procedure.Mode(p)), DaemonSets: string(procedure.DaemonSets(p, fromVersion)), LastNode: s.hasNoSubstitute(node)},

@@ -37,15 +37,32 @@ func mustNotRepeat(upgrade *api.NodeUpgrade) bool {
 		}
 		return !slices.Contains(seenAnew, lifecycle.Last(upgrade).Reason)
 	}
-	return lifecycle.Released(upgrade)
+	// With a target, deleting a released node's record is the way to have it upgraded after all.
+	return lifecycle.Released(upgrade) && upgrade.Spec.Procedure.TargetVersion() == ""
 }
 
-// EndedIn reports whether the present Node has ended for good in a rollout, even if its record is gone.
-func (n *Node) EndedIn(rollout types.UID) bool {
+// failedMark follows the short UID of a node that was released, and so must still count as failed.
+const failedMark = "!"
+
+// endedEntry returns what is remembered of a record that must not repeat.
+func endedEntry(upgrade *api.NodeUpgrade) string {
+	if lifecycle.Released(upgrade) || lifecycle.Last(upgrade).Reason == lifecycle.ReasonAlreadyFailed {
+		return shortUID(upgrade.Spec.NodeUID) + failedMark
+	}
+	return shortUID(upgrade.Spec.NodeUID)
+}
+
+// EndedIn reports whether the present Node has completed or was skipped for good in a rollout, even if its record is gone.
+func (n *Node) EndedIn(rollout types.UID) bool { return n.remembered(rollout, "") }
+
+// ReleasedIn reports whether the present Node failed for good in a rollout, even if its record is gone.
+func (n *Node) ReleasedIn(rollout types.UID) bool { return n.remembered(rollout, failedMark) }
+
+func (n *Node) remembered(rollout types.UID, mark string) bool {
 	if n.Object == nil {
 		return false
 	}
-	_, known := slices.BinarySearch(n.ended[rollout], shortUID(n.Object.UID))
+	_, known := slices.BinarySearch(n.ended[rollout], shortUID(n.Object.UID)+mark)
 	return known
 }
 

@@ -20,10 +20,26 @@ func (d *Drain) describeEssential(pod *corev1.Pod, facts *input.Pod) {
 	switch {
 	case facts.Terminating:
 	case d.LastNode() && (vital || facts.Role == input.RoleWebhook):
-		facts.CanMove = d.move(pod)
+		facts.CanMove = d.move(pod, (*Node).Available)
 	case vital && facts.OwnerKind == "ReplicaSet":
-		facts.Stranded = !d.state.hasReadySibling(pod, func(*Node) bool { return true }) && !d.move(pod)
+		facts.Stranded = d.stranded(pod, facts.Role)
 	}
+}
+
+// stranded reports whether a pod has no other node to go to, and no replica on one. A node that is out for its
+// upgrade counts, and so does a replica that is starting. A stranded pod stays and is charged to no budget,
+// so its node would start at the very time when the budget should hold it.
+func (d *Drain) stranded(pod *corev1.Pod, role string) bool {
+	guarded := slices.ContainsFunc(d.state.BudgetsOf(pod), func(budget *Budget) bool { return budget.Object.Status.DesiredHealthy > 0 })
+	if role == input.RoleNoderoll && !guarded {
+		// No node comes back without noderoll, and no budget would stop the eviction of its last pod.
+		return !d.state.hasReadySibling(pod, func(*Node) bool { return true }) && !d.move(pod, (*Node).Available)
+	}
+	upgrading := func(node *Node) bool { return node.Object != nil && !node.Leaving && node.SlotHolder() != nil }
+	hasReplica := d.state.hasSibling(pod, func(sibling *corev1.Pod, node *Node) bool {
+		return !kube.PodFinished(sibling) && (node.Ready || upgrading(node))
+	})
+	return !hasReplica && !d.move(pod, func(node *Node) bool { return node.Available() || upgrading(node) })
 }
 
 // holdsAPIAddress also covers the kube-proxy beside the holder. That may reach the API server through
@@ -59,13 +75,20 @@ func namedLikeAddressHolder(pod *corev1.Pod) bool {
 
 // hasReadySibling reports whether another pod of the same controller is ready on another of the chosen nodes.
 func (s *State) hasReadySibling(pod *corev1.Pod, chosen func(*Node) bool) bool {
+	return s.hasSibling(pod, func(sibling *corev1.Pod, node *Node) bool {
+		return kube.PodReady(sibling) && node.Ready && chosen(node)
+	})
+}
+
+// hasSibling reports whether a pod of the same controller, not on the same node, counts.
+func (s *State) hasSibling(pod *corev1.Pod, counts func(*corev1.Pod, *Node) bool) bool {
 	controller := kube.Controller(pod).UID
 	if controller == "" {
 		return false
 	}
 	for other := range s.PodsIn(pod.Namespace) {
-		if object := other.Object; kube.Controller(object).UID == controller && object.Spec.NodeName != pod.Spec.NodeName && kube.PodReady(object) {
-			if node := s.Node(object.Spec.NodeName); node.Ready && chosen(node) {
+		if object := other.Object; kube.Controller(object).UID == controller && object.Spec.NodeName != pod.Spec.NodeName {
+			if counts(object, s.Node(object.Spec.NodeName)) {
 				return true
 			}
 		}

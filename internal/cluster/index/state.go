@@ -236,7 +236,7 @@ func sameButForHeartbeat(a, b *corev1.Node) bool {
 
 func (s *State) putUpgrade(upgrade *api.NodeUpgrade, gone bool) (matters bool) {
 	if mustNotRepeat(upgrade) && !s.deleted.has(upgrade.Spec.RolloutUID) {
-		s.ended.add(upgrade.Spec.RolloutUID, shortUID(upgrade.Spec.NodeUID))
+		s.ended.add(upgrade.Spec.RolloutUID, endedEntry(upgrade))
 	}
 	s.edit(upgrade.Spec.NodeName, func(node *Node) {
 		i := slices.IndexFunc(node.Upgrades, func(known *api.NodeUpgrade) bool { return known.UID == upgrade.UID })

@@ -142,7 +142,7 @@ type Pod struct {
 	// True when another node would take its replacement although drain.lastNode is true.
 	// Only noderoll.pod is told, and only of the roles noderoll, dns and webhook.
 	CanMove bool `json:"canMove"`
-	// True when no other node would take its replacement, or has a ready pod of its ReplicaSet.
+	// True when no other node would take its replacement, or has a pod of its ReplicaSet, even after its own upgrade.
 	// Only noderoll.pod is told, and only of the roles noderoll and dns.
 	Stranded bool `json:"stranded"`
 	// Its emptyDir volumes, whose data an eviction deletes.

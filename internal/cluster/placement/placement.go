@@ -53,10 +53,10 @@ func (m *Model) Move(pod *corev1.Pod, open func(*index.Node) bool) (pinned strin
 	return ""
 }
 
-// Mover returns a function that sends one pod after another to the available nodes, and reports whether each found one.
-func Mover(state *index.State) func(*corev1.Pod) bool {
+// Mover returns an index.Mover with a model of its own.
+func Mover(state *index.State) index.Mover {
 	model := New(state)
-	return func(pod *corev1.Pod) bool { return model.Move(pod, (*index.Node).Available) == "" }
+	return func(pod *corev1.Pod, open func(*index.Node) bool) bool { return model.Move(pod, open) == "" }
 }
 
 // Moved reports whether Move has already predicted where a pod goes.

@@ -1,5 +1,10 @@
 package lifecycle
 
+import "time"
+
+// StalledAfter is how long an error lasts before its record gets ReasonPersistentError.
+const StalledAfter = 10 * time.Second
+
 // Reasons that more than one package reads or writes. They are part of the public contract.
 const (
 	ReasonAborted       = "Aborted"
@@ -20,6 +25,8 @@ const (
 	ReasonRejected      = "Rejected"
 	ReasonNotDrained    = "NotDrained"
 
+	// ReasonAlreadyFailed is a Skipped record in place of a released one that was deleted. It counts as failed.
+	ReasonAlreadyFailed = "AlreadyFailed"
 	// ReasonError is a request that has failed and is being repeated.
 	ReasonError = "Error"
 	// ReasonPersistentError is an error that has lasted, and so needs a person.

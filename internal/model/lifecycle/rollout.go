@@ -26,7 +26,7 @@ func Tally(counts *api.NodeCounts, upgrade *api.NodeUpgrade) {
 		counts.InFlight++
 	case upgrade.Status.Phase == api.PhaseCompleted:
 		counts.Completed++
-	case upgrade.Status.Phase == api.PhaseFailed:
+	case upgrade.Status.Phase == api.PhaseFailed, Last(upgrade).Reason == ReasonAlreadyFailed:
 		counts.Failed++
 	default:
 		counts.Skipped++

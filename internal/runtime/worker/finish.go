@@ -15,9 +15,6 @@ import (
 	"github.com/noderoll/noderoll/schemas"
 )
 
-// stalledAfter is how long a phase may meet errors before its record asks for a person.
-const stalledAfter = time.Minute
-
 // finishPhase enters the handler until a move is on record. A handler keeps to its own timeouts through errors;
 // this is for the errors that no timeout covers.
 func finishPhase[T lifecycle.Record](ctx context.Context, task *task[T], handler Handler[T]) (lifecycle.Move, error) {
@@ -110,7 +107,7 @@ func recoverFrom[T lifecycle.Record](ctx context.Context, task *task[T], cause e
 		return err
 	}
 	reason := lifecycle.ReasonError
-	if streak.Lasted() > stalledAfter {
+	if streak.Lasted() > lifecycle.StalledAfter {
 		reason = lifecycle.ReasonPersistentError
 	}
 	err := task.Say(ctx, reason, fmt.Sprintf("The %s keeps trying, and goes on when this error has ended: %v", task.term.Service, cause))

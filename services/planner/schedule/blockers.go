@@ -177,10 +177,16 @@ func (o *Outcome) Explain(moving bool) *api.Blocker {
 	}
 	var names []string
 	var first *Candidate
+	// The nodes below one that waits for policy have not been evaluated, and are not about to move.
+	awaitsPolicy := false
 	for _, candidate := range o.Waiting {
+		if len(candidate.Blockers) == 0 && awaitsPolicy {
+			continue
+		}
 		if len(candidate.Blockers) == 0 {
 			return nil
 		}
+		awaitsPolicy = awaitsPolicy || candidate.Blockers[0].Reason == reasonPolicySlow
 		names = append(names, candidate.Node.Name)
 		if first == nil || waitsItsTurn(first.Blockers[0]) && !waitsItsTurn(candidate.Blockers[0]) {
 			first = candidate

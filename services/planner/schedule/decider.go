@@ -42,6 +42,12 @@ type decider struct {
 	// model is made on first use.
 	model       *placement.Model
 	evaluations int
+	// outsiders is filled on first use of each budget.
+	outsiders map[*index.Budget]outsiders
+	// policyWaits are those of the last decision.
+	policyWaits map[denialKey]policyWait
+	// overdue is the one node for whose answers this decision waits. It is zero if there is none.
+	overdue denialKey
 }
 
 // slotHolder says in which rollout a node holds its slot. rollout is nil when that is no longer active.
@@ -72,6 +78,8 @@ type activeRollout struct {
 	needsRerank bool
 	// awaitsPolicy is set once policy has yet to answer about a node, so that those ranked below it do not get ahead.
 	awaitsPolicy bool
+	// behindPolicy is what those nodes say, once that has lasted.
+	behindPolicy []api.Blocker
 
 	// These are worked out on first use, and shared by all its waiting nodes.
 	noSlot, workersHeld []api.Blocker
@@ -82,11 +90,13 @@ func newDecider(snapshot Snapshot, rules *policy.Set) *decider {
 	d := &decider{
 		Snapshot: snapshot, rules: rules, decision: Decision{Denials: make(Denials, len(snapshot.Denials))},
 		busy: map[*index.Node]*slotHolder{}, owners: map[*index.Node]*activeRollout{}, closed: map[*index.Budget]string{},
-		reserved: map[string][]input.Reservation{}, pendingEvictions: map[*index.Budget]int32{},
+		reserved: map[string][]input.Reservation{}, pendingEvictions: map[*index.Budget]int32{}, outsiders: map[*index.Budget]outsiders{},
 	}
 	if d.Memo == nil {
 		d.Memo = &Memo{}
 	}
+	d.policyWaits, d.Memo.policyWaits = d.Memo.policyWaits, map[denialKey]policyWait{}
+	d.overdue = mostOverdue(d.policyWaits, d.Now)
 	for _, rollout := range d.Fleet.Rollouts() {
 		if underWay(rollout) {
 			d.rollouts = append(d.rollouts, &activeRollout{

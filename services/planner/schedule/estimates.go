@@ -16,8 +16,15 @@ type budgetEstimate struct {
 	pods, tied int32
 }
 
-// Memo caches each node's budget estimates, so that a decision need not look at every pod. Its zero value is ready.
-type Memo struct{ nodes map[*index.Node]nodeEstimates }
+// Memo caches each node's budget estimates, so that a decision need not look at every pod.
+// It also times the waits that no record does. Its zero value is ready.
+type Memo struct {
+	nodes map[*index.Node]nodeEstimates
+	// standbyClocks is keyed by a node's name.
+	standbyClocks map[string]standbyClock
+	// policyWaits holds the nodes that policy had yet to answer about in the last decision.
+	policyWaits map[denialKey]policyWait
+}
 
 type nodeEstimates struct {
 	revision  [2]int

@@ -75,15 +75,20 @@ func (d *decider) policyBlockers(ctx context.Context, rollout *activeRollout, ca
 	case d.evaluations >= maxEvaluations:
 		d.recheckIn(100 * time.Millisecond)
 		return d.carryOverDenial(rollout, candidate), denied
+	case rollout.awaitsPolicy && denied:
+		return d.carryOverDenial(rollout, candidate), true
 	case rollout.awaitsPolicy:
-		return d.carryOverDenial(rollout, candidate), denied
+		return rollout.behindPolicy, false
 	}
-	deferred := d.rules.Deferred()
-	blockers = d.evaluatePolicy(ctx, rollout, candidate)
-	if d.rules.Deferred() > deferred {
-		// A node that was denied before is likely to be denied again, so it holds no other up.
-		rollout.awaitsPolicy = !denied
-		return d.carryOverDenial(rollout, candidate), denied
+	answers := d.rules.Gather(key == d.overdue, func() { blockers = d.evaluatePolicy(ctx, rollout, candidate) })
+	// An old answer may hold a node, but never start one.
+	if answers.Open || answers.Stale && len(blockers) == 0 {
+		waited := d.notePolicyWait(key, answers)
+		if denied {
+			// A node that was denied before is likely to be denied again, so it holds no other up.
+			return d.carryOverDenial(rollout, candidate), true
+		}
+		return rollout.awaitPolicy(waited), false
 	}
 	if len(blockers) > 0 {
 		d.decision.Denials[key] = denial{blockers: blockers, at: d.Now}

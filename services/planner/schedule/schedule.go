@@ -146,6 +146,8 @@ func (d *decider) consider(ctx context.Context, rollout *activeRollout, candidat
 
 	if candidate.Phase() == api.PhasePending {
 		candidate.Start = &ledger.Slot{Upgrade: candidate.Upgrade.UID, After: int32(len(candidate.Upgrade.Status.History)), Reserves: candidate.reserves}
+		// This node's answers must not grow old while the decision waits for another's.
+		d.overdue = denialKey{}
 		d.occupy(rollout, candidate)
 		return
 	}

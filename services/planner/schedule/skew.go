@@ -8,6 +8,7 @@ import (
 	"github.com/noderoll/noderoll/internal/cluster/index"
 	"github.com/noderoll/noderoll/internal/cluster/kube"
 	"github.com/noderoll/noderoll/internal/model/kubeversion"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
 	"github.com/noderoll/noderoll/internal/text/prose"
 )
 
@@ -45,7 +46,9 @@ func (s Scope) SkipReason(node *index.Node) (reason, message string) {
 	case node.Skipped:
 		return "SkipAnnotation", "The Node is annotated " + api.AnnotationSkip + "."
 	case node.EndedIn(s.rollout):
-		return "AlreadyEnded", "It had completed, or was skipped or released, before its record was deleted. No node goes through a rollout twice."
+		return "AlreadyEnded", "It had completed, or was skipped, before its record was deleted. No node goes through a rollout twice."
+	case node.ReleasedIn(s.rollout):
+		return lifecycle.ReasonAlreadyFailed, "It had failed and was released before its record was deleted, so it still counts as failed. A new rollout tries it again."
 	case !hasTarget:
 		return "", ""
 	case AtTarget(node, target):

@@ -43,7 +43,7 @@ deny contains {"rule": "standby", "message": message} if {
 	message := concat(" ", [
 		sprintf("Budget %s may open only if an operator can switch over at the cordon,", [_name]),
 		sprintf("and %s.", [_not_ready(input.budget.startingStandbys)]),
-		"The node starts when its standbys are ready, or have been starting for five minutes.",
+		"The node starts when its standbys are ready, or after five minutes in which no node in flight moves one.",
 	])
 }
 

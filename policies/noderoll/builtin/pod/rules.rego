@@ -52,12 +52,14 @@ keep contains {"rule": "last-node", "message": message} if {
 keep contains {"rule": "last-node", "message": message} if {
 	input.pod.stranded == true
 	not _told_to_go
+	not _protected
 	message := sprintf("Pod %s stays: the cluster needs it, and no other node would take it.", [_name])
 }
 
 keep contains {"rule": "last-api-address", "message": message} if {
 	input.pod.holdsAPIAddress == true
 	not _told_to_go
+	not _protected
 	message := sprintf("Pod %s stays: the API server's address may depend on it, and no other node holds that.", [_name])
 }
 
@@ -148,6 +150,15 @@ order := input.rules[0].order if {
 _name := concat("/", [input.pod.namespace, input.pod.name])
 
 _told_to_go if input.rules[0].action in {"Evict", "Surge", "DeleteIgnoringBudget"}
+
+# A keep would silence what a user has asked for, and the node would be upgraded under the pod.
+_protected if {
+	some finding in (block | wait)
+	finding.rule in {"drain-rules", "do-not-disrupt"}
+	not _disabled(finding.rule)
+}
+
+_disabled(rule) if rule in data.noderoll.config.disabled
 
 _deleted_by_rule if input.rules[0].action == "DeleteIgnoringBudget"
 
