@@ -108,19 +108,23 @@ const watchCheckPeriod = time.Minute
 // setUpInTime ends the term if setup waits on a watch that fails in two periods running. An informer retries for ever, a
 // forbidden watch too, and the service would sit on the Lease. A large cluster that is only slow gets its time.
 func setUpInTime(setup func() error, watchFailure *lastError, endTerm func()) error {
-	result := make(chan error, 1)
-	go func() { result <- setup() }()
+	var err error
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		err = setup()
+	}()
 	var seen *error
 	for failedBefore := false; ; {
 		select {
-		case err := <-result:
+		case <-done:
 			return err
 		case <-time.After(watchCheckPeriod):
 			// Each failure is stored anew, so one that is still the same was got over.
 			failure := watchFailure.Load()
 			if failure != seen && failedBefore {
 				endTerm()
-				_ = <-result // It only says that the term has ended.
+				<-done
 				return fmt.Errorf("the caches did not fill, because a watch keeps failing: %w", *failure)
 			}
 			failedBefore, seen = failure != seen, failure
