@@ -34,17 +34,18 @@ func TestChartRefusesWrongValues(t *testing.T) {
 		return `--set-json=nats.users=[{"passwordSecret": {"name": "s"}, ` + fields + `}]`
 	}
 	for flag, want := range map[string]string{
-		"--set=image.repository=":                                       "make image",
-		"--set=image.repository=example.com/noderoll:1":                 "image.tag",
-		"--set=services.planer.replicas=1":                              "planer",
-		"--set=nats.replicas=2":                                         "must be one of 1, 3, 5",
-		"--set=jobs.namespace=" + SystemNamespace:                       "must not name the release's namespace",
-		"--set=externalNATS.url=nats://n":                               "exactly one of passwordsSecret and credentialsSecret",
-		"--set=externalNATS.caSecret=ca":                                "need externalNATS.url",
-		"--set=policies.freeze=text":                                    "rego",
-		user(`"name": "a", "commands": ["node.destroy"]`):               "node.approve",
-		user(`"name": "a"`):                                             "may do nothing",
-		user(`"name": "noderoll-planner", "commands": ["node.unhold"]`): "the services' own",
+		"--set=image.repository=":                                                         "make image",
+		"--set=image.repository=example.com/noderoll:1":                                   "image.tag",
+		"--set=services.planer.replicas=1":                                                "planer",
+		"--set=nats.replicas=2":                                                           "must be one of 1, 3, 5",
+		"--set=jobs.namespace=" + SystemNamespace:                                         "must not name the release's namespace",
+		"--set=externalNATS.url=nats://n":                                                 "exactly one of passwordsSecret and credentialsSecret",
+		"--set=externalNATS.caSecret=ca":                                                  "need externalNATS.url",
+		"--set=policies.freeze=text":                                                      "rego",
+		user(`"name": "a", "commands": ["node.destroy"]`):                                 "node.approve",
+		`--set-json=networkPolicy.clients=[{"namespaceSelector": {"matchLabels": null}}]`: "networkPolicy.clients has a key with no value",
+		user(`"name": "a"`):                                                               "may do nothing",
+		user(`"name": "noderoll-planner", "commands": ["node.unhold"]`):                   "the services' own",
 	} {
 		if _, err := helm(t, "template", chartDir, someImage, flag); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: want a failure that says %q, got %v", flag, want, err)

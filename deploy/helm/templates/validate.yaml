@@ -36,3 +36,9 @@
 {{- if and .Values.events.tlsSecret (not .Values.events.enabled) }}
   {{- fail "events.tlsSecret needs events.enabled" }}
 {{- end }}
+
+{{- range $list := list "clients" "scrapers" "egress" "actionEgress" }}
+  {{- if contains `":null` (get $.Values.networkPolicy $list | toJson) }}
+    {{- fail (printf "networkPolicy.%s has a key with no value, which Kubernetes would read as everyone or every port: give it one, or write {} or []" $list) }}
+  {{- end }}
+{{- end }}

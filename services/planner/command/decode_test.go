@@ -57,6 +57,15 @@ func TestWhatIsWrongIsRejectedWithItsReason(t *testing.T) {
 	}
 }
 
+func TestAStartWhoseNodesNameNoneIsRejected(t *testing.T) {
+	for nodes, rejected := range map[string]bool{``: false, `,"nodes":["n"]`: false, `,"nodes":[]`: true, `,"nodes":null`: true} {
+		_, err := startData(command{name: schemas.CommandStart, data: []byte(`{"template":"t"` + nodes + `}`)})
+		if (err != nil) != rejected || rejected && !strings.Contains(err.Error(), "data.nodes is empty") {
+			t.Errorf("%q: got %v", nodes, err)
+		}
+	}
+}
+
 func FuzzDecode(f *testing.F) {
 	f.Add("", "", []byte(hold))
 	f.Add("1.0", "%zz", []byte(`{"node":"n"}`))

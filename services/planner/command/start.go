@@ -2,6 +2,7 @@ package command
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"slices"
 
@@ -21,7 +22,7 @@ const maxUnfinished = 32
 
 // start makes a rollout whose name comes from the command, so that it can be made only once.
 func (e *executor) start(ctx context.Context, cmd command) (outcome, error) {
-	data, err := dataOf[schemas.StartCommand](cmd)
+	data, err := startData(cmd)
 	if err != nil {
 		return outcome{}, err
 	}
@@ -59,6 +60,24 @@ func (e *executor) start(ctx context.Context, cmd command) (outcome, error) {
 	return done, client.IgnoreAlreadyExists(e.api.Create(ctx, rollout))
 }
 
+// startData refuses nodes that name none. A sender whose search found nothing writes [], or in many languages null.
+func startData(cmd command) (schemas.StartCommand, error) {
+	data, err := dataOf[schemas.StartCommand](cmd)
+	if err != nil {
+		return data, err
+	}
+	var written struct {
+		Nodes json.RawMessage `json:"nodes"`
+	}
+	if err := json.Unmarshal(cmd.data, &written); err != nil {
+		return data, err
+	}
+	if written.Nodes != nil && len(data.Nodes) == 0 {
+		return data, reject(malformed, "data.nodes is empty; leave it out to upgrade every node of the template")
+	}
+	return data, nil
+}
+
 // applyOverrides applies the only two things that a caller may choose: the version and the nodes.
 func applyOverrides(spec *api.NodeRolloutSpec, data schemas.StartCommand) error {
 	if data.Version != "" {
@@ -73,9 +92,6 @@ func applyOverrides(spec *api.NodeRolloutSpec, data schemas.StartCommand) error 
 	}
 	if data.Nodes == nil {
 		return nil
-	}
-	if len(data.Nodes) == 0 {
-		return reject(malformed, "data.nodes is empty; leave it out to upgrade every node of the template")
 	}
 	for _, name := range data.Nodes {
 		if len(spec.NodeNames) > 0 && !slices.Contains(spec.NodeNames, name) {
