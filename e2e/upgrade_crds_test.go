@@ -53,14 +53,10 @@ func TestUpgradeOfTheCRDsThatRunInstalled(t *testing.T) {
 	h.useCheckout()
 	restricted := "--kubeconfig=" + h.kubeconfigThatOnlyReadsCRDs()
 
-	t.Log("an older release's CRD")
-	// A field that no guarantee checker reads, because their watch is pruned by this schema too.
-	editAsRun(func(fields map[string]apiextensionsv1.JSONSchemaProps) {
-		delete(fields["drain"].Properties, "startedAt")
-	})
+	t.Log("the first release's CRD")
 	runLeavesTheCRD(restricted).Expect(0, upgradesCRD, "1 completed", "have an administrator run")
 	h.Run(rollout, "--again").Expect(0)
-	if drain := h.NodeUpgrades()["n"].Status.Drain; drain == nil || drain.StartedAt.IsZero() {
+	if drain := h.NodeUpgrades()["n"].Status.Drain; drain == nil || drain.SpecHash == "" {
 		t.Error("a status field that the older CRD lacked was dropped")
 	}
 	ours, err := kube.CRDs()
