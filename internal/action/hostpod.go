@@ -1,18 +1,17 @@
 package action
 
 import (
+	"cmp"
 	"embed"
 	"encoding/json"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-
-	"cmp"
-	"strconv"
-	"time"
 )
 
 //go:embed scripts

@@ -8,7 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/util/duration"
-
 	"k8s.io/utils/ptr"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"

@@ -9,10 +9,9 @@ import (
 	"sync"
 	"time"
 
+	"go.opentelemetry.io/otel/trace"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"go.opentelemetry.io/otel/trace"
 
 	"github.com/noderoll/noderoll/internal/cluster/index"
 	"github.com/noderoll/noderoll/internal/cluster/kube"

@@ -2,7 +2,6 @@ package upgrader
 
 import (
 	"context"
-
 	"fmt"
 	"time"
 

@@ -1,14 +1,13 @@
 package worker
 
 import (
+	"errors"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-
-	"errors"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/action"
