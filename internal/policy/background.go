@@ -127,7 +127,7 @@ func NewBackground(answered func()) *Background {
 }
 
 // Quick returns a copy of the set for one decision, on which it spends a bounded time. A question that does not
-// fit in that is denied for now, counted by Deferred, and handed to Run. The copy is not for concurrent use.
+// fit in that is denied for now, reported by Gather, and handed to Run. The copy is not for concurrent use.
 func (b *Background) Quick(set *Set) *Set {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -147,14 +147,6 @@ func (b *Background) Quick(set *Set) *Set {
 	quick := set.with(func(q *query) { q.turn = turn })
 	quick.turn = turn
 	return quick
-}
-
-// Deferred counts the questions that a quick set has left unanswered. It is 0 for any other.
-func (s *Set) Deferred() int {
-	if s.turn == nil {
-		return 0
-	}
-	return s.turn.deferred
 }
 
 func (t *turn) evaluate(ctx context.Context, q *query, input ast.Value) (any, error) {

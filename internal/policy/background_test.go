@@ -21,8 +21,10 @@ func TestASlowQuestionIsAnsweredLaterAndOnlyForTheSameFacts(t *testing.T) {
 	go background.Run(ctx)
 	ask := func(set *policy.Set, node, now string) (findings []policy.Finding, deferred bool) {
 		quick := background.Quick(set)
-		findings = quick.Node(ctx, input.NodeQuery{Now: now, Node: input.Node{Name: node, Ready: true}})
-		return findings, quick.Deferred() > 0
+		answers := quick.Gather(false, func() {
+			findings = quick.Node(ctx, input.NodeQuery{Now: now, Node: input.Node{Name: node, Ready: true}})
+		})
+		return findings, answers.Open
 	}
 
 	if findings, deferred := ask(set, "a", "one"); !deferred || len(findings) == 0 {
