@@ -59,7 +59,7 @@ func (r *Runner) followHost(ctx context.Context, t *try) (result, error) {
 		return result{}, err
 	}
 	t.mayHaveRun = t.mayHaveRun || pod.mayHaveRun
-	if verdict := jobVerdict(job); verdict != nil {
+	if verdict := kube.JobVerdict(job); verdict != nil {
 		return hostResult(t, verdict, pod), nil
 	}
 	ended := result{outcome: failed, message: t.timedOutWaiting(pod.waiting), output: r.logs(ctx, pod.pod)}

@@ -14,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/cluster/kube"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
 	"github.com/noderoll/noderoll/internal/model/procedure"
 	"github.com/noderoll/noderoll/internal/wake"
@@ -102,7 +103,7 @@ func (k jobKind) run(ctx context.Context, t *try) (result, error) {
 		return result{}, err
 	}
 	ended := jobResult(t, job, report, cmp.Or(k.logs(ctx, report.pod), report.terminationMessage))
-	if jobVerdict(job) == nil {
+	if kube.JobVerdict(job) == nil {
 		_, err = k.cancelJob(ctx, t, job)
 	}
 	return ended, err
@@ -111,7 +112,7 @@ func (k jobKind) run(ctx context.Context, t *try) (result, error) {
 // jobResult says how a try ends, given its Job as followJob left it.
 func jobResult(t *try, job *batchv1.Job, report podReport, output string) result {
 	ended := result{outcome: failed, output: output}
-	switch verdict := jobVerdict(job); {
+	switch verdict := kube.JobVerdict(job); {
 	case verdict == nil && t.timeLeft() <= 0:
 		ended.message = t.timedOutWaiting(report.waiting)
 	case verdict == nil && wake.Closed(t.task.Stop()):

@@ -93,7 +93,7 @@ func (r *Runner) followJob(ctx context.Context, t *try) (*batchv1.Job, error) {
 			job, err = ReadJob(ctx, r.API, t.status.Job)
 		}
 		// A host action's pod only follows its unit, so to resume that Job again runs nothing twice.
-		if err != nil || job == nil || jobVerdict(job) != nil || outOfTime || suspendedByOthers(job) && !t.onHost() {
+		if err != nil || job == nil || kube.JobVerdict(job) != nil || outOfTime || suspendedByOthers(job) && !t.onHost() {
 			return job, err
 		}
 		if stopping || time.Since(inspected) >= t.inspectEvery() {

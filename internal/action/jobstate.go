@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/cluster/kube"
 )
 
 // ReadJob returns the very Job that was recorded, or nil when it is gone.
@@ -19,16 +20,6 @@ func ReadJob(ctx context.Context, reader client.Reader, ref *api.JobReference) (
 		return nil, client.IgnoreNotFound(err)
 	}
 	return job, nil
-}
-
-// jobVerdict returns the condition that ended the Job, or nil while it runs.
-func jobVerdict(job *batchv1.Job) *batchv1.JobCondition {
-	for i, condition := range job.Status.Conditions {
-		if condition.Status == corev1.ConditionTrue && (condition.Type == batchv1.JobComplete || condition.Type == batchv1.JobFailed) {
-			return &job.Status.Conditions[i]
-		}
-	}
-	return nil
 }
 
 // watchesHost reports whether a Job is a host or reboot action's. No other has a pod that may start many times.
@@ -51,7 +42,7 @@ func StillRunning(status api.ActionStatus, job *batchv1.Job) bool {
 	if !status.MayBeRunning || job == nil {
 		return status.MayBeRunning
 	}
-	verdict := jobVerdict(job)
+	verdict := kube.JobVerdict(job)
 	if verdict == nil {
 		neverResumed := suspended(job) && !suspendedByOthers(job)
 		return !neverResumed
@@ -61,4 +52,4 @@ func StillRunning(status api.ActionStatus, job *batchv1.Job) bool {
 }
 
 // Unwatched reports whether a Job can tell no more of its try, because it is gone or has ended.
-func Unwatched(job *batchv1.Job) bool { return job == nil || jobVerdict(job) != nil }
+func Unwatched(job *batchv1.Job) bool { return job == nil || kube.JobVerdict(job) != nil }

@@ -70,7 +70,7 @@ func (r *Runner) sweepJob(ctx context.Context, record lifecycle.Record, job *bat
 
 // worthKeeping reports whether a Job has the full log of a failure, or follows a script that may still be running.
 func worthKeeping(record lifecycle.Record, job *batchv1.Job) bool {
-	if verdict := jobVerdict(job); verdict != nil && verdict.Type == batchv1.JobFailed {
+	if kube.JobFailed(job) {
 		return true
 	}
 	return watchesHost(job) && !suspended(job) && slices.ContainsFunc(record.GetProgress().Actions, func(status api.ActionStatus) bool {

@@ -145,7 +145,7 @@ func (r *Runner) probeOnce(ctx context.Context, t *try, path string) (exists boo
 		return false, fmt.Errorf("its pod took more than %s to start", prose.Duration(startLimit))
 	case report.State == stateWrongHost:
 		return false, refusal{errors.New(withLastLine(wrongHost, output))}
-	case jobVerdict(ended) == nil:
+	case kube.JobVerdict(ended) == nil:
 		return false, refusal{fmt.Errorf("no pod ran on it within %s. %s", prose.Duration(t.timeout()), pod.waiting)}
 	default:
 		return false, refusal{errors.New(withLastLine(fmt.Sprintf("a pod of image %s, which needs sh and chroot, could not run the host's /bin/sh (%s)",

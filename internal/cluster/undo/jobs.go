@@ -64,16 +64,12 @@ func jobsIn(ctx context.Context, reader client.Reader, namespace string) ([]*bat
 	if err := reader.List(ctx, &list, client.InNamespace(namespace), client.HasLabels{api.LabelOwner}); err != nil {
 		return nil, fmt.Errorf("list Jobs: %w", err)
 	}
-	return slices.DeleteFunc(kube.Pointers(list.Items), func(job *batchv1.Job) bool { return hasCondition(job, batchv1.JobFailed) }), nil
+	return slices.DeleteFunc(kube.Pointers(list.Items), kube.JobFailed), nil
 }
 
 // CouldRun reports whether a Job runs, or could still start. A suspended one could: anyone may resume it.
 func CouldRun(job *batchv1.Job) bool {
-	return !hasCondition(job, batchv1.JobComplete) && !hasCondition(job, batchv1.JobFailed)
-}
-
-func hasCondition(job *batchv1.Job, kind batchv1.JobConditionType) bool {
-	return slices.ContainsFunc(job.Status.Conditions, func(c batchv1.JobCondition) bool { return c.Type == kind && c.Status == corev1.ConditionTrue })
+	return kube.JobVerdict(job) == nil
 }
 
 // Job deletes a Job and then its pods. Left to the garbage collector, a waiting pod could still start after the uncordon.
