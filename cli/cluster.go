@@ -71,6 +71,10 @@ func (c *cluster) rollout(ctx context.Context, name string) (*api.NodeRollout, e
 			matches = append(matches, rollout)
 		}
 	}
+	// A check that happens to be running must not make `abort` ask for a name.
+	if upgrading := slices.DeleteFunc(slices.Clone(matches), func(rollout *api.NodeRollout) bool { return rollout.Spec.CheckOnly }); len(upgrading) > 0 {
+		matches = upgrading
+	}
 	switch {
 	case len(matches) == 1:
 		return matches[0], nil

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"strings"
+
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -15,8 +17,9 @@ func addFileFlags(command *cobra.Command, path *string, settings *service.Settin
 	var all pflag.FlagSet
 	settings.AddFlags(&all)
 	all.VisitAll(func(flag *pflag.Flag) {
-		// --namespace is already a global flag of the CLI, and only `run` uses --host-image.
-		if flag.Name != "namespace" && (flag.Name != "host-image" || command.Name() == "run") {
+		// --namespace is already a global flag of the CLI, and only the commands that start host pods have the flags for those.
+		startsPods := command.Name() == "run" || command.Name() == "check"
+		if flag.Name != "namespace" && (startsPods || !strings.HasPrefix(flag.Name, "host-")) {
 			command.Flags().AddFlag(flag)
 		}
 	})

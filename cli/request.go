@@ -5,15 +5,21 @@ import (
 	"fmt"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/cluster/kube"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
+	"github.com/noderoll/noderoll/internal/model/procedure"
 	"github.com/noderoll/noderoll/internal/text/prose"
 )
 
 // passage is one node's record in one rollout. rollout is nil when that was deleted.
 type passage struct {
-	upgrade *api.NodeUpgrade
-	rollout *api.NodeRollout
+	upgrade      *api.NodeUpgrade
+	rollout      *api.NodeRollout
+	controlPlane bool
 }
 
 // passagesOf returns a node's records, oldest first, or only that in the named rollout.
@@ -26,9 +32,12 @@ func (c *cluster) passagesOf(ctx context.Context, node, rolloutName string) ([]p
 	if err != nil {
 		return nil, err
 	}
+	// If the Node cannot be read, the planner is left to judge what depends on it.
+	var object corev1.Node
+	controlPlane := c.Get(ctx, client.ObjectKey{Name: node}, &object) == nil && kube.ControlPlane(&object)
 	passages := make([]passage, len(upgrades))
 	for i, upgrade := range upgrades {
-		passages[i].upgrade = upgrade
+		passages[i] = passage{upgrade: upgrade, controlPlane: controlPlane}
 		if at := slices.IndexFunc(rollouts, func(r *api.NodeRollout) bool { return r.UID == upgrade.Spec.RolloutUID }); at >= 0 {
 			passages[i].rollout = rollouts[at]
 		}
@@ -42,6 +51,12 @@ func (p passage) givenUp() bool { return p.rollout == nil || lifecycle.Aborting(
 func (p passage) unfit(request api.Request) string {
 	unfit := lifecycle.Unfit(p.upgrade, request.Type)
 	switch node := p.upgrade.Spec.NodeName; {
+	case request.Type == api.RequestRollBack && unfit == "":
+		spec := &p.upgrade.Spec.Procedure
+		if p.rollout != nil {
+			spec = &p.rollout.Spec.Procedure
+		}
+		return procedure.WhyNoRollback(spec, p.controlPlane)
 	case request.Type != api.RequestRelease || !lifecycle.CanGiveUp(p.upgrade):
 		return unfit
 	case !p.givenUp():
@@ -52,7 +67,7 @@ func (p passage) unfit(request api.Request) string {
 	return ""
 }
 
-// chooseForRequest returns the one record of a node that a retry or a release is meant for.
+// chooseForRequest returns the one record of a node that a request is meant for.
 func chooseForRequest(passages []passage, request api.Request) (*api.NodeUpgrade, error) {
 	node := passages[0].upgrade.Spec.NodeName
 	fit := keep(passages, func(p passage) bool { return p.unfit(request) == "" })

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
 	"slices"
 	"time"
@@ -12,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/cluster/steer"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
 	"github.com/noderoll/noderoll/internal/text/prose"
 	"github.com/noderoll/noderoll/internal/wake"
@@ -42,6 +42,18 @@ its step, hook or wait is cut short. A script that has begun on the host may run
 	})
 }
 
+func (a *app) rollbackCommand() *cobra.Command {
+	return a.requestCommand(api.RequestRollBack, "do not wait for a timed-out host action to end", &cobra.Command{
+		Use:   "rollback NODE",
+		Short: "Undo the upgrade of a failed node, and put it back in service",
+		Long: `Roll back a node that failed after its host changed, with the rollout's spec as it is
+now. The node is drained if need be, gets its old kubelet back under upgrade.kubeadm, and
+runs upgrade.rollback. Once it is healthy at its old version it is uncordoned, and ends
+Failed with the reason RolledBack. A control plane is never taken back to an older version.`,
+		Example: `  noderoll rollback worker-3 --reason "the GPU driver does not load"`,
+	})
+}
+
 func (a *app) requestCommand(kind api.RequestType, forceUsage string, command *cobra.Command) *cobra.Command {
 	var reason, rollout string
 	var force bool
@@ -55,7 +67,7 @@ func (a *app) requestCommand(kind api.RequestType, forceUsage string, command *c
 		if err != nil {
 			return err
 		}
-		requested, err := c.request(ctx, args[0], rollout, api.Request{ID: rand.Text(), Type: kind, Force: force, Message: c.signed(ctx, reason)})
+		requested, err := c.request(ctx, args[0], rollout, api.Request{Type: kind, Force: force, Message: c.signed(ctx, reason)})
 		if err != nil {
 			return err
 		}
@@ -79,9 +91,8 @@ func (c *cluster) request(ctx context.Context, node, rollout string, request api
 		if err != nil {
 			return err
 		}
-		requested = upgrade.DeepCopy()
-		requested.Spec.Request = &request
-		return c.Patch(ctx, requested, client.MergeFromWithOptions(upgrade, client.MergeFromWithOptimisticLock{}))
+		requested, err = steer.Ask(ctx, c, upgrade, request)
+		return err
 	})
 	return requested, err
 }
@@ -98,7 +109,8 @@ func (a *app) awaitRequestHandled(ctx context.Context, c *cluster, requested *ap
 		var now api.NodeUpgrade
 		switch err := c.Get(ctx, client.ObjectKeyFromObject(requested), &now); {
 		case notFoundOrNoCRD(err):
-			a.print(node + " is released, and its record is gone with its rollout.")
+			done := map[bool]string{true: "is released", false: "has ended"}[requested.Spec.Request.Type == api.RequestRelease]
+			a.print(node + " " + done + ", and its record is gone with its rollout.")
 			return nil
 		case err == nil:
 			if answer, err := answerTo(requested.Spec.Request, &now); answer != "" || err != nil {

@@ -28,6 +28,8 @@ type run struct {
 	timeout             time.Duration
 	yes, again, verbose bool
 	settings            service.Settings
+	// report, if set, takes the result in place of the summary.
+	report func(*progress.Board)
 
 	file    *manifest.File
 	rules   []policy.Source
@@ -61,7 +63,8 @@ The services run inside this process, unless the cluster has its own: then the
 file is applied and followed. If another run has them, this one waits its turn.
 
 The first Ctrl-C starts nothing new, backs out untouched nodes and lets the
-others finish. So does losing the terminal or the output. The same command resumes.
+others finish. So does losing the terminal or the output. The same command resumes,
+and checks again the nodes that have failed their rehearsal.
 
 Exit codes: 0 when every node is Completed or Skipped; 2 on invalid input, with
 nothing changed; otherwise 1.`,
@@ -69,7 +72,12 @@ nothing changed; otherwise 1.`,
   noderoll run -f rollout.yaml --policy ./rules --timeout 2h --yes
   noderoll run -f os-patch.yaml --again`,
 		Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error { return r.run(command.Context()) },
+		RunE: func(command *cobra.Command, _ []string) error {
+			if err := r.readInput(); err != nil {
+				return err
+			}
+			return r.run(command.Context())
+		},
 	}
 	flags := command.Flags()
 	addFileFlags(command, &r.path, &r.settings)
@@ -82,9 +90,6 @@ nothing changed; otherwise 1.`,
 }
 
 func (r *run) run(ctx context.Context) error {
-	if err := r.readInput(); err != nil {
-		return err
-	}
 	r.ending = newEnding(ctx)
 	defer r.handleSignals()()
 	r.spillOutput(r.lose)

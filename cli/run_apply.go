@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -17,6 +18,8 @@ import (
 	"github.com/noderoll/noderoll/internal/action"
 	"github.com/noderoll/noderoll/internal/cluster/fence"
 	"github.com/noderoll/noderoll/internal/cluster/kube"
+	"github.com/noderoll/noderoll/internal/cluster/steer"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
 	"github.com/noderoll/noderoll/internal/model/procedure"
 	"github.com/noderoll/noderoll/internal/runtime/service"
 	"github.com/noderoll/noderoll/internal/text/prose"
@@ -24,6 +27,7 @@ import (
 	"github.com/noderoll/noderoll/services/drainer"
 	"github.com/noderoll/noderoll/services/hookrunner"
 	"github.com/noderoll/noderoll/services/planner"
+	"github.com/noderoll/noderoll/services/planner/schedule"
 	"github.com/noderoll/noderoll/services/upgrader"
 )
 
@@ -99,7 +103,29 @@ func (r *run) prepare(ctx context.Context) (*api.NodeRollout, error) {
 	case r.replaces():
 		return nil, r.deleteExisting(ctx)
 	}
-	return r.update(ctx)
+	rollout, err := r.update(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return rollout, r.retryFailedChecks(ctx)
+}
+
+// retryFailedChecks has the nodes that failed their rehearsal checked again. That changes nothing on them, so it needs no one's leave.
+func (r *run) retryFailedChecks(ctx context.Context) error {
+	if !schedule.Active(r.existing) {
+		return nil
+	}
+	for _, upgrade := range r.existingUpgrades {
+		if upgrade.Status.Phase != api.PhaseFailed || upgrade.Status.Reason != lifecycle.ReasonCheckFailed || hasOpenRequest(upgrade) {
+			continue
+		}
+		_, err := steer.Ask(ctx, r.cluster, upgrade, api.Request{Type: api.RequestRetry, Message: "`noderoll run` checks it again."})
+		// A record that has changed or gone meanwhile is someone else's to decide on.
+		if client.IgnoreNotFound(err) != nil && !apierrors.IsConflict(err) {
+			return fmt.Errorf("have %s checked again: %w", upgrade.Spec.NodeName, err)
+		}
+	}
+	return nil
 }
 
 // install creates what the services need in the cluster.
@@ -110,7 +136,7 @@ func (r *run) install(ctx context.Context) error {
 	if err := r.ensureNamespaces(ctx); err != nil {
 		return err
 	}
-	if r.file.Rollout.Spec.Drain.DaemonSets == api.DaemonSetsEvictAll {
+	if r.file.Rollout.Spec.Drain.DaemonSets == api.DaemonSetsEvictAll && !r.file.Rollout.Spec.CheckOnly {
 		return fence.Install(ctx, r.cluster, r.settings.Namespace)
 	}
 	return nil

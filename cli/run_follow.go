@@ -243,6 +243,8 @@ func (f *follower) nextStepAdvice() string {
 	switch rollout := f.board.Rollout; {
 	case f.board.Succeeded() || rollout.DeletionTimestamp != nil:
 		return ""
+	case rollout.Status.Phase == api.PhaseHalted && f.board.OnlyChecksFailed():
+		return "Once that is mended, the same command checks those nodes again and goes on."
 	case rollout.Status.Phase == api.PhaseHalted:
 		return "After `noderoll retry NODE` or `noderoll release NODE`, the same command goes on."
 	case lifecycle.Ended(rollout):
@@ -256,6 +258,13 @@ func (f *follower) printSummary(advice string) error {
 	if f.screen.live == nil {
 		f.redraw()
 		f.print("")
+	}
+	if f.report != nil {
+		if !lifecycle.Ended(f.board.Rollout) {
+			f.print("The check did not reach its end. " + f.board.Rollout.Status.Message)
+		}
+		f.report(f.board)
+		return nil
 	}
 	f.print(f.board.Summary()...)
 	if f.board.Succeeded() {

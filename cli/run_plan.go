@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -83,6 +84,9 @@ func (r *run) refuseImmutableChanges() error {
 	}
 	if !slices.Equal(slices.Sorted(slices.Values(was.NodeNames)), slices.Sorted(slices.Values(now.NodeNames))) {
 		refuse("nodeNames", prose.List(was.NodeNames))
+	}
+	if was.CheckOnly != now.CheckOnly {
+		refuse("checkOnly", strconv.FormatBool(was.CheckOnly))
 	}
 	if kubeversion.Canonical(was.TargetVersion()) != now.TargetVersion() {
 		refuse("target", was.TargetVersion())
@@ -200,7 +204,7 @@ func (r *run) findHolder(ctx context.Context) (err error) {
 	if r.holders.Live == "" || r.holders.Run && r.existing == nil {
 		return nil
 	}
-	if local := procedure.FirstLocal(&r.file.Rollout.Spec.Procedure); local != nil {
+	if local := procedure.FirstLocal(&r.file.Rollout.Spec); local != nil {
 		message := fmt.Sprintf("runs on this machine, but %s holds the Leases and runs the services; use a job or http action, or wait until it has gone", r.holders.Live)
 		return manifest.Problems{r.file.Problem(local, message)}
 	}
@@ -243,6 +247,9 @@ func planRows(spec *api.NodeRolloutSpec, nodes []*corev1.Node) [][]string {
 		target = fmt.Sprintf("%s; %s there already", spec.TargetVersion(), prose.Count(atTarget, "node"))
 	}
 	pace := fmt.Sprintf("%s at a time; halts at %s", prose.Count(procedure.Window(&spec.Strategy, len(nodes)), "node"), prose.Count(int(spec.Strategy.MaxFailed)+1, "failed node"))
+	if spec.CheckOnly {
+		pace = "none; nodes are only staged and rehearsed"
+	}
 	if spec.Paused {
 		pace += "; paused, so no node starts"
 	}
@@ -255,7 +262,7 @@ func planRows(spec *api.NodeRolloutSpec, nodes []*corev1.Node) [][]string {
 			}
 			actions = append(actions, action.Name)
 		}
-		if len(actions) > 0 {
+		if len(actions) > 0 && (!spec.CheckOnly || point == api.PointStage) {
 			rows = append(rows, []string{string(point) + ":", strings.Join(actions, ", ")})
 		}
 	}

@@ -54,6 +54,8 @@ channels:
         $ref: '#/components/messages/node-hold'
       node-reject:
         $ref: '#/components/messages/node-reject'
+      node-rollback:
+        $ref: '#/components/messages/node-rollback'
       node-unhold:
         $ref: '#/components/messages/node-unhold'
       rollout-abort:
@@ -260,6 +262,37 @@ channels:
     messages:
       node-reverted:
         $ref: '#/components/messages/node-reverted'
+    parameters:
+      node:
+        $ref: '#/components/parameters/node'
+      rollout:
+        $ref: '#/components/parameters/rollout'
+    servers:
+    - $ref: '#/servers/nats'
+  node-rollback:
+    address: noderoll.commands.node.rollback
+    messages:
+      node-rollback:
+        $ref: '#/components/messages/node-rollback'
+    servers:
+    - $ref: '#/servers/nats'
+  node-rolledback:
+    address: noderoll.events.node.rolledback.{rollout}.{node}
+    messages:
+      node-rolledback:
+        $ref: '#/components/messages/node-rolledback'
+    parameters:
+      node:
+        $ref: '#/components/parameters/node'
+      rollout:
+        $ref: '#/components/parameters/rollout'
+    servers:
+    - $ref: '#/servers/nats'
+  node-rollingback:
+    address: noderoll.events.node.rollingback.{rollout}.{node}
+    messages:
+      node-rollingback:
+        $ref: '#/components/messages/node-rollingback'
     parameters:
       node:
         $ref: '#/components/parameters/node'
@@ -616,6 +649,24 @@ components:
         schema:
           $ref: ./events/node.reverted.json
         schemaFormat: application/schema+json;version=draft-07
+    node-rollback:
+      name: io.noderoll.node.rollback.v1
+      payload:
+        schema:
+          $ref: ./commands/node.rollback.json
+        schemaFormat: application/schema+json;version=draft-07
+    node-rolledback:
+      name: io.noderoll.node.rolledback.v1
+      payload:
+        schema:
+          $ref: ./events/node.rolledback.json
+        schemaFormat: application/schema+json;version=draft-07
+    node-rollingback:
+      name: io.noderoll.node.rollingback.v1
+      payload:
+        schema:
+          $ref: ./events/node.rollingback.json
+        schemaFormat: application/schema+json;version=draft-07
     node-selected:
       name: io.noderoll.node.selected.v1
       payload:
@@ -773,6 +824,7 @@ operations:
     - $ref: '#/channels/endpoint/messages/node-approve'
     - $ref: '#/channels/endpoint/messages/node-reject'
     - $ref: '#/channels/endpoint/messages/action-complete'
+    - $ref: '#/channels/endpoint/messages/node-rollback'
     reply:
       channel:
         $ref: '#/channels/endpoint'
@@ -803,6 +855,14 @@ operations:
       the command's source and id.
     messages:
     - $ref: '#/channels/node-reject/messages/node-reject'
+  receive-node-rollback:
+    action: receive
+    channel:
+      $ref: '#/channels/node-rollback'
+    description: Answered by command.accepted or command.rejected, whose data repeats
+      the command's source and id.
+    messages:
+    - $ref: '#/channels/node-rollback/messages/node-rollback'
   receive-node-unhold:
     action: receive
     channel:
@@ -954,6 +1014,18 @@ operations:
       $ref: '#/channels/node-reverted'
     messages:
     - $ref: '#/channels/node-reverted/messages/node-reverted'
+  send-node-rolledback:
+    action: send
+    channel:
+      $ref: '#/channels/node-rolledback'
+    messages:
+    - $ref: '#/channels/node-rolledback/messages/node-rolledback'
+  send-node-rollingback:
+    action: send
+    channel:
+      $ref: '#/channels/node-rollingback'
+    messages:
+    - $ref: '#/channels/node-rollingback/messages/node-rollingback'
   send-node-selected:
     action: send
     channel:

@@ -17,13 +17,15 @@ const (
 	// These two have ApprovalCommand as their data.
 	CommandApprove Command = "node.approve"
 	CommandReject  Command = "node.reject"
+	// CommandRollback has RollbackCommand as its data.
+	CommandRollback Command = "node.rollback"
 	// CommandComplete has CompleteCommand as its data.
 	CommandComplete Command = "action.complete"
 )
 
 // Commands returns every command.
 func Commands() []Command {
-	return []Command{CommandStart, CommandPause, CommandResume, CommandAbort, CommandHold, CommandUnhold, CommandApprove, CommandReject, CommandComplete}
+	return []Command{CommandStart, CommandPause, CommandResume, CommandAbort, CommandHold, CommandUnhold, CommandApprove, CommandReject, CommandComplete, CommandRollback}
 }
 
 // Type returns the CloudEvents type, such as io.noderoll.rollout.start.v1.
@@ -68,6 +70,16 @@ type HoldCommand struct {
 
 // ApprovalCommand lets a node start, or has it skipped, in a rollout with approval: PerNode.
 type ApprovalCommand struct {
+	// The rollout's name.
+	Rollout string `json:"rollout"`
+	// The node's name.
+	Node string `json:"node"`
+	// Why, for the record.
+	Reason string `json:"reason,omitempty"`
+}
+
+// RollbackCommand undoes the upgrade of a node that failed after its host changed.
+type RollbackCommand struct {
 	// The rollout's name.
 	Rollout string `json:"rollout"`
 	// The node's name.

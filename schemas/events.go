@@ -27,6 +27,9 @@ const (
 	NodeRetried    Event = "node.retried"
 	NodeReleasing  Event = "node.releasing"
 	NodeReleased   Event = "node.released"
+
+	NodeRollingBack Event = "node.rollingback"
+	NodeRolledBack  Event = "node.rolledback"
 )
 
 // Events of a whole rollout. Their data is RolloutData.

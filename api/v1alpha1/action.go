@@ -163,6 +163,7 @@ const (
 	PointStage        Point = "stage"
 	PointPreDrain     Point = "preDrain"
 	PointSteps        Point = "steps"
+	PointRollback     Point = "rollback"
 	PointPostUpgrade  Point = "postUpgrade"
 	PointPostUncordon Point = "postUncordon"
 	PointOnBackout    Point = "onBackout"

@@ -12,10 +12,29 @@ type HostAction struct {
 	// More environment variables.
 	// +optional
 	Env map[string]string `json:"env,omitempty"`
+	// Environment variables whose values come from Secrets in the jobs namespace. They are masked in the output.
+	// +optional
+	// +kubebuilder:validation:MaxProperties=32
+	Secrets map[string]SecretKey `json:"secrets,omitempty"`
+	// Secrets and ConfigMaps of the jobs namespace. Each key is the file $NODEROLL_FILES/NAME/KEY while the script runs.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=16
+	Files []HostFiles `json:"files,omitempty"`
 	// If the machine goes down before the script has ended, run it again at boot, up to five
 	// times, with no help from the kubelet. The script must be safe to run twice.
 	// +optional
 	ResumeAtBoot bool `json:"resumeAtBoot,omitempty"`
+}
+
+// HostFiles names one Secret or one ConfigMap.
+type HostFiles struct {
+	// A Secret's name. Its lines are masked in the output.
+	// +optional
+	Secret string `json:"secret,omitempty"`
+	// A ConfigMap's name.
+	// +optional
+	ConfigMap string `json:"configMap,omitempty"`
 }
 
 // RebootAction reboots the node once, and waits until it is Ready with a new boot ID.
@@ -59,6 +78,19 @@ type Kubeadm struct {
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=32
 	Args []string `json:"args,omitempty"`
+	// More arguments for `kubeadm upgrade apply` alone, such as --allow-release-candidate-upgrades.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=32
+	ApplyArgs []string `json:"applyArgs,omitempty"`
+	// More arguments for `kubeadm upgrade node` alone.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=32
+	NodeArgs []string `json:"nodeArgs,omitempty"`
+	// Environment variables for the downloads and for kubeadm, such as https_proxy and no_proxy.
+	// +optional
+	Env map[string]string `json:"env,omitempty"`
 	// Do not pull the control plane's images during staging, because the nodes already have them.
 	// +optional
 	SkipImagePull bool `json:"skipImagePull,omitempty"`

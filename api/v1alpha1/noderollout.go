@@ -24,6 +24,7 @@ type NodeRollout struct {
 	// +kubebuilder:validation:XValidation:rule="self.nodeSelector == oldSelf.nodeSelector",message="nodeSelector is immutable; make a new rollout"
 	// +kubebuilder:validation:XValidation:rule="has(self.target) == has(oldSelf.target) && (!has(self.target) || self.target == oldSelf.target)",message="target is immutable; make a new rollout"
 	// +kubebuilder:validation:XValidation:rule="has(self.nodeNames) == has(oldSelf.nodeNames) && (!has(self.nodeNames) || self.nodeNames == oldSelf.nodeNames)",message="nodeNames is immutable; make a new rollout"
+	// +kubebuilder:validation:XValidation:rule="(has(self.checkOnly) && self.checkOnly) == (has(oldSelf.checkOnly) && oldSelf.checkOnly)",message="checkOnly is immutable; make a new rollout"
 	Spec NodeRolloutSpec `json:"spec"`
 	// +optional
 	Status NodeRolloutStatus `json:"status,omitzero"`
@@ -52,6 +53,9 @@ type NodeRolloutSpec struct {
 	// Stops nodes from starting. Nodes in flight finish.
 	// +optional
 	Paused bool `json:"paused,omitempty"`
+	// Stages and rehearses every node, and ends. No node takes a slot, and no hook runs.
+	// +optional
+	CheckOnly bool `json:"checkOnly,omitempty"`
 	// How many nodes go at once, and in what order.
 	// +optional
 	Strategy Strategy `json:"strategy,omitzero"`

@@ -55,6 +55,9 @@ type NodeUpgradeSpec struct {
 	// The rollout's strategy.soak, as it was when the node got its slot.
 	// +optional
 	Soak Duration `json:"soak,omitempty"`
+	// The rollout's checkOnly: the node ends after staging.
+	// +optional
+	CheckOnly bool `json:"checkOnly,omitempty"`
 	// Asks the owner of the current phase for something.
 	// +optional
 	Request *Request `json:"request,omitempty"`
@@ -83,7 +86,7 @@ type Request struct {
 
 // RequestType is what a Request asks for.
 //
-// +kubebuilder:validation:Enum=BackOut;Retry;Release
+// +kubebuilder:validation:Enum=BackOut;Retry;Release;RollBack
 type RequestType string
 
 // The values of RequestType.
@@ -94,6 +97,8 @@ const (
 	RequestRetry RequestType = "Retry"
 	// RequestRelease gives up on a failed node and frees its slot.
 	RequestRelease RequestType = "Release"
+	// RequestRollBack undoes the upgrade of a node that failed after its host changed.
+	RequestRollBack RequestType = "RollBack"
 )
 
 // NodeUpgradeStatus is the record of one node's passage.
@@ -104,8 +109,12 @@ type NodeUpgradeStatus struct {
 	// +optional
 	// +listType=atomic
 	Blockers []Blocker `json:"blockers,omitempty"`
-	// Set just before the first step. Until then trouble backs the node out;
-	// from then on it leaves the node Failed, cordoned and holding its slot.
+	// What the latest rehearsal found.
+	// +optional
+	// +listType=atomic
+	Findings []Finding `json:"findings,omitempty"`
+	// Set just before the first step. Until then trouble backs the node out; from then on it
+	// leaves the node Failed, cordoned and holding its slot. Only a confirmed rollback clears it.
 	// +optional
 	HostChanged bool `json:"hostChanged,omitempty"`
 	// What noderoll has changed and not yet undone.
@@ -120,6 +129,9 @@ type NodeUpgradeStatus struct {
 	// Why the latest attempt was given up.
 	// +optional
 	Backout *Backout `json:"backout,omitempty"`
+	// Set from the start of a rollback until the node's next attempt.
+	// +optional
+	Rollback *Rollback `json:"rollback,omitempty"`
 	// The id of the last request that was answered.
 	// +optional
 	HandledRequest string `json:"handledRequest,omitempty"`
@@ -155,6 +167,12 @@ type Backout struct {
 	// +optional
 	// +listType=atomic
 	Blockers []Blocker `json:"blockers,omitempty"`
+}
+
+// Rollback holds the failure that a rollback answers.
+type Rollback struct {
+	Reason  string `json:"reason"`
+	Message string `json:"message"`
 }
 
 // GetProgress returns the part of the status that both kinds share.

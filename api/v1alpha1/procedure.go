@@ -69,8 +69,30 @@ type Upgrade struct {
 	// Run on the drained node.
 	// +optional
 	Steps Actions `json:"steps,omitempty"`
+	// What follows when a node fails after its host has changed: Stay (the default) leaves it cordoned, and RollBack undoes the upgrade.
+	// +optional
+	OnFailure NodeFailurePolicy `json:"onFailure,omitempty"`
+	// Undo the steps, on the drained node. With kubeadm they run after the old kubelet is back.
+	// +optional
+	Rollback Actions `json:"rollback,omitempty"`
+	// Checks of the rehearsal that only warn, where they would fail a node.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=16
+	IgnoreChecks []Check `json:"ignoreChecks,omitempty"`
 	// How long the Node gets to show the upgrade after the last step, and then again
 	// to be Ready with its DaemonSet pods. Default 5m; 0 is no limit.
 	// +optional
 	ConfirmTimeout Duration `json:"confirmTimeout,omitempty"`
 }
+
+// NodeFailurePolicy says what follows when a node fails after its host has changed.
+//
+// +kubebuilder:validation:Enum=Stay;RollBack
+type NodeFailurePolicy string
+
+// The values of NodeFailurePolicy.
+const (
+	OnFailureStay     NodeFailurePolicy = "Stay"
+	OnFailureRollBack NodeFailurePolicy = "RollBack"
+)

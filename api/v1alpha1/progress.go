@@ -17,6 +17,7 @@ const (
 	PhaseChecking     Phase = "Checking"
 	PhaseUncordoning  Phase = "Uncordoning"
 	PhaseSettling     Phase = "Settling"
+	PhaseRollingBack  Phase = "RollingBack"
 	PhaseReverting    Phase = "Reverting"
 	PhaseCompensating Phase = "Compensating"
 	PhaseReleasing    Phase = "Releasing"

@@ -44,7 +44,12 @@ jobs:
   # Existing namespaces that a job action may also name.
   allowedNamespaces: []
   # For host and reboot actions. Any image with sh and chroot will do.
-  hostImage: busybox:1.37
+  hostImage: docker.io/library/busybox:1.37
+  # Names of Secrets in the jobs namespace.
+  hostImagePullSecrets: []
+  hostPriorityClassName: ""
+  # Requests and limits of those pods. The script itself runs outside them.
+  hostResources: {}
 
 # Rego, by file name, such as freeze.rego.
 policies: {}

@@ -26,6 +26,10 @@ func (k hostKind) prepare(ctx context.Context, t *try) error {
 	if err != nil {
 		return err
 	}
+	env["NODEROLL_JOB"], env["NODEROLL_DEADLINE"] = t.jobName(t.id()), ""
+	if t.timeout() > 0 {
+		env["NODEROLL_DEADLINE"] = strconv.FormatInt(t.status.StartedAt.Add(t.timeout()).Unix(), 10)
+	}
 	starts := 1
 	if t.action.Host.ResumeAtBoot {
 		starts = startsAtBoot
@@ -37,7 +41,7 @@ func (k hostKind) prepare(ctx context.Context, t *try) error {
 	return k.startJob(ctx, t, k.hostJob(t, node, t.id(), "launch.sh", t.expiry(), map[string]string{
 		"NODEROLL_SCRIPT":  strings.ReplaceAll(t.action.Host.Script, "\r\n", "\n"),
 		"NODEROLL_EXPORTS": exports(env),
-		"NODEROLL_UNIT":    script("unit.sh"),
+		"NODEROLL_UNIT":    script("mask.sh") + script("unit.sh"),
 		"NODEROLL_STARTS":  strconv.Itoa(starts),
 	}))
 }
@@ -62,7 +66,7 @@ func (r *Runner) followHost(ctx context.Context, t *try) (result, error) {
 	if verdict := kube.JobVerdict(job); verdict != nil {
 		return hostResult(t, verdict, pod), nil
 	}
-	ended := result{outcome: failed, message: t.timedOutWaiting(pod.waiting), output: r.logs(ctx, pod.pod)}
+	ended := result{outcome: failed, message: t.timedOutWaiting(r.whyWaiting(ctx, t, job, pod)), output: r.logs(ctx, pod.pod)}
 	if !t.mayHaveRun {
 		ended = r.abandonJob(ctx, t, ended)
 		if !ended.mayBeRunning {
@@ -86,6 +90,8 @@ func hostResult(t *try, verdict *batchv1.JobCondition, pod podReport) result {
 		ended.outcome, ended.message = interrupted, "the machine went down, or its unit was killed, before it ended"
 	case report.State == stateRefused:
 		ended.message = withLastLine("systemd refused", output)
+	case report.State == stateUnwritable:
+		ended.message = withLastLine("it was not started, because the host cannot keep its files; make room, or make the disk writable", output)
 	case report.State == stateNoSystemd:
 		ended.message = noSystemd
 	case report.State == stateWrongHost:
@@ -132,7 +138,7 @@ func (k rebootKind) run(ctx context.Context, t *try) (result, error) {
 	ended, err := k.followHost(ctx, t)
 	if err != nil || ended.outcome != succeeded {
 		if ended.mayBeRunning && ended.outcome == failed && t.mayHaveRun {
-			ended.message = "the node did not come back: " + ended.message
+			ended.message = k.afterReboot(ctx, t) + ended.message
 		}
 		return ended, err
 	}
@@ -159,4 +165,12 @@ func (k rebootKind) run(ctx context.Context, t *try) (result, error) {
 			return result{outcome: stopped}, nil
 		}
 	}
+}
+
+// afterReboot leads the failure of a reboot whose pod never reported.
+func (k rebootKind) afterReboot(ctx context.Context, t *try) string {
+	if node, err := kube.NodeOf(ctx, k.API, t.node()); err == nil && node.Status.NodeInfo.BootID != t.status.BootID {
+		return "the node came back, but cannot run pods: "
+	}
+	return "the node did not come back: "
 }

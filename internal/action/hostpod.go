@@ -14,6 +14,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
+// HostPod is what an installation chooses about the pods that reach into a host.
+type HostPod struct {
+	Image         string
+	PullSecrets   []string
+	PriorityClass string
+	Resources     corev1.ResourceRequirements
+}
+
 //go:embed scripts
 var scripts embed.FS
 
@@ -40,7 +48,7 @@ const (
 	tokenDir      = "/noderoll"
 	tokenAudience = "noderoll-host-check"
 	enterHost     = `read -r NODEROLL_TOKEN <` + tokenDir + `/token; export NODEROLL_TOKEN; PATH="$PATH:/usr/sbin:/sbin"; ` +
-		`exec chroot /proc/1/root /bin/sh -c "$NODEROLL_ENTRY" 3>/dev/termination-log`
+		`exec chroot /proc/1/root /bin/sh -c "$NODEROLL_ENTRY" 3>/dev/termination-log 4</`
 )
 
 // hostJob returns a Job that runs one of the scripts in the host's root. Of its image it needs only sh and
@@ -56,15 +64,21 @@ func (r *Runner) hostJob(t *try, node *corev1.Node, id, scriptName string, expir
 	token := corev1.VolumeProjection{ServiceAccountToken: &corev1.ServiceAccountTokenProjection{Audience: tokenAudience, Path: "token"}}
 	pod := corev1.PodSpec{
 		Volumes: []corev1.Volume{{Name: "token", VolumeSource: corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{Sources: []corev1.VolumeProjection{token}}}}},
-		HostPID: true, HostNetwork: true, DNSPolicy: corev1.DNSDefault,
+		HostPID: true, HostNetwork: true, DNSPolicy: corev1.DNSDefault, PriorityClassName: r.HostPod.PriorityClass,
 		AutomountServiceAccountToken: new(false), EnableServiceLinks: new(false), TerminationGracePeriodSeconds: new(int64(1)),
 		Containers: []corev1.Container{{
-			Name: "host", Image: r.HostImage, ImagePullPolicy: corev1.PullIfNotPresent, Env: literalEnv(env),
+			Name: "host", Image: r.HostPod.Image, ImagePullPolicy: corev1.PullIfNotPresent, Env: literalEnv(env), Resources: r.HostPod.Resources,
 			Command:                  []string{"/bin/sh", "-c", enterHost},
 			VolumeMounts:             []corev1.VolumeMount{{Name: "token", MountPath: tokenDir, ReadOnly: true}},
 			SecurityContext:          &corev1.SecurityContext{Privileged: new(true), RunAsUser: new(int64(0))},
 			TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
 		}},
+	}
+	for _, name := range r.HostPod.PullSecrets {
+		pod.ImagePullSecrets = append(pod.ImagePullSecrets, corev1.LocalObjectReference{Name: name})
+	}
+	if t.action.Host != nil {
+		mountInputs(&pod, t.action.Host)
 	}
 	pinTo(&pod, t.node().Spec.NodeName)
 	job := newJob(t, r.JobsNamespace, id, corev1.PodTemplateSpec{Spec: pod})
@@ -90,6 +104,7 @@ const (
 	stateAbsent      = "absent"
 	stateExpired     = "expired"
 	stateWrongHost   = "wrong-host"
+	stateUnwritable  = "unwritable"
 )
 
 const (

@@ -102,6 +102,9 @@ func (k jobKind) run(ctx context.Context, t *try) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
+	if kube.JobVerdict(job) == nil {
+		report.waiting = k.whyWaiting(ctx, t, job, report)
+	}
 	ended := jobResult(t, job, report, cmp.Or(k.logs(ctx, report.pod), report.terminationMessage))
 	if kube.JobVerdict(job) == nil {
 		_, err = k.cancelJob(ctx, t, job)

@@ -42,10 +42,7 @@ const (
 // resumed, so one that is missing later is known to have been deleted and never runs twice.
 func newJob(t *try, namespace, id string, template corev1.PodTemplateSpec) *batchv1.Job {
 	record := t.task.Current()
-	job := &batchv1.Job{ObjectMeta: metav1.ObjectMeta{
-		Namespace: namespace,
-		Name:      strings.TrimRight(t.action.Name[:min(len(t.action.Name), 32)], "-") + "-" + id,
-	}}
+	job := &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: t.jobName(id)}}
 	// A foreground deletion kills whatever a record owns, finalizer or not. So while a node holds its slot,
 	// and its finalizer keeps the record, a Job has no owner until sweepJobs gives it one.
 	if upgrade := t.node(); upgrade == nil || !lifecycle.HoldsSlot(upgrade) {
@@ -61,6 +58,10 @@ func newJob(t *try, namespace, id string, template corev1.PodTemplateSpec) *batc
 	template.Spec.RestartPolicy = corev1.RestartPolicyNever
 	job.Spec = batchv1.JobSpec{Suspend: new(true), BackoffLimit: new(int32(0)), Template: template}
 	return job
+}
+
+func (t *try) jobName(id string) string {
+	return strings.ToLower(strings.TrimRight(t.action.Name[:min(len(t.action.Name), 32)], "-")) + "-" + id
 }
 
 // startJob creates a Job, and notes it in the try's status. It is safe to repeat.
@@ -121,7 +122,7 @@ func (r *Runner) followJob(ctx context.Context, t *try) (*batchv1.Job, error) {
 }
 
 func (t *try) inspectEvery() time.Duration {
-	if t.point == api.PointSteps && !t.underWay {
+	if lifecycle.NeedsDrainedNode(t.point) && !t.underWay {
 		return recheckDrainedEvery
 	}
 	return inspectEvery
@@ -134,7 +135,7 @@ func (r *Runner) checkOn(ctx context.Context, t *try, job *batchv1.Job) error {
 		return err
 	}
 	t.mayHaveRun, t.underWay = t.mayHaveRun || report.mayHaveRun, t.underWay || report.underWay
-	if !t.underWay && t.point == api.PointSteps {
+	if !t.underWay && lifecycle.NeedsDrainedNode(t.point) {
 		err = t.unlessJustStarted(r.requireDrained(ctx, t), report)
 	} else if t.needsNode() {
 		// The Job names its node, so it would run on a new Node of the same name.
@@ -146,7 +147,7 @@ func (r *Runner) checkOn(ctx context.Context, t *try, job *batchv1.Job) error {
 	// The Job must not go unwatched for as long as its record cannot be written.
 	saying, cancel := context.WithTimeout(ctx, 2*t.inspectEvery())
 	defer cancel()
-	if err := t.waitsFor(saying, report.waiting); EndsPhase(ctx, err) {
+	if err := t.waitsFor(saying, r.whyWaiting(saying, t, job, report)); EndsPhase(ctx, err) {
 		return cmp.Or(err, ctx.Err())
 	}
 	return nil

@@ -25,7 +25,9 @@ type podReport struct {
 	// failure says how it failed.
 	failure string
 	// cutOff is set when the pod is gone, or was ended from outside.
-	cutOff             bool
+	cutOff bool
+	// turnedAway is set when the kubelet did not admit the pod, as on a full node.
+	turnedAway         bool
 	terminationMessage string
 }
 
@@ -73,6 +75,9 @@ func isUnfinished(pod *corev1.Pod) bool { return !kube.PodFinished(pod) }
 
 func reportOn(pod *corev1.Pod) podReport {
 	report := podReport{pod: pod, cutOff: pod.DeletionTimestamp != nil, failure: strings.TrimSpace(pod.Status.Reason + " " + pod.Status.Message)}
+	if pod.Status.Phase == corev1.PodFailed && !started(pod) && pod.Status.Reason != "" {
+		report.turnedAway, report.waiting = true, "The kubelet did not admit its pod: "+report.failure
+	}
 	for _, condition := range pod.Status.Conditions {
 		switch {
 		case condition.Type == corev1.DisruptionTarget && condition.Status == corev1.ConditionTrue:

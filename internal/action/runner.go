@@ -59,7 +59,7 @@ type Config struct {
 	// JobsNamespace is where actions run, and JobNamespaces all those that a job action may name.
 	JobsNamespace string
 	JobNamespaces []string
-	HostImage     string
+	HostPod       HostPod
 }
 
 // Runner runs actions for as long as its service holds the Lease.
@@ -229,7 +229,7 @@ func (r *Runner) prepare(ctx context.Context, t *try, how kind) error {
 
 // requireDrained is called just before anything that could start a step. It reads the API server, never a cache.
 func (r *Runner) requireDrained(ctx context.Context, t *try) error {
-	if t.point != api.PointSteps || time.Since(t.drainedAt) < recheckDrainedEvery {
+	if !lifecycle.NeedsDrainedNode(t.point) || time.Since(t.drainedAt) < recheckDrainedEvery {
 		return nil
 	}
 	asked := time.Now()
@@ -263,10 +263,14 @@ func (r *Runner) kindOf(ctx context.Context, t *try) (kind, error) {
 }
 
 func describe(point api.Point, name string) string {
-	switch point {
-	case api.PointSteps:
+	switch {
+	case name == procedure.RehearsalAction:
+		return name
+	case point == api.PointSteps:
 		return "Step " + name
-	case api.PointStage:
+	case point == api.PointRollback:
+		return "Rollback action " + name
+	case point == api.PointStage:
 		return "Staging action " + name
 	}
 	return fmt.Sprintf("The %s hook %s", point, name)

@@ -28,7 +28,11 @@ func (r *Runner) Applies(ctx context.Context, task Task, when *api.When) (whyNot
 }
 
 // CheckHost returns a sentence that says why the task's node cannot run host actions, or "" if it can.
+// It waits for as long as the node is full.
 func (r *Runner) CheckHost(ctx context.Context, task Task) (failure string, err error) {
+	if err := r.awaitRoom(ctx, task); err != nil {
+		return "", err
+	}
 	_, err = r.probe(ctx, task, "")
 	return asFailure("The node cannot run host actions: ", err)
 }
@@ -146,9 +150,11 @@ func (r *Runner) probeOnce(ctx context.Context, t *try, path string) (exists boo
 	case report.State == stateWrongHost:
 		return false, refusal{errors.New(withLastLine(wrongHost, output))}
 	case kube.JobVerdict(ended) == nil:
-		return false, refusal{fmt.Errorf("no pod ran on it within %s. %s", prose.Duration(t.timeout()), pod.waiting)}
+		return false, refusal{fmt.Errorf("no pod ran on it within %s. %s", prose.Duration(t.timeout()), r.whyWaiting(ctx, t, ended, pod))}
+	case pod.turnedAway:
+		return false, errors.New(pod.waiting)
 	default:
 		return false, refusal{errors.New(withLastLine(fmt.Sprintf("a pod of image %s, which needs sh and chroot, could not run the host's /bin/sh (%s)",
-			r.HostImage, cmp.Or(pod.failure, "no result")), output))}
+			r.HostPod.Image, cmp.Or(pod.failure, "no result")), output))}
 	}
 }

@@ -21,7 +21,7 @@ func (d *drainer) uncordon(ctx context.Context, task worker.NodeTask) (lifecycle
 	return lifecycle.Move{Event: schemas.NodeUncordoned}, d.undo(ctx, task)
 }
 
-// revert gives back a node whose host is unchanged.
+// revert gives back a node whose host is unchanged, or was rolled back.
 func (d *drainer) revert(ctx context.Context, task worker.NodeTask) (lifecycle.Move, error) {
 	return lifecycle.Move{Event: schemas.NodeReverted}, d.undo(ctx, task)
 }

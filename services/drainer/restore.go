@@ -24,7 +24,7 @@ import (
 	"github.com/noderoll/noderoll/schemas"
 )
 
-// restore lifts the fence, and waits until an upgraded node is fit to be checked: Ready, with the agents that it had.
+// restore lifts the fence, and waits until a node that was upgraded or rolled back is healthy: Ready, with the agents that it had.
 func (d *drainer) restore(ctx context.Context, task worker.NodeTask) (lifecycle.Move, error) {
 	changed := wake.NewSignal()
 	defer d.changed.Subscribe(task.Record().Spec.NodeName, changed)()
@@ -49,7 +49,8 @@ func (d *drainer) restore(ctx context.Context, task worker.NodeTask) (lifecycle.
 		}
 		if timeout > 0 && time.Since(started) >= timeout {
 			reason, summary := lifecycle.Summarize(blockers)
-			return lifecycle.Fail(task.Record(), reason, fmt.Sprintf("It had not recovered %s after its upgrade. %s", prose.Duration(timeout), summary)), nil
+			after := map[bool]string{false: "upgrade", true: "rollback"}[lifecycle.RollingBack(task.Record())]
+			return lifecycle.Fail(task.Record(), reason, fmt.Sprintf("It had not recovered %s after its %s. %s", prose.Duration(timeout), after, summary)), nil
 		}
 		err = task.Update(ctx, func(upgrade *api.NodeUpgrade) error {
 			lifecycle.Block(upgrade, blockers)

@@ -8,6 +8,7 @@ import (
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/action"
+	"github.com/noderoll/noderoll/internal/action/preset"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
 	"github.com/noderoll/noderoll/internal/model/procedure"
 	"github.com/noderoll/noderoll/internal/runtime/service"
@@ -28,7 +29,7 @@ func New(local *action.Local) service.Definition {
 		h := hookrunner{actions: actions}
 		return worker.Register(ctx, term, worker.Phases{
 			Node: map[api.Phase]worker.Handler[*api.NodeUpgrade]{
-				api.PhasePreparing:    h.hooks(api.PointPreDrain, schemas.NodePrepared),
+				api.PhasePreparing:    h.prepare,
 				api.PhaseChecking:     h.hooks(api.PointPostUpgrade, schemas.NodeChecked),
 				api.PhaseSettling:     h.settle,
 				api.PhaseCompensating: h.compensate,
@@ -50,6 +51,16 @@ func (h hookrunner) hooks(point api.Point, passed schemas.Event) worker.Handler[
 		}
 		return lifecycle.Move{Event: passed}, err
 	}
+}
+
+// prepare rehearses the node again, since it may have been staged days ago, and then runs the preDrain hooks.
+func (h hookrunner) prepare(ctx context.Context, task worker.NodeTask) (lifecycle.Move, error) {
+	if !lifecycle.RollingBack(task.Record()) {
+		if fails, err := preset.Rehearse(ctx, h.actions, task, api.PointPreDrain); fails.Event != "" || err != nil {
+			return fails, err
+		}
+	}
+	return h.hooks(api.PointPreDrain, schemas.NodePrepared)(ctx, task)
 }
 
 // settle runs the postUncordon hooks, and then keeps the slot for the soak.

@@ -67,8 +67,8 @@ func (w requestBackOut) execute(ctx context.Context, e *executor) error {
 }
 
 func (w grantRequest) execute(ctx context.Context, e *executor) error {
-	upgrade, request := w.upgrade, w.upgrade.Spec.Request
-	blockers, err := e.revokeActions(ctx, upgrade, request.Force || w.nodeGone)
+	upgrade, request := w.upgrade, w.request
+	blockers, err := e.revokeActions(ctx, upgrade, request != nil && request.Force || w.nodeGone)
 	if len(blockers) > 0 && !slices.Equal(upgrade.Status.Blockers, blockers) {
 		err = setStatus(ctx, e, upgrade, func(next *api.NodeUpgrade) { next.Status.Blockers = blockers })
 	}
@@ -92,7 +92,9 @@ func (w grantRequest) execute(ctx context.Context, e *executor) error {
 		}
 	}
 	return advance(ctx, e, upgrade, w.move, func(next *api.NodeUpgrade) {
-		next.Status.HandledRequest, next.Status.RequestRefusal = request.ID, ""
+		if request != nil {
+			next.Status.HandledRequest, next.Status.RequestRefusal = request.ID, ""
+		}
 		if w.move.Event == schemas.NodeRetried {
 			resetForRetry(next, w.redoSteps)
 		}
@@ -157,7 +159,7 @@ func (e *executor) create(ctx context.Context, rollout *api.NodeRollout, node *c
 		},
 		Spec: api.NodeUpgradeSpec{
 			Rollout: rollout.Name, RolloutUID: rollout.UID, NodeName: node.Name, NodeUID: node.UID,
-			FromVersion: node.Status.NodeInfo.KubeletVersion, Procedure: *rollout.Spec.Procedure.DeepCopy(),
+			FromVersion: node.Status.NodeInfo.KubeletVersion, Procedure: *rollout.Spec.Procedure.DeepCopy(), CheckOnly: rollout.Spec.CheckOnly,
 		},
 	}
 	err := e.api.Create(ctx, upgrade)

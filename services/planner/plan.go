@@ -145,10 +145,10 @@ func (s *snapshot) holds() map[types.UID][]api.Blocker {
 		}
 		if problem := s.specProblems[rollout.UID]; problem != nil {
 			hold(problem.Reason, problem.Message)
-		} else if schedule.Active(rollout) && s.manages(rollout) {
+		} else if schedule.Active(rollout) && s.manages(rollout) && !rollout.Spec.CheckOnly {
 			holds[rollout.UID] = append(holds[rollout.UID], s.gateHolds(rollout.Spec.Strategy.Gates)...)
 		}
-		if s.policyError != nil {
+		if s.policyError != nil && !rollout.Spec.CheckOnly {
 			hold("PolicyInvalid", "No node starts until the policy compiles again: "+s.policyError.Error())
 		}
 		if !s.brokerUp || s.commandsPending {

@@ -10,11 +10,12 @@ import (
 	"github.com/noderoll/noderoll/internal/cluster/index"
 	"github.com/noderoll/noderoll/internal/model/kubeversion"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
+	"github.com/noderoll/noderoll/internal/model/procedure"
 	"github.com/noderoll/noderoll/schemas"
 	"github.com/noderoll/noderoll/services/planner/schedule"
 )
 
-// operatorRequest returns the retry or release that waits for an answer, or nil.
+// operatorRequest returns the retry, release or rollback that waits for an answer, or nil.
 func operatorRequest(upgrade *api.NodeUpgrade) *api.Request {
 	request := lifecycle.OpenRequest(upgrade)
 	if request == nil || request.Type == api.RequestBackOut {
@@ -23,11 +24,11 @@ func operatorRequest(upgrade *api.NodeUpgrade) *api.Request {
 	return request
 }
 
-// planRequest answers an operator's retry or release. It reports whether there is one.
+// planRequest answers an operator's retry, release or rollback. It reports whether there is one.
 func (s *snapshot) planRequest(plan *writePlan, rollout *rolloutView, node *index.Node, upgrade *api.NodeUpgrade) bool {
 	request := operatorRequest(upgrade)
 	if request == nil {
-		return false
+		return s.planRollbackOnFailure(plan, rollout, node, upgrade)
 	}
 	// The request may have to wait for a Job, and the planner does not watch Jobs.
 	plan.recheckIn(time.Second)
@@ -39,21 +40,42 @@ func (s *snapshot) planRequest(plan *writePlan, rollout *rolloutView, node *inde
 			return true
 		}
 	}
+	grant, spec := grantRequest{upgrade: upgrade, request: request, nodeGone: !node.Is(upgrade)}, &upgrade.Spec.Procedure
+	if request.Type != api.RequestRelease && rollout != nil && s.specProblems[rollout.UID] == nil {
+		grant.procedureFrom, spec = rollout.NodeRollout, &rollout.Spec.Procedure
+	}
 	move, refusal := answerTo(request, rollout, node, upgrade)
+	if refusal == "" && move.Event == schemas.NodeRollingBack {
+		refusal = procedure.WhyNoRollback(spec, node.ControlPlane)
+	}
 	if refusal != "" {
 		plan.urgent = append(plan.urgent, refuseRequest{upgrade, refusal})
 		return true
 	}
-	grant := grantRequest{upgrade: upgrade, move: move, nodeGone: !node.Is(upgrade)}
-	if move.Event == schemas.NodeRetried {
-		// Every step succeeded, yet the node is not at the target, so no one step is known to be at fault.
-		grant.redoSteps = upgrade.Status.Reason == lifecycle.ReasonNotConfirmed && !atTarget(node, upgrade)
-		if rollout != nil && s.specProblems[rollout.UID] == nil {
-			grant.procedureFrom = rollout.NodeRollout
-		}
-	}
+	grant.move = move
+	// Every step succeeded, yet the node is not at the target, so no one step is known to be at fault.
+	grant.redoSteps = move.Event == schemas.NodeRetried && upgrade.Status.Reason == lifecycle.ReasonNotConfirmed && !atTarget(node, upgrade)
 	plan.urgent = append(plan.urgent, grant)
 	return true
+}
+
+// planRollbackOnFailure starts the rollback that upgrade.onFailure asks for, also after an abort. It reports whether there is one.
+func (s *snapshot) planRollbackOnFailure(plan *writePlan, rollout *rolloutView, node *index.Node, upgrade *api.NodeUpgrade) bool {
+	if !lifecycle.RollbackDue(upgrade) || !node.Is(upgrade) || procedure.WhyNoRollback(&upgrade.Spec.Procedure, node.ControlPlane) != "" {
+		return false
+	}
+	plan.recheckIn(time.Second)
+	// A step that was given up may run on for ever, and the rollout must be able to halt and say so meanwhile.
+	if rollout != nil && len(upgrade.Status.Blockers) == 0 {
+		rollout.moving++
+		rollout.rollbacksDue++
+	}
+	plan.urgent = append(plan.urgent, grantRequest{upgrade: upgrade, move: rollbackMove(node, upgrade, "upgrade.onFailure is RollBack.")})
+	return true
+}
+
+func rollbackMove(node *index.Node, upgrade *api.NodeUpgrade, why string) lifecycle.Move {
+	return lifecycle.Move{Event: schemas.NodeRollingBack, To: lifecycle.RollbackPhase(upgrade, !refilled(node, upgrade)), Message: why}
 }
 
 // answerTo returns the move that grants a request, or why it cannot be granted.
@@ -68,6 +90,9 @@ func answerTo(request *api.Request, rollout *rolloutView, node *index.Node, upgr
 	switch {
 	case !node.Is(upgrade):
 		return move, "its Node was deleted; release it instead"
+	// Half of a rollback is no state from which to go forward, so a retry goes on with it.
+	case request.Type == api.RequestRollBack || lifecycle.RollingBack(upgrade):
+		move = rollbackMove(node, upgrade, request.Message)
 	case lifecycle.HoldsSlot(upgrade):
 		move.To = lifecycle.FailedIn(upgrade)
 		if move.To == api.PhaseUpgrading && refilled(node, upgrade) {

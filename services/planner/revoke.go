@@ -10,7 +10,7 @@ import (
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
 )
 
-// revokeActions makes sure, before a retry or a release, that nothing which was given up can still start on the node.
+// revokeActions makes sure, before a retry, a release or a rollback, that nothing which was given up can still start on the node.
 // Unless forced, it first waits for what may be running there. It returns what the request waits for.
 func (e *executor) revokeActions(ctx context.Context, upgrade *api.NodeUpgrade, force bool) ([]api.Blocker, error) {
 	if force {

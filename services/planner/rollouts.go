@@ -28,6 +28,8 @@ type rolloutView struct {
 	moving int
 	// stuck counts the failed nodes that hold a slot.
 	stuck int32
+	// rollbacksDue counts those of them that are about to be rolled back.
+	rollbacksDue int
 }
 
 func (r *rolloutView) count(upgrade *api.NodeUpgrade) {
@@ -88,7 +90,7 @@ func (s *snapshot) addRolloutWrite(plan *writePlan, w write) {
 func (s *snapshot) nextMove(view *rolloutView) (move lifecycle.Move, waitsFor api.Blocker) {
 	rollout, stall := view.NodeRollout, stallOf(s.stalls, view.NodeRollout)
 	// Waiting records that cannot be written do not hold an abort up. They are skipped once they can be.
-	nothingToAwait := view.counts.InFlight == 0 && (view.counts.Waiting == 0 || stall != nil)
+	nothingToAwait := view.counts.InFlight == 0 && view.rollbacksDue == 0 && (view.counts.Waiting == 0 || stall != nil)
 	switch {
 	case lifecycle.Ended(rollout):
 		return move, api.Blocker{Reason: rollout.Status.Reason, Message: rollout.Status.Message}

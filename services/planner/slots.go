@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -147,9 +148,9 @@ func (e *executor) startNodes(ctx context.Context, slots ledger.Slots, starts []
 			continue
 		}
 		slots[upgrade.Spec.NodeName] = starts[i].slot
-		move := lifecycle.Move{Event: schemas.NodeReady}
+		move := lifecycle.Move{Event: schemas.NodeReady, Message: starts[i].note}
 		if note, approved := upgrade.Annotations[api.AnnotationApproved]; approved {
-			move.Reason, move.Message = "Approved", note
+			move.Reason, move.Message = "Approved", strings.TrimSpace(note+" "+move.Message)
 		}
 		moves = append(moves, moveUpgrade{upgrade, move})
 	}

@@ -62,7 +62,7 @@ func (v *specValidator) validate(rollout *api.NodeRollout) *api.Blocker {
 	if problems := append(procedure.ValidateApplied(rollout, &rollout.Spec), procedure.Validate(&rollout.Spec, v.jobNamespaces)...); len(problems) > 0 {
 		return &api.Blocker{Reason: lifecycle.ReasonRefused, Message: problems.ToAggregate().Error()}
 	}
-	if local := procedure.FirstLocal(&rollout.Spec.Procedure); local != nil && !v.allowLocal {
+	if local := procedure.FirstLocal(&rollout.Spec); local != nil && !v.allowLocal {
 		return &api.Blocker{
 			Reason:  lifecycle.ReasonNeedsLocalRun,
 			Message: fmt.Sprintf("%s is a local action, which runs only under `noderoll run`. Use a job, host or http action instead.", local),

@@ -33,7 +33,7 @@ func planCandidate(plan *writePlan, rollout *rolloutView, candidate *schedule.Ca
 	case candidate.Start != nil:
 		rollout.moving++
 		plan.starts = append(plan.starts, start{
-			upgrade: upgrade, slot: *candidate.Start, rollout: rollout.NodeRollout, kubeletVersion: node.Status.NodeInfo.KubeletVersion,
+			upgrade: upgrade, slot: *candidate.Start, rollout: rollout.NodeRollout, kubeletVersion: node.Status.NodeInfo.KubeletVersion, note: candidate.Note,
 		})
 	case candidate.Stage:
 		rollout.moving++

@@ -25,6 +25,8 @@ type start struct {
 	rollout *api.NodeRollout
 	// kubeletVersion is the node's at the time of the decision.
 	kubeletVersion string
+	// note goes into the message of node.ready.
+	note string
 }
 
 // createUpgrade gives a selected node its NodeUpgrade, which starts out Queued.
@@ -68,11 +70,13 @@ type requestBackOut struct {
 	reason, message string
 }
 
-// grantRequest carries out the retry or release in a NodeUpgrade's spec.
+// grantRequest carries out a retry, a release or a rollback.
 type grantRequest struct {
 	upgrade *api.NodeUpgrade
+	// request is the one in its spec, or nil for a rollback that upgrade.onFailure asks for.
+	request *api.Request
 	move    lifecycle.Move
-	// procedureFrom, if set, is the rollout whose current procedure a retry runs.
+	// procedureFrom, if set, is the rollout whose current procedure a retry or a rollback runs.
 	procedureFrom *api.NodeRollout
 	// nodeGone spares the wait for a script on the host, whose end no Job could report.
 	nodeGone bool
@@ -80,7 +84,7 @@ type grantRequest struct {
 	redoSteps bool
 }
 
-// refuseRequest answers the retry or release in a NodeUpgrade's spec with why it cannot be done.
+// refuseRequest answers the request in a NodeUpgrade's spec with why it cannot be done.
 type refuseRequest struct {
 	upgrade *api.NodeUpgrade
 	refusal string

@@ -60,13 +60,13 @@ func drainAgain(upgrade *api.NodeUpgrade, whyNot string) lifecycle.Move {
 func refills(upgrade *api.NodeUpgrade) (count int) {
 	var lastStep time.Time
 	for _, status := range upgrade.Status.Actions {
-		if status.Point == api.PointSteps && lifecycle.ActionEnded(status) && status.FinishedAt != nil {
+		if lifecycle.NeedsDrainedNode(status.Point) && lifecycle.ActionEnded(status) && status.FinishedAt != nil {
 			lastStep = status.FinishedAt.Time
 		}
 	}
 	for _, entry := range upgrade.Status.History {
 		switch event := schemas.Event(entry.Event); {
-		case event == schemas.NodeReady || event == schemas.NodeRetried:
+		case event == schemas.NodeReady || event == schemas.NodeRetried || event == schemas.NodeRollingBack:
 			count = 0
 		case event == schemas.NodeRefilled && entry.Time.After(lastStep):
 			count++

@@ -19,11 +19,15 @@ import (
 	"github.com/noderoll/noderoll/schemas"
 )
 
-// confirm waits for the Node itself to show the upgrade. A step's exit status alone proves nothing.
+// confirm waits for the Node itself to show the upgrade, or the rollback. A step's exit status alone proves nothing.
 func (u *upgrader) confirm(ctx context.Context, task worker.NodeTask) (lifecycle.Move, error) {
 	changed := wake.NewSignal()
 	defer u.nodeChanged.Subscribe(task.Record().Spec.NodeName, changed)()
 	timeout := task.Record().Spec.Procedure.Upgrade.ConfirmTimeout.Or(procedure.DefaultConfirmTimeout)
+	done, change, succeeded := schemas.NodeUpgraded, "upgrade", "Every step succeeded"
+	if lifecycle.RollingBack(task.Record()) {
+		done, change, succeeded = schemas.NodeRolledBack, "rollback", "Every rollback action succeeded"
+	}
 
 	// The clock runs through errors, but starts anew with the next Lease, so that time without an API server does not count.
 	for started := time.Now(); ; {
@@ -35,12 +39,12 @@ func (u *upgrader) confirm(ctx context.Context, task worker.NodeTask) (lifecycle
 			missing = fmt.Sprintf("the Node cannot be read (%v)", err)
 		}
 		if missing == "" {
-			return lifecycle.Move{Event: schemas.NodeUpgraded}, nil
+			return lifecycle.Move{Event: done}, nil
 		}
 		if timeout > 0 && time.Since(started) >= timeout {
-			return lifecycle.Fail(task.Record(), lifecycle.ReasonNotConfirmed, fmt.Sprintf("Every step succeeded, but after %s %s.", prose.Duration(timeout), missing)), nil
+			return lifecycle.Fail(task.Record(), lifecycle.ReasonNotConfirmed, fmt.Sprintf("%s, but after %s %s.", succeeded, prose.Duration(timeout), missing)), nil
 		}
-		message := fmt.Sprintf("Every step succeeded, but %s. It goes on when the Node shows the upgrade.", missing)
+		message := fmt.Sprintf("%s, but %s. It goes on when the Node shows the %s.", succeeded, missing, change)
 		if timeout == 0 {
 			message += " " + lifecycle.WayOut(task.Record()) + "."
 		}
@@ -78,6 +82,11 @@ func unconfirmed(upgrade *api.NodeUpgrade, node *corev1.Node, pods []*corev1.Pod
 	target, err := kubeversion.Parse(upgrade.Spec.Procedure.TargetVersion())
 	if err != nil {
 		return ""
+	}
+	if lifecycle.RollingBack(upgrade) {
+		if target, err = kubeversion.Parse(upgrade.Spec.FromVersion); err != nil {
+			return "the version that the kubelet had is not on record"
+		}
 	}
 	if reported := node.Status.NodeInfo.KubeletVersion; !kubeversion.Meets(reported, target.String()) {
 		return fmt.Sprintf("the kubelet still reports %s, not %s", reported, target)

@@ -28,6 +28,7 @@ var commandData = map[schemas.Command]any{
 	schemas.CommandUnhold:   schemas.HoldCommand{},
 	schemas.CommandApprove:  schemas.ApprovalCommand{},
 	schemas.CommandReject:   schemas.ApprovalCommand{},
+	schemas.CommandRollback: schemas.RollbackCommand{},
 	schemas.CommandComplete: schemas.CompleteCommand{},
 }
 

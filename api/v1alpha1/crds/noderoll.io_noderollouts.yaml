@@ -74,6 +74,10 @@ spec:
             description: NodeRolloutSpec says which nodes to upgrade, how, and at
               what pace.
             properties:
+              checkOnly:
+                description: Stages and rehearses every node, and ends. No node takes
+                  a slot, and no hook runs.
+                type: boolean
               drain:
                 description: How a node is emptied.
                 properties:
@@ -351,6 +355,24 @@ spec:
                                 type: string
                               description: More environment variables.
                               type: object
+                            files:
+                              description: Secrets and ConfigMaps of the jobs namespace.
+                                Each key is the file $NODEROLL_FILES/NAME/KEY while
+                                the script runs.
+                              items:
+                                description: HostFiles names one Secret or one ConfigMap.
+                                properties:
+                                  configMap:
+                                    description: A ConfigMap's name.
+                                    type: string
+                                  secret:
+                                    description: A Secret's name. Its lines are masked
+                                      in the output.
+                                    type: string
+                                type: object
+                              maxItems: 16
+                              type: array
+                              x-kubernetes-list-type: atomic
                             resumeAtBoot:
                               description: |-
                                 If the machine goes down before the script has ended, run it again at boot, up to five
@@ -362,6 +384,25 @@ spec:
                               maxLength: 65536
                               minLength: 1
                               type: string
+                            secrets:
+                              additionalProperties:
+                                description: SecretKey names one value of a Secret.
+                                properties:
+                                  key:
+                                    description: The key within it. Default "token".
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    minLength: 1
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                              description: Environment variables whose values come
+                                from Secrets in the jobs namespace. They are masked
+                                in the output.
+                              maxProperties: 32
+                              type: object
                           required:
                           - script
                           type: object
@@ -666,6 +707,24 @@ spec:
                                 type: string
                               description: More environment variables.
                               type: object
+                            files:
+                              description: Secrets and ConfigMaps of the jobs namespace.
+                                Each key is the file $NODEROLL_FILES/NAME/KEY while
+                                the script runs.
+                              items:
+                                description: HostFiles names one Secret or one ConfigMap.
+                                properties:
+                                  configMap:
+                                    description: A ConfigMap's name.
+                                    type: string
+                                  secret:
+                                    description: A Secret's name. Its lines are masked
+                                      in the output.
+                                    type: string
+                                type: object
+                              maxItems: 16
+                              type: array
+                              x-kubernetes-list-type: atomic
                             resumeAtBoot:
                               description: |-
                                 If the machine goes down before the script has ended, run it again at boot, up to five
@@ -677,6 +736,25 @@ spec:
                               maxLength: 65536
                               minLength: 1
                               type: string
+                            secrets:
+                              additionalProperties:
+                                description: SecretKey names one value of a Secret.
+                                properties:
+                                  key:
+                                    description: The key within it. Default "token".
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    minLength: 1
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                              description: Environment variables whose values come
+                                from Secrets in the jobs namespace. They are masked
+                                in the output.
+                              maxProperties: 32
+                              type: object
                           required:
                           - script
                           type: object
@@ -981,6 +1059,24 @@ spec:
                                 type: string
                               description: More environment variables.
                               type: object
+                            files:
+                              description: Secrets and ConfigMaps of the jobs namespace.
+                                Each key is the file $NODEROLL_FILES/NAME/KEY while
+                                the script runs.
+                              items:
+                                description: HostFiles names one Secret or one ConfigMap.
+                                properties:
+                                  configMap:
+                                    description: A ConfigMap's name.
+                                    type: string
+                                  secret:
+                                    description: A Secret's name. Its lines are masked
+                                      in the output.
+                                    type: string
+                                type: object
+                              maxItems: 16
+                              type: array
+                              x-kubernetes-list-type: atomic
                             resumeAtBoot:
                               description: |-
                                 If the machine goes down before the script has ended, run it again at boot, up to five
@@ -992,6 +1088,25 @@ spec:
                               maxLength: 65536
                               minLength: 1
                               type: string
+                            secrets:
+                              additionalProperties:
+                                description: SecretKey names one value of a Secret.
+                                properties:
+                                  key:
+                                    description: The key within it. Default "token".
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    minLength: 1
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                              description: Environment variables whose values come
+                                from Secrets in the jobs namespace. They are masked
+                                in the output.
+                              maxProperties: 32
+                              type: object
                           required:
                           - script
                           type: object
@@ -1295,6 +1410,24 @@ spec:
                                 type: string
                               description: More environment variables.
                               type: object
+                            files:
+                              description: Secrets and ConfigMaps of the jobs namespace.
+                                Each key is the file $NODEROLL_FILES/NAME/KEY while
+                                the script runs.
+                              items:
+                                description: HostFiles names one Secret or one ConfigMap.
+                                properties:
+                                  configMap:
+                                    description: A ConfigMap's name.
+                                    type: string
+                                  secret:
+                                    description: A Secret's name. Its lines are masked
+                                      in the output.
+                                    type: string
+                                type: object
+                              maxItems: 16
+                              type: array
+                              x-kubernetes-list-type: atomic
                             resumeAtBoot:
                               description: |-
                                 If the machine goes down before the script has ended, run it again at boot, up to five
@@ -1306,6 +1439,25 @@ spec:
                               maxLength: 65536
                               minLength: 1
                               type: string
+                            secrets:
+                              additionalProperties:
+                                description: SecretKey names one value of a Secret.
+                                properties:
+                                  key:
+                                    description: The key within it. Default "token".
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    minLength: 1
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                              description: Environment variables whose values come
+                                from Secrets in the jobs namespace. They are masked
+                                in the output.
+                              maxProperties: 32
+                              type: object
                           required:
                           - script
                           type: object
@@ -1610,6 +1762,24 @@ spec:
                                 type: string
                               description: More environment variables.
                               type: object
+                            files:
+                              description: Secrets and ConfigMaps of the jobs namespace.
+                                Each key is the file $NODEROLL_FILES/NAME/KEY while
+                                the script runs.
+                              items:
+                                description: HostFiles names one Secret or one ConfigMap.
+                                properties:
+                                  configMap:
+                                    description: A ConfigMap's name.
+                                    type: string
+                                  secret:
+                                    description: A Secret's name. Its lines are masked
+                                      in the output.
+                                    type: string
+                                type: object
+                              maxItems: 16
+                              type: array
+                              x-kubernetes-list-type: atomic
                             resumeAtBoot:
                               description: |-
                                 If the machine goes down before the script has ended, run it again at boot, up to five
@@ -1621,6 +1791,25 @@ spec:
                               maxLength: 65536
                               minLength: 1
                               type: string
+                            secrets:
+                              additionalProperties:
+                                description: SecretKey names one value of a Secret.
+                                properties:
+                                  key:
+                                    description: The key within it. Default "token".
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    minLength: 1
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                              description: Environment variables whose values come
+                                from Secrets in the jobs namespace. They are masked
+                                in the output.
+                              maxProperties: 32
+                              type: object
                           required:
                           - script
                           type: object
@@ -1924,6 +2113,24 @@ spec:
                                 type: string
                               description: More environment variables.
                               type: object
+                            files:
+                              description: Secrets and ConfigMaps of the jobs namespace.
+                                Each key is the file $NODEROLL_FILES/NAME/KEY while
+                                the script runs.
+                              items:
+                                description: HostFiles names one Secret or one ConfigMap.
+                                properties:
+                                  configMap:
+                                    description: A ConfigMap's name.
+                                    type: string
+                                  secret:
+                                    description: A Secret's name. Its lines are masked
+                                      in the output.
+                                    type: string
+                                type: object
+                              maxItems: 16
+                              type: array
+                              x-kubernetes-list-type: atomic
                             resumeAtBoot:
                               description: |-
                                 If the machine goes down before the script has ended, run it again at boot, up to five
@@ -1935,6 +2142,25 @@ spec:
                               maxLength: 65536
                               minLength: 1
                               type: string
+                            secrets:
+                              additionalProperties:
+                                description: SecretKey names one value of a Secret.
+                                properties:
+                                  key:
+                                    description: The key within it. Default "token".
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    minLength: 1
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                              description: Environment variables whose values come
+                                from Secrets in the jobs namespace. They are masked
+                                in the output.
+                              maxProperties: 32
+                              type: object
                           required:
                           - script
                           type: object
@@ -2387,9 +2613,36 @@ spec:
                     - message: must be a duration that is not negative, such as 90s,
                         10m or 1h30m
                       rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
+                  ignoreChecks:
+                    description: Checks of the rehearsal that only warn, where they
+                      would fail a node.
+                    items:
+                      description: Check names one check of the rehearsal.
+                      enum:
+                      - restart
+                      - boot
+                      - kubelet
+                      - control-plane
+                      - install
+                      - kubeadm
+                      - drift
+                      - etcd
+                      - removed-apis
+                      type: string
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: set
                   kubeadm:
                     description: Upgrades Kubernetes with kubeadm, after any steps.
                     properties:
+                      applyArgs:
+                        description: More arguments for `kubeadm upgrade apply` alone,
+                          such as --allow-release-candidate-upgrades.
+                        items:
+                          type: string
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-type: atomic
                       args:
                         description: More arguments for both `kubeadm upgrade apply`
                           and `kubeadm upgrade node`, such as --patches=/etc/patches.
@@ -2467,12 +2720,25 @@ spec:
                             - kubelet
                             type: object
                         type: object
+                      env:
+                        additionalProperties:
+                          type: string
+                        description: Environment variables for the downloads and for
+                          kubeadm, such as https_proxy and no_proxy.
+                        type: object
                       mirror:
                         description: |-
                           Stands in for https://dl.k8s.io/release with Binaries. With Apt and Dnf it replaces
                           what comes before /core:/stable: in the node's repository, which is otherwise kept.
                         maxLength: 2048
                         type: string
+                      nodeArgs:
+                        description: More arguments for `kubeadm upgrade node` alone.
+                        items:
+                          type: string
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-type: atomic
                       skipImagePull:
                         description: Do not pull the control plane's images during
                           staging, because the nodes already have them.
@@ -2496,6 +2762,366 @@ spec:
                             90s, 10m or 1h30m
                           rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
                     type: object
+                  onFailure:
+                    description: 'What follows when a node fails after its host has
+                      changed: Stay (the default) leaves it cordoned, and RollBack
+                      undoes the upgrade.'
+                    enum:
+                    - Stay
+                    - RollBack
+                    type: string
+                  rollback:
+                    description: Undo the steps, on the drained node. With kubeadm
+                      they run after the old kubelet is back.
+                    items:
+                      description: Action is one hook, staging action or upgrade step.
+                      properties:
+                        ansible:
+                          description: Runs an Ansible playbook or task file for the
+                            node, under the same rule as exec.
+                          properties:
+                            args:
+                              description: More arguments to ansible-playbook, such
+                                as --user=admin or --tags=node.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            become:
+                              description: Runs the tasks as root.
+                              type: boolean
+                            env:
+                              additionalProperties:
+                                type: string
+                              description: More environment variables.
+                              type: object
+                            extraVars:
+                              description: Extra variables. Their text is never expanded
+                                as Jinja. They win over extraVarsFiles.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            extraVarsFiles:
+                              description: Files of extra variables, which may hold
+                                Jinja and vault values.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            inventory:
+                              description: Inventory files or folders. Default that
+                                of ansible.cfg.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            inventoryNames:
+                              additionalProperties:
+                                type: string
+                              description: The inventory's name for each Node that
+                                has another name there.
+                              type: object
+                            playbook:
+                              description: The path of a playbook.
+                              minLength: 1
+                              type: string
+                            tasks:
+                              description: The path of a task file, in place of a
+                                playbook.
+                              minLength: 1
+                              type: string
+                            vaultPasswordFile:
+                              description: A file that holds the vault's password,
+                                or a program that prints it.
+                              type: string
+                            workingDir:
+                              description: Where Ansible runs and finds its ansible.cfg,
+                                and where the other paths start. Default the manifest's
+                                folder.
+                              type: string
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set either playbook or tasks
+                            rule: has(self.playbook) != has(self.tasks)
+                        await:
+                          description: Waits for the command action.complete, or for
+                            `noderoll approve`.
+                          type: object
+                        exec:
+                          description: Runs a command on the machine of `noderoll
+                            run`, and only from the file on its command line.
+                          properties:
+                            command:
+                              description: The program and its arguments.
+                              items:
+                                type: string
+                              minItems: 1
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            env:
+                              additionalProperties:
+                                type: string
+                              description: More environment variables.
+                              type: object
+                          required:
+                          - command
+                          type: object
+                        host:
+                          description: Runs a script as root on the node.
+                          properties:
+                            env:
+                              additionalProperties:
+                                type: string
+                              description: More environment variables.
+                              type: object
+                            files:
+                              description: Secrets and ConfigMaps of the jobs namespace.
+                                Each key is the file $NODEROLL_FILES/NAME/KEY while
+                                the script runs.
+                              items:
+                                description: HostFiles names one Secret or one ConfigMap.
+                                properties:
+                                  configMap:
+                                    description: A ConfigMap's name.
+                                    type: string
+                                  secret:
+                                    description: A Secret's name. Its lines are masked
+                                      in the output.
+                                    type: string
+                                type: object
+                              maxItems: 16
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            resumeAtBoot:
+                              description: |-
+                                If the machine goes down before the script has ended, run it again at boot, up to five
+                                times, with no help from the kubelet. The script must be safe to run twice.
+                              type: boolean
+                            script:
+                              description: 'The script. Without a #! line it runs
+                                under `sh -e`.'
+                              maxLength: 65536
+                              minLength: 1
+                              type: string
+                            secrets:
+                              additionalProperties:
+                                description: SecretKey names one value of a Secret.
+                                properties:
+                                  key:
+                                    description: The key within it. Default "token".
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    minLength: 1
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                              description: Environment variables whose values come
+                                from Secrets in the jobs namespace. They are masked
+                                in the output.
+                              maxProperties: 32
+                              type: object
+                          required:
+                          - script
+                          type: object
+                        http:
+                          description: POSTs a CloudEvent.
+                          properties:
+                            secretRef:
+                              description: A bearer token to send, from a Secret in
+                                the jobs namespace.
+                              properties:
+                                key:
+                                  description: The key within it. Default "token".
+                                  type: string
+                                name:
+                                  description: The Secret's name.
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            url:
+                              description: An http or https URL. Redirects are not
+                                followed.
+                              maxLength: 2048
+                              type: string
+                          required:
+                          - url
+                          type: object
+                        job:
+                          description: Runs a Kubernetes Job.
+                          properties:
+                            args:
+                              description: Arguments to the entrypoint.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            command:
+                              description: Replaces the image's entrypoint.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            env:
+                              additionalProperties:
+                                type: string
+                              description: More environment variables.
+                              type: object
+                            image:
+                              description: The container image.
+                              minLength: 1
+                              type: string
+                            namespace:
+                              description: 'Where the Job runs: the jobs namespace
+                                (the default) or one that the installation allows.'
+                              maxLength: 63
+                              type: string
+                            onNode:
+                              description: Runs the pod on the node being upgraded,
+                                even when that is cordoned.
+                              type: boolean
+                            podTemplate:
+                              description: A whole pod template, in place of the fields
+                                above.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            serviceAccountName:
+                              description: The ServiceAccount that the pod runs as.
+                              type: string
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set either image or podTemplate
+                            rule: has(self.image) != has(self.podTemplate)
+                          - message: with podTemplate, put command, args, env and
+                              serviceAccountName inside it
+                            rule: '!has(self.podTemplate) || !(has(self.command) ||
+                              has(self.args) || has(self.env) || has(self.serviceAccountName))'
+                        name:
+                          description: 'Unique within its list: lower-case letters,
+                            digits and dashes.'
+                          maxLength: 63
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be lower-case letters, digits and dashes,
+                              such as migrate-vms
+                            rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                        onFailure:
+                          description: Fail (the default), or Continue with the next
+                            action.
+                          enum:
+                          - Fail
+                          - Continue
+                          type: string
+                        onInterrupt:
+                          description: 'What to do when a try was cut off and its
+                            result is unknown: Fail (the default) or Rerun.'
+                          enum:
+                          - Fail
+                          - Rerun
+                          type: string
+                        reboot:
+                          description: Reboots the node.
+                          type: object
+                        retries:
+                          description: How many more tries follow a failed one. Default
+                            0.
+                          format: int32
+                          maximum: 100
+                          minimum: 0
+                          type: integer
+                        timeout:
+                          description: How long one try may take. Default 10m; 0 is
+                            no limit.
+                          maxLength: 24
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a duration that is not negative, such
+                              as 90s, 10m or 1h30m
+                            rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
+                        when:
+                          description: Runs the action only on some nodes. It is judged
+                            just before the action.
+                          properties:
+                            from:
+                              description: The kubelet's version before the upgrade
+                                is in this range, such as "1.33" or ">=1.32.4 <1.34".
+                              maxLength: 256
+                              type: string
+                            hostPathExists:
+                              description: The host has a file or a folder at this
+                                path.
+                              maxLength: 1024
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be an absolute path, such as /var/run/reboot-required
+                                rule: self.startsWith('/')
+                            nodeSelector:
+                              description: The Node has these labels.
+                              properties:
+                                matchExpressions:
+                                  description: matchExpressions is a list of label
+                                    selector requirements. The requirements are ANDed.
+                                  items:
+                                    description: |-
+                                      A label selector requirement is a selector that contains values, a key, and an operator that
+                                      relates the key and values.
+                                    properties:
+                                      key:
+                                        description: key is the label key that the
+                                          selector applies to.
+                                        type: string
+                                      operator:
+                                        description: |-
+                                          operator represents a key's relationship to a set of values.
+                                          Valid operators are In, NotIn, Exists and DoesNotExist.
+                                        type: string
+                                      values:
+                                        description: |-
+                                          values is an array of string values. If the operator is In or NotIn,
+                                          the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                          the values array must be empty. This array is replaced during a strategic
+                                          merge patch.
+                                        items:
+                                          type: string
+                                        type: array
+                                        x-kubernetes-list-type: atomic
+                                    required:
+                                    - key
+                                    - operator
+                                    type: object
+                                  type: array
+                                  x-kubernetes-list-type: atomic
+                                matchLabels:
+                                  additionalProperties:
+                                    type: string
+                                  description: |-
+                                    matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                    map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                    operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                  type: object
+                              type: object
+                              x-kubernetes-map-type: atomic
+                            to:
+                              description: The target is in this range.
+                              maxLength: 256
+                              type: string
+                          type: object
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set exactly one of job, host, reboot, http, await,
+                          exec and ansible
+                        rule: '[has(self.job), has(self.host), has(self.reboot), has(self.http),
+                          has(self.await), has(self.exec), has(self.ansible)].exists_one(x,
+                          x)'
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
                   stage:
                     description: Run ahead of the node's slot, for downloads and checks.
                       They must touch nothing live.
@@ -2599,6 +3225,24 @@ spec:
                                 type: string
                               description: More environment variables.
                               type: object
+                            files:
+                              description: Secrets and ConfigMaps of the jobs namespace.
+                                Each key is the file $NODEROLL_FILES/NAME/KEY while
+                                the script runs.
+                              items:
+                                description: HostFiles names one Secret or one ConfigMap.
+                                properties:
+                                  configMap:
+                                    description: A ConfigMap's name.
+                                    type: string
+                                  secret:
+                                    description: A Secret's name. Its lines are masked
+                                      in the output.
+                                    type: string
+                                type: object
+                              maxItems: 16
+                              type: array
+                              x-kubernetes-list-type: atomic
                             resumeAtBoot:
                               description: |-
                                 If the machine goes down before the script has ended, run it again at boot, up to five
@@ -2610,6 +3254,25 @@ spec:
                               maxLength: 65536
                               minLength: 1
                               type: string
+                            secrets:
+                              additionalProperties:
+                                description: SecretKey names one value of a Secret.
+                                properties:
+                                  key:
+                                    description: The key within it. Default "token".
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    minLength: 1
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                              description: Environment variables whose values come
+                                from Secrets in the jobs namespace. They are masked
+                                in the output.
+                              maxProperties: 32
+                              type: object
                           required:
                           - script
                           type: object
@@ -2913,6 +3576,24 @@ spec:
                                 type: string
                               description: More environment variables.
                               type: object
+                            files:
+                              description: Secrets and ConfigMaps of the jobs namespace.
+                                Each key is the file $NODEROLL_FILES/NAME/KEY while
+                                the script runs.
+                              items:
+                                description: HostFiles names one Secret or one ConfigMap.
+                                properties:
+                                  configMap:
+                                    description: A ConfigMap's name.
+                                    type: string
+                                  secret:
+                                    description: A Secret's name. Its lines are masked
+                                      in the output.
+                                    type: string
+                                type: object
+                              maxItems: 16
+                              type: array
+                              x-kubernetes-list-type: atomic
                             resumeAtBoot:
                               description: |-
                                 If the machine goes down before the script has ended, run it again at boot, up to five
@@ -2924,6 +3605,25 @@ spec:
                               maxLength: 65536
                               minLength: 1
                               type: string
+                            secrets:
+                              additionalProperties:
+                                description: SecretKey names one value of a Secret.
+                                properties:
+                                  key:
+                                    description: The key within it. Default "token".
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    minLength: 1
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                              description: Environment variables whose values come
+                                from Secrets in the jobs namespace. They are masked
+                                in the output.
+                              maxProperties: 32
+                              type: object
                           required:
                           - script
                           type: object
@@ -3205,6 +3905,9 @@ spec:
             - message: nodeNames is immutable; make a new rollout
               rule: has(self.nodeNames) == has(oldSelf.nodeNames) && (!has(self.nodeNames)
                 || self.nodeNames == oldSelf.nodeNames)
+            - message: checkOnly is immutable; make a new rollout
+              rule: (has(self.checkOnly) && self.checkOnly) == (has(oldSelf.checkOnly)
+                && oldSelf.checkOnly)
           status:
             description: NodeRolloutStatus is the state of a rollout as a whole. Each
               node's is in its NodeUpgrade.

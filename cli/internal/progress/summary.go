@@ -36,9 +36,12 @@ func (b *Board) Summary() []string {
 	if rollout.Status.Phase == api.PhaseFailed {
 		lines = append(lines, failedOutput(rollout)...)
 	}
+	lines = append(lines, b.warningLines()...)
 	for _, upgrade := range b.failed.sorted() {
 		lines = append(lines, "", prose.Line(upgrade.Spec.NodeName+" failed: "+Detail(upgrade)))
-		lines = append(lines, failedOutput(upgrade)...)
+		if upgrade.Status.Reason != lifecycle.ReasonCheckFailed {
+			lines = append(lines, failedOutput(upgrade)...)
+		}
 	}
 
 	held := slices.DeleteFunc(b.held.sorted(), func(upgrade *api.NodeUpgrade) bool {

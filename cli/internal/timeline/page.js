@@ -2,7 +2,7 @@
 
 // In the order in which they need eyes.
 const GROUPS = { failed: "failed", flight: "in flight", held: "held", waiting: "waiting", completed: "completed", skipped: "skipped" };
-const LEGEND = ["Pending", "Staging", "Preparing", "Draining", "Upgrading", "Restoring", "Checking", "Uncordoning", "Settling", "Reverting", "Failed"];
+const LEGEND = ["Pending", "Staging", "Preparing", "Draining", "Upgrading", "Restoring", "Checking", "Uncordoning", "Settling", "RollingBack", "Reverting", "Failed"];
 const TICK_SECONDS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 43200, 86400];
 const FEW_BUDGETS = 6;
 

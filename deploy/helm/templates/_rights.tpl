@@ -59,6 +59,7 @@ cluster:
   - {apiGroups: [noderoll.io], resources: [noderollouts, nodeupgrades], verbs: [get, list, watch]}
   - {apiGroups: [noderoll.io], resources: [noderollouts/status, nodeupgrades/status], verbs: [update]}
   - {apiGroups: [""], resources: [nodes], verbs: [get]}
+  - {apiGroups: [""], resources: [pods], verbs: [list]}
 {{ include "noderoll.rights.actions" . }}
 {{- end }}
 
@@ -68,6 +69,7 @@ cluster:
   - {apiGroups: [noderoll.io], resources: [nodeupgrades/status], verbs: [update]}
   - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch]}
   - {apiGroups: [""], resources: [pods], verbs: [list]}
+  - {nonResourceURLs: [/metrics], verbs: [get]}
 {{ include "noderoll.rights.actions" . }}
 {{- end }}
 
@@ -76,6 +78,7 @@ jobs:
   - {apiGroups: [batch], resources: [jobs], verbs: [get, list, watch, create, patch, delete]}
   - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
   - {apiGroups: [""], resources: [pods/log], verbs: [get]}
+  - {apiGroups: [""], resources: [events], verbs: [list]}
 secrets:
   - {apiGroups: [""], resources: [secrets], verbs: [get]}
 {{- end }}

@@ -31,6 +31,17 @@ spec:
             - --allow-job-namespace={{ . }}
             {{- end }}
             - {{ print "--host-image=" $.Values.jobs.hostImage | quote }}
+            {{- range $.Values.jobs.hostImagePullSecrets }}
+            - {{ print "--host-pull-secret=" . | quote }}
+            {{- end }}
+            {{- with $.Values.jobs.hostPriorityClassName }}
+            - {{ print "--host-priority-class=" . | quote }}
+            {{- end }}
+            {{- range $kind, $resources := $.Values.jobs.hostResources }}
+            {{- range $resource, $quantity := $resources }}
+            - {{ print "--host-" $kind "=" $resource "=" $quantity | quote }}
+            {{- end }}
+            {{- end }}
             - --log-level={{ $.Values.logLevel }}
             - --health-address=:8080
             - {{ print "--nats-url=" ($external.url | default (printf "nats://noderoll-nats.%s.svc:4222" $.Release.Namespace)) | quote }}

@@ -1,5 +1,5 @@
-// Package steer applies an operator's pause, resume, abort, hold and approval, from the command line or from
-// commands. It writes annotations and never a spec, which GitOps would revert. Each function is safe to repeat.
+// Package steer applies an operator's pause, resume, abort, hold, approval and requests, from the command line or
+// from commands. It never writes a rollout's spec, which GitOps would revert. Each function is safe to repeat.
 package steer
 
 import (

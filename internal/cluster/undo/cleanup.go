@@ -20,7 +20,7 @@ import (
 // ActionAtWork returns an action that may be changing the node's host at this moment, or nil.
 func ActionAtWork(ctx context.Context, reader client.Reader, upgrade *api.NodeUpgrade) (*api.ActionStatus, error) {
 	for i, status := range upgrade.Status.Actions {
-		if running := status.Point == api.PointSteps && status.State == api.ActionRunning; !running && !status.MayBeRunning {
+		if running := lifecycle.NeedsDrainedNode(status.Point) && status.State == api.ActionRunning; !running && !status.MayBeRunning {
 			continue
 		}
 		var job batchv1.Job

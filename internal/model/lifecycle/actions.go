@@ -28,6 +28,11 @@ func indexOfAction(record Record, point api.Point, name string) int {
 	return slices.IndexFunc(record.GetProgress().Actions, func(status api.ActionStatus) bool { return status.Point == point && status.Name == name })
 }
 
+// NeedsDrainedNode reports whether the actions of a point are steps, which change the host and so start only on a drained node.
+func NeedsDrainedNode(point api.Point) bool {
+	return point == api.PointSteps || point == api.PointRollback
+}
+
 // ActionEnded reports whether an action has had its last try.
 func ActionEnded(status api.ActionStatus) bool {
 	return status.State == api.ActionSucceeded || status.State == api.ActionSkipped || status.State == api.ActionFailed

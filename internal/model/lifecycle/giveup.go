@@ -70,6 +70,9 @@ func StopAsked(record Record) bool {
 	return false
 }
 
+// staysAsItIs begins the advice that follows the cause of a failure.
+const staysAsItIs = " The node stays as it is, and keeps its slot"
+
 // GiveUp returns the move for a node that cannot go on. Before its host has changed
 // it backs out and then goes to backout.Then; afterwards it fails and stays as it is.
 func GiveUp(upgrade *api.NodeUpgrade, backout api.Backout) Move {
@@ -78,9 +81,11 @@ func GiveUp(upgrade *api.NodeUpgrade, backout api.Backout) Move {
 	case upgrade.Status.HostChanged && backout.Reason == ReasonNodeDeleted:
 		move.Event = schemas.NodeFailed
 		move.Message = withAdvice(move.Message, " It was in mid-upgrade, so it keeps its slot until `noderoll release %s`.", upgrade)
+	case RollingBack(upgrade):
+		return rollbackFailed(upgrade, backout.Message)
 	case upgrade.Status.HostChanged:
 		move.Event = schemas.NodeFailed
-		move.Message = withAdvice(move.Message, " The node stays as it is, and keeps its slot until `noderoll retry %[1]s` or `noderoll release %[1]s`.", upgrade)
+		move.Message = withAdvice(move.Message, staysAsItIs+" until `noderoll retry %[1]s` or `noderoll release %[1]s`.", upgrade)
 	case upgrade.Status.Phase == api.PhaseCompensating:
 		move.Event, move.To = schemas.NodeBackedOut, backout.Then
 	case RowOf(upgrade).BacksOut:

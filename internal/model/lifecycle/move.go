@@ -75,6 +75,10 @@ func Apply(record Record, by Service, move Move, now time.Time) error {
 	if row.Owner != by {
 		return fmt.Errorf("the %s may not leave phase %s of %s", by, row.Phase, record.GetName())
 	}
+	upgrade, isNode := record.(*api.NodeUpgrade)
+	if isNode && RollingBack(upgrade) && row.InRollback != "" && move.Event == row.Exits[0].Event {
+		move.To = row.InRollback
+	}
 	i := slices.IndexFunc(row.Exits, func(exit Exit) bool {
 		return exit.Event == move.Event && (move.To == "" || move.To == exit.To)
 	})
@@ -82,10 +86,11 @@ func Apply(record Record, by Service, move Move, now time.Time) error {
 		return fmt.Errorf("%s does not lead from phase %s of %s to %q", move.Event, row.Phase, record.GetName(), move.To)
 	}
 	to := row.Exits[i].To
-	if upgrade, isNode := record.(*api.NodeUpgrade); isNode {
-		if err := enter(upgrade, to, move, now); err != nil {
+	if isNode {
+		if err := refuseMove(upgrade, to, move); err != nil {
 			return err
 		}
+		enter(upgrade, to, move, now)
 	}
 
 	progress := record.GetProgress()
@@ -102,12 +107,17 @@ func Apply(record Record, by Service, move Move, now time.Time) error {
 	return nil
 }
 
-// enter resets a node's status for its next phase. It refuses to back out a node whose host has changed,
-// and to fail one that is untouched without backing it out first.
-func enter(upgrade *api.NodeUpgrade, to api.Phase, move Move, now time.Time) error {
+// refuseMove holds the rules that the table cannot show, because they depend on whether the host has changed.
+func refuseMove(upgrade *api.NodeUpgrade, to api.Phase, move Move) error {
 	status := &upgrade.Status
 	switch {
-	case to == api.PhaseReverting && status.HostChanged:
+	case to == RowOf(upgrade).InRollback && !RollingBack(upgrade):
+		return fmt.Errorf("%s is not being rolled back", upgrade.Name)
+	case move.Event == schemas.NodeRollingBack && !HoldsSlot(upgrade):
+		return fmt.Errorf("%s cannot be rolled back: its host is unchanged, or it was released", upgrade.Name)
+	case move.Event == schemas.NodeRetried && RollingBack(upgrade):
+		return fmt.Errorf("%s cannot resume its upgrade: its rollback has begun", upgrade.Name)
+	case move.Event == schemas.NodeBackingOut && status.HostChanged:
 		return fmt.Errorf("%s cannot back out: its host has changed", upgrade.Name)
 	case move.Event == schemas.NodeFailed && !status.HostChanged && !Waiting(upgrade):
 		return fmt.Errorf("%s must back out before it fails: its host is unchanged", upgrade.Name)
@@ -117,22 +127,34 @@ func enter(upgrade *api.NodeUpgrade, to api.Phase, move Move, now time.Time) err
 		return fmt.Errorf("%s was released", upgrade.Name)
 	case move.Event == schemas.NodeSkipped && status.HostChanged:
 		return fmt.Errorf("%s cannot be skipped: its host has changed", upgrade.Name)
-	case to == api.PhaseReverting && move.Backout == nil:
+	case move.Event == schemas.NodeBackingOut && move.Backout == nil:
 		return fmt.Errorf("%s cannot back out without a reason", upgrade.Name)
 	}
+	return nil
+}
 
+// enter resets a node's status for its next phase.
+func enter(upgrade *api.NodeUpgrade, to api.Phase, move Move, now time.Time) {
+	status := &upgrade.Status
 	status.Blockers = nil
+	if move.Event == schemas.NodeRollingBack {
+		beginRollback(upgrade, to)
+	}
 	switch to {
 	case api.PhaseStaging:
 		// Staging starts over, because the spec or the node may have changed since.
+		status.Findings = nil
 		for i := range status.Actions {
 			if status.Actions[i].Point == api.PointStage {
 				Rearm(&status.Actions[i])
 			}
 		}
 	case api.PhasePreparing:
+		if RollingBack(upgrade) {
+			break
+		}
 		status.Attempt++
-		status.Drain, status.Backout = nil, nil
+		status.Drain, status.Backout, status.Rollback = nil, nil, nil
 		status.Actions = slices.DeleteFunc(status.Actions, func(action api.ActionStatus) bool { return action.Point != api.PointStage })
 	case api.PhaseDraining:
 		// A drain that follows a step gets a timeout of its own, and evicts what has come since the last.
@@ -141,6 +163,9 @@ func enter(upgrade *api.NodeUpgrade, to api.Phase, move Move, now time.Time) err
 		}
 	case api.PhaseReverting:
 		status.Backout = move.Backout
+		if RollingBack(upgrade) {
+			status.HostChanged, status.Backout = false, rolledBack(upgrade)
+		}
 	case api.PhasePending:
 		if status.Backout != nil {
 			status.Blockers = status.Backout.Blockers
@@ -151,5 +176,4 @@ func enter(upgrade *api.NodeUpgrade, to api.Phase, move Move, now time.Time) err
 	if request := OpenRequest(upgrade); request != nil && request.Type == api.RequestBackOut && !staysOpen {
 		status.HandledRequest = request.ID
 	}
-	return nil
 }

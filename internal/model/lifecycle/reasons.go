@@ -25,6 +25,18 @@ const (
 	ReasonRejected      = "Rejected"
 	ReasonNotDrained    = "NotDrained"
 
+	// ReasonCheckFailed is an untouched node whose rehearsal found that its upgrade would go wrong.
+	ReasonCheckFailed = "CheckFailed"
+	// ReasonCheckPassed is how a node of a checkOnly rollout is Skipped when no check has failed.
+	ReasonCheckPassed = "CheckPassed"
+	// ReasonNotChecked is how it is Skipped when it is in no state to be checked.
+	ReasonNotChecked = "NotChecked"
+	// ReasonNodeFull is a node whose staging waits for room for its pod.
+	ReasonNodeFull = "NodeFull"
+	// ReasonRolledBack is a failed node that is in service again, as it was before its upgrade.
+	ReasonRolledBack     = "RolledBack"
+	ReasonRollbackFailed = "RollbackFailed"
+
 	// ReasonAlreadyFailed is a Skipped record in place of a released one that was deleted. It counts as failed.
 	ReasonAlreadyFailed = "AlreadyFailed"
 	// ReasonError is a request that has failed and is being repeated.

@@ -15,12 +15,16 @@ func OpenRequest(upgrade *api.NodeUpgrade) *api.Request {
 	return nil
 }
 
-// Unfit says why a node cannot be retried or released as it stands, or returns "".
+// Unfit says why a node cannot be retried, released or rolled back as it stands, or returns "".
 func Unfit(upgrade *api.NodeUpgrade, request api.RequestType) string {
 	phase := PhaseOf(upgrade)
 	switch {
 	case Released(upgrade):
 		return "it was released, and is no longer this rollout's to change"
+	case request == api.RequestRollBack && phase != api.PhaseFailed:
+		return "it is " + string(phase) + ", and only a Failed node can be rolled back"
+	case request == api.RequestRollBack && !upgrade.Status.HostChanged:
+		return "its host is as it was before the upgrade, so there is nothing to roll back"
 	case phase == api.PhaseFailed:
 		return ""
 	case request == api.RequestRelease:

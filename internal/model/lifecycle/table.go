@@ -67,6 +67,8 @@ type Row struct {
 	BacksOut bool
 	// Exits lists the usual one first.
 	Exits []Exit
+	// InRollback is where the usual exit leads instead while the node is being rolled back.
+	InRollback api.Phase
 }
 
 // Table lists phases in the order in which they come when all goes well.
@@ -95,19 +97,19 @@ var Node = Table{
 	},
 	{
 		Phase: api.PhasePreparing, Owner: Hookrunner, Actions: api.PointPreDrain, Interruptible: true, BacksOut: true,
-		Exits: []Exit{{schemas.NodePrepared, api.PhaseDraining}, backOut},
+		Exits: []Exit{{schemas.NodePrepared, api.PhaseDraining}, backOut, fail},
 	},
 	{
-		Phase: api.PhaseDraining, Owner: Drainer, Interruptible: true, BacksOut: true,
-		Exits: []Exit{{schemas.NodeDrained, api.PhaseUpgrading}, backOut, fail},
+		Phase: api.PhaseDraining, Owner: Drainer, Interruptible: true, BacksOut: true, InRollback: api.PhaseRollingBack,
+		Exits: []Exit{{schemas.NodeDrained, api.PhaseUpgrading}, {schemas.NodeDrained, api.PhaseRollingBack}, backOut, fail},
 	},
 	{
 		Phase: api.PhaseUpgrading, Owner: Upgrader, Actions: api.PointSteps, Interruptible: true, BacksOut: true,
 		Exits: []Exit{{schemas.NodeUpgraded, api.PhaseRestoring}, {schemas.NodeRefilled, api.PhaseDraining}, backOut, fail},
 	},
 	{
-		Phase: api.PhaseRestoring, Owner: Drainer,
-		Exits: []Exit{{schemas.NodeRestored, api.PhaseChecking}, fail},
+		Phase: api.PhaseRestoring, Owner: Drainer, InRollback: api.PhaseReverting,
+		Exits: []Exit{{schemas.NodeRestored, api.PhaseChecking}, {schemas.NodeRestored, api.PhaseReverting}, fail},
 	},
 	{
 		Phase: api.PhaseChecking, Owner: Hookrunner, Actions: api.PointPostUpgrade,
@@ -120,6 +122,10 @@ var Node = Table{
 	{
 		Phase: api.PhaseSettling, Owner: Hookrunner, Actions: api.PointPostUncordon,
 		Exits: []Exit{{schemas.NodeCompleted, api.PhaseCompleted}, fail},
+	},
+	{
+		Phase: api.PhaseRollingBack, Owner: Upgrader, Actions: api.PointRollback,
+		Exits: []Exit{{schemas.NodeRolledBack, api.PhaseRestoring}, {schemas.NodeRefilled, api.PhaseDraining}, fail},
 	},
 	{
 		Phase: api.PhaseReverting, Owner: Drainer,
@@ -138,6 +144,7 @@ var Node = Table{
 		Exits: []Exit{
 			retryIn(api.PhaseQueued), retryIn(api.PhaseDraining), retryIn(api.PhaseUpgrading), retryIn(api.PhaseRestoring),
 			retryIn(api.PhaseChecking), retryIn(api.PhaseUncordoning), retryIn(api.PhaseSettling), {schemas.NodeReleasing, api.PhaseReleasing}, skip,
+			rollBackIn(api.PhaseRollingBack), rollBackIn(api.PhaseDraining), rollBackIn(api.PhasePreparing), rollBackIn(api.PhaseRestoring),
 		},
 	},
 	{
@@ -146,7 +153,8 @@ var Node = Table{
 	},
 }
 
-func retryIn(phase api.Phase) Exit { return Exit{schemas.NodeRetried, phase} }
+func retryIn(phase api.Phase) Exit    { return Exit{schemas.NodeRetried, phase} }
+func rollBackIn(phase api.Phase) Exit { return Exit{schemas.NodeRollingBack, phase} }
 
 var (
 	abortRollout = Exit{schemas.RolloutAborted, api.PhaseAborted}

@@ -3,6 +3,7 @@ package procedure
 
 import (
 	"iter"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -19,13 +20,17 @@ const (
 	DefaultConfirmTimeout = 5 * time.Minute
 )
 
-// KubeadmAction names the staging action and the step that upgrade.kubeadm adds.
-const KubeadmAction = "kubeadm"
+const (
+	// KubeadmAction names the staging action, the step and the rollback action that upgrade.kubeadm adds.
+	KubeadmAction = "kubeadm"
+	// RehearsalAction names the action that runs the checks on a host. No action of a user's can have a capital letter.
+	RehearsalAction = "Rehearsal"
+)
 
 // Points lists the lists of actions in the order in which they run.
 var Points = []api.Point{
 	api.PointPreRollout, api.PointStage, api.PointPreDrain, api.PointSteps,
-	api.PointPostUpgrade, api.PointPostUncordon, api.PointOnBackout, api.PointPostRollout,
+	api.PointPostUpgrade, api.PointPostUncordon, api.PointRollback, api.PointOnBackout, api.PointPostRollout,
 }
 
 // At returns the actions that the user wrote for one point.
@@ -39,6 +44,8 @@ func At(p *api.Procedure, point api.Point) api.Actions {
 		return p.Hooks.PreDrain
 	case api.PointSteps:
 		return p.Upgrade.Steps
+	case api.PointRollback:
+		return p.Upgrade.Rollback
 	case api.PointPostUpgrade:
 		return p.Hooks.PostUpgrade
 	case api.PointPostUncordon:
@@ -71,7 +78,7 @@ func All(p *api.Procedure) iter.Seq[Placed] {
 	return func(yield func(Placed) bool) {
 		for _, point := range Points {
 			section := "hooks"
-			if point == api.PointStage || point == api.PointSteps {
+			if inUpgrade(point) {
 				section = "upgrade"
 			}
 			actions := At(p, point)
@@ -82,6 +89,22 @@ func All(p *api.Procedure) iter.Seq[Placed] {
 			}
 		}
 	}
+}
+
+// inUpgrade reports whether a point's list is in spec.upgrade, and not in spec.hooks.
+func inUpgrade(point api.Point) bool {
+	return point == api.PointStage || lifecycle.NeedsDrainedNode(point)
+}
+
+// WhyNoRollback says why a node cannot be rolled back under a procedure, or returns "".
+func WhyNoRollback(p *api.Procedure, controlPlane bool) string {
+	switch {
+	case controlPlane && p.Target != nil:
+		return "a control plane is never taken back to an older version; repair it, and then retry it"
+	case p.Upgrade.Kubeadm == nil && len(p.Upgrade.Rollback) == 0:
+		return "nothing would undo its steps; add upgrade.rollback to the rollout, apply that, and ask again"
+	}
+	return ""
 }
 
 // Local reports whether an action runs on the machine of `noderoll run`.
@@ -99,6 +122,11 @@ func TouchesHost(p *api.Procedure) bool {
 	return p.Upgrade.Kubeadm != nil || looksAtHost(p.When)
 }
 
+// Rehearses reports whether a procedure has a change that is tried on the host first.
+func Rehearses(p *api.Procedure) bool {
+	return p.Upgrade.Kubeadm != nil || slices.ContainsFunc(p.Upgrade.Steps, func(step api.Action) bool { return step.Reboot != nil })
+}
+
 // StagingTakesTime reports whether staging has anything to run.
 func StagingTakesTime(p *api.Procedure) bool { return len(p.Upgrade.Stage) > 0 || TouchesHost(p) }
 
@@ -108,10 +136,10 @@ func StagesAlike(a, b *api.Procedure) bool {
 	return same(a.Upgrade.Stage, b.Upgrade.Stage) && same(a.Upgrade.Kubeadm, b.Upgrade.Kubeadm) && same(a.When, b.When) && TouchesHost(a) == TouchesHost(b)
 }
 
-// FirstLocal returns the path of the first action that only `noderoll run` may run, or nil.
-func FirstLocal(p *api.Procedure) *field.Path {
-	for action := range All(p) {
-		if Local(action.Action) {
+// FirstLocal returns the path of the first action that would run and that only `noderoll run` may run, or nil.
+func FirstLocal(spec *api.NodeRolloutSpec) *field.Path {
+	for action := range All(&spec.Procedure) {
+		if Local(action.Action) && (!spec.CheckOnly || action.Point == api.PointStage) {
 			return action.Path
 		}
 	}

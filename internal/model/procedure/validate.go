@@ -17,6 +17,7 @@ import (
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/model/kubeversion"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
 )
 
 // maxBytes leaves room for the status in each NodeUpgrade, which holds a copy of the procedure. etcd takes 1.5 MiB.
@@ -27,6 +28,9 @@ func Validate(spec *api.NodeRolloutSpec, jobNamespaces []string) field.ErrorList
 	problems := metavalidation.ValidateLabelSelector(&spec.NodeSelector, metavalidation.LabelSelectorValidationOptions{}, field.NewPath("spec", "nodeSelector"))
 	if spec.Target != nil && len(spec.Upgrade.Steps) == 0 && spec.Upgrade.Kubeadm == nil {
 		problems = append(problems, field.Required(field.NewPath("spec", "upgrade"), "nothing would bring a node to the target; add kubeadm or steps"))
+	}
+	if spec.Upgrade.OnFailure == api.OnFailureRollBack && WhyNoRollback(&spec.Procedure, false) != "" {
+		problems = append(problems, field.Forbidden(field.NewPath("spec", "upgrade", "onFailure"), "RollBack has nothing to run; add upgrade.rollback, or use Stay"))
 	}
 	problems = append(problems, validateWhen(spec.When, spec.Target, field.NewPath("spec", "when"))...)
 	if stored, _ := json.Marshal(spec.Procedure); len(stored) > maxBytes {
@@ -41,10 +45,10 @@ func Validate(spec *api.NodeRolloutSpec, jobNamespaces []string) field.ErrorList
 		switch {
 		case !ForNode(action.Point) && (action.Host != nil || action.Reboot != nil || action.When != nil):
 			problems = append(problems, field.Forbidden(action.Path, "a "+string(action.Point)+" hook has no node, so it cannot have host, reboot or when"))
-		case action.Reboot != nil && action.Point != api.PointSteps:
+		case action.Reboot != nil && !lifecycle.NeedsDrainedNode(action.Point):
 			problems = append(problems, field.Forbidden(action.Path.Child("reboot"), "only a drained node is rebooted; move it to upgrade.steps"))
 		case action.Host != nil:
-			problems = append(problems, validateEnv(action.Host.Env, action.Path.Child("host", "env"))...)
+			problems = append(problems, validateHost(action.Host, action.Path.Child("host"))...)
 		case action.Job != nil:
 			problems = append(problems, validateJob(action, jobNamespaces)...)
 		case action.HTTP != nil:
@@ -84,7 +88,7 @@ func validateKubeadm(p *api.Procedure) field.ErrorList {
 	if preset == nil {
 		return nil
 	}
-	var problems field.ErrorList
+	problems := validateEnv(preset.Env, path.Child("env"))
 	if p.Target == nil {
 		problems = append(problems, field.Required(field.NewPath("spec", "target"), "upgrade.kubeadm needs a kubernetesVersion to go to"))
 	}
@@ -95,7 +99,7 @@ func validateKubeadm(p *api.Procedure) field.ErrorList {
 		problems = append(problems, field.Forbidden(path.Child("checksums"), "they are for source: Binaries; packages are checked by their signatures"))
 	}
 	for action := range All(p) {
-		if action.Name == KubeadmAction && (action.Point == api.PointStage || action.Point == api.PointSteps) {
+		if action.Name == KubeadmAction && inUpgrade(action.Point) {
 			problems = append(problems, field.Invalid(action.Path.Child("name"), action.Name, "upgrade.kubeadm uses this name; choose another"))
 		}
 	}
@@ -143,7 +147,7 @@ func validateURL(text string, path *field.Path) field.ErrorList {
 	return nil
 }
 
-func validateEnv(env map[string]string, path *field.Path) field.ErrorList {
+func validateEnv[Value any](env map[string]Value, path *field.Path) field.ErrorList {
 	var problems field.ErrorList
 	for name := range env {
 		switch {

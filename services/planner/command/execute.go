@@ -4,6 +4,7 @@ import (
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
@@ -30,6 +31,8 @@ func (e *executor) execute(ctx context.Context, cmd command) (outcome, error) {
 		return e.onUpgrade(ctx, cmd, steer.Approve)
 	case schemas.CommandReject:
 		return e.onUpgrade(ctx, cmd, steer.Reject)
+	case schemas.CommandRollback:
+		return e.rollBack(ctx, cmd)
 	case schemas.CommandComplete:
 		return e.complete(ctx, cmd)
 	}
@@ -70,24 +73,43 @@ func (e *executor) onNode(ctx context.Context, cmd command, act func(context.Con
 
 func (e *executor) onUpgrade(ctx context.Context, cmd command, act func(context.Context, client.Writer, *api.NodeRollout, *api.NodeUpgrade, steer.Wish) (string, error)) (outcome, error) {
 	data, err := dataOf[schemas.ApprovalCommand](cmd)
-	done, rollout, node := outcome{rollout: data.Rollout, node: data.Node}, &api.NodeRollout{}, &corev1.Node{}
-	if err == nil {
-		err = e.get(ctx, "rollout", data.Rollout, rollout)
-	}
-	if err == nil {
-		err = e.get(ctx, "node", data.Node, node)
-	}
+	done := outcome{rollout: data.Rollout, node: data.Node}
 	if err != nil {
 		return done, err
 	}
-	upgrade := &api.NodeUpgrade{}
-	if err := e.api.Get(ctx, client.ObjectKey{Name: lifecycle.UpgradeName(rollout, node)}, upgrade); client.IgnoreNotFound(err) != nil {
-		return done, err
-	} else if err != nil {
-		return done, reject(notFound, "rollout %s has no record of node %s; a rollout that has just started may need a moment", rollout.Name, node.Name)
+	rollout, _, upgrade, err := e.getUpgrade(ctx, data.Rollout, data.Node)
+	if err == nil {
+		done.message, err = act(ctx, e.api, rollout, upgrade, steer.Wish{By: cmd.by, Reason: data.Reason})
 	}
-	done.message, err = act(ctx, e.api, rollout, upgrade, steer.Wish{By: cmd.by, Reason: data.Reason})
 	return done, err
+}
+
+func (e *executor) rollBack(ctx context.Context, cmd command) (outcome, error) {
+	data, err := dataOf[schemas.RollbackCommand](cmd)
+	done := outcome{rollout: data.Rollout, node: data.Node}
+	if err != nil {
+		return done, err
+	}
+	rollout, node, upgrade, err := e.getUpgrade(ctx, data.Rollout, data.Node)
+	if err == nil {
+		done.message, err = steer.RollBack(ctx, e.api, rollout, node, upgrade, steer.Wish{By: cmd.by, Reason: data.Reason})
+	}
+	return done, err
+}
+
+func (e *executor) getUpgrade(ctx context.Context, rolloutName, nodeName string) (*api.NodeRollout, *corev1.Node, *api.NodeUpgrade, error) {
+	rollout, node, upgrade := &api.NodeRollout{}, &corev1.Node{}, &api.NodeUpgrade{}
+	if err := e.get(ctx, "rollout", rolloutName, rollout); err != nil {
+		return nil, nil, nil, err
+	}
+	if err := e.get(ctx, "node", nodeName, node); err != nil {
+		return nil, nil, nil, err
+	}
+	err := e.api.Get(ctx, client.ObjectKey{Name: lifecycle.UpgradeName(rollout, node)}, upgrade)
+	if apierrors.IsNotFound(err) {
+		err = reject(notFound, "rollout %s has no record of node %s; a rollout that has just started may need a moment", rollout.Name, node.Name)
+	}
+	return rollout, node, upgrade, err
 }
 
 func (e *executor) complete(ctx context.Context, cmd command) (outcome, error) {

@@ -33,7 +33,7 @@ const ReasonReserved = "BudgetReserved"
 
 func waitsItsTurn(blocker api.Blocker) bool {
 	switch blocker.Reason {
-	case ReasonNoSlot, ReasonControlPlaneFirst, ReasonAwaitingApproval, ReasonFirstNodes, ReasonCanary, ReasonOtherDomain, ReasonReserved:
+	case ReasonNoSlot, ReasonControlPlaneFirst, ReasonAwaitingApproval, ReasonFirstNodes, ReasonCanary, ReasonOtherDomain, ReasonReserved, reasonRehearsing:
 		return true
 	}
 	return false
@@ -58,6 +58,9 @@ func (d *decider) holdsOf(rollout *activeRollout) []api.Blocker {
 	}
 	if note, paused := object.Annotations[api.AnnotationPaused]; paused {
 		holds = append(holds, blocked(ReasonPaused, "The rollout is paused: %s It goes on with `noderoll resume %s`.", prose.Sentence(prose.Line(note)), object.Name)...)
+	}
+	if object.Spec.CheckOnly {
+		return holds
 	}
 	return append(holds, d.windowBlockers(rollout)...)
 }
@@ -115,6 +118,9 @@ func (d *decider) turnBlockers(rollout *activeRollout, candidate *Candidate) []a
 		return rollout.Holds
 	}
 	blockers := d.controlPlaneFirstBlockers(rollout, candidate.Node)
+	if len(blockers) == 0 {
+		blockers = rollout.rehearsalBlockers(candidate)
+	}
 	if len(blockers) == 0 {
 		blockers = d.strategyBlockers(rollout, candidate)
 	}

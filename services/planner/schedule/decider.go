@@ -68,8 +68,13 @@ type activeRollout struct {
 	failed, stuck []string
 	// controlPlanesLeft counts those that have yet to end.
 	controlPlanesLeft int
-	workersDone       int
-	stagingTakesTime  bool
+	// controlPlaneBegun is set once a control plane has changed, or is in flight.
+	controlPlaneBegun bool
+	// unrehearsed holds the nodes that the first control plane waits for, and unrehearsable those that it does not.
+	unrehearsed      []*Candidate
+	unrehearsable    []string
+	workersDone      int
+	stagingTakesTime bool
 	// firstNodes holds the waiting nodes that strategy.firstNodes names.
 	firstNodes []*Candidate
 	// domain is the value of the topologyKey that its nodes in flight share, or nil.
@@ -98,7 +103,7 @@ func newDecider(snapshot Snapshot, rules *policy.Set) *decider {
 	d.policyWaits, d.Memo.policyWaits = d.Memo.policyWaits, map[denialKey]policyWait{}
 	d.overdue = mostOverdue(d.policyWaits, d.Now)
 	for _, rollout := range d.Fleet.Rollouts() {
-		if underWay(rollout) {
+		if underWay(rollout) && !rollout.Spec.CheckOnly {
 			d.rollouts = append(d.rollouts, &activeRollout{
 				Outcome: Outcome{Rollout: rollout}, Scope: ScopeOf(rollout), stagingTakesTime: procedure.StagingTakesTime(&rollout.Spec.Procedure),
 			})
@@ -121,6 +126,7 @@ func newDecider(snapshot Snapshot, rules *policy.Set) *decider {
 	}
 	for _, rollout := range d.rollouts {
 		d.countNodes(rollout)
+		d.findUnrehearsed(rollout)
 		rollout.setPriorities(d.Fleet)
 		rollout.Halt = haltOf(rollout, d.stuckControlPlane(rollout))
 		rollout.Holds = d.holdsOf(rollout)
@@ -209,15 +215,19 @@ func (d *decider) countsAsUnavailable(rollout *activeRollout, node *index.Node, 
 
 // countUpgrade adds one of a rollout's records to its counts.
 func (d *decider) countUpgrade(rollout *activeRollout, node *index.Node, upgrade *api.NodeUpgrade) {
+	if node.ControlPlane && (upgrade.Status.HostChanged || lifecycle.InFlight(upgrade)) {
+		rollout.controlPlaneBegun = true
+	}
 	switch {
 	case upgrade.Status.Phase == api.PhaseStaging:
-		rollout.staging++
+		rollout.countStaging(upgrade)
 	case upgrade.Status.Phase == api.PhaseCompleted && !node.ControlPlane:
 		rollout.workersDone++
 	case lifecycle.InFlight(upgrade):
 		rollout.inFlight++
-		// A failure counts from the moment it is known, not from when its backout has ended.
-		if backout := upgrade.Status.Backout; backout != nil && backout.Then == api.PhaseFailed && node.Is(upgrade) {
+		// A failure counts from the moment it is known, not from when its backout or its rollback has ended.
+		backout := upgrade.Status.Backout
+		if (backout != nil && backout.Then == api.PhaseFailed || lifecycle.RollingBack(upgrade)) && node.Is(upgrade) {
 			rollout.failed = append(rollout.failed, node.Name)
 		}
 	case upgrade.Status.Phase == api.PhaseFailed && !lifecycle.Released(upgrade) && !node.LostAfterFailing(upgrade):

@@ -64,6 +64,8 @@ type Candidate struct {
 	Upgrade *api.NodeUpgrade
 	// Start gives the node this slot.
 	Start *ledger.Slot
+	// Note is something that the operator should know about the start.
+	Note string
 	// Stage selects the node for staging.
 	Stage bool
 	// Blockers say why it waits. They are empty for a node that has its turn, or has yet to be evaluated.
@@ -110,7 +112,13 @@ func Next(ctx context.Context, snapshot Snapshot, rules *policy.Set) Decision {
 			d.consider(ctx, rollout, rollout.Waiting[i])
 		}
 		d.stageAhead(rollout)
+		rollout.stageAll(rollout.unrehearsed)
 		d.decision.Rollouts = append(d.decision.Rollouts, &rollout.Outcome)
+	}
+	for _, rollout := range d.Fleet.Rollouts() {
+		if rollout.Spec.CheckOnly && Active(rollout) {
+			d.decision.Rollouts = append(d.decision.Rollouts, d.check(rollout))
+		}
 	}
 	d.decision.Retreat = d.breakWaitCycle()
 	return d.decision
@@ -146,12 +154,13 @@ func (d *decider) consider(ctx context.Context, rollout *activeRollout, candidat
 
 	if candidate.Phase() == api.PhasePending {
 		candidate.Start = &ledger.Slot{Upgrade: candidate.Upgrade.UID, After: int32(len(candidate.Upgrade.Status.History)), Reserves: candidate.reserves}
+		candidate.Note = rollout.startNote(candidate)
 		// This node's answers must not grow old while the decision waits for another's.
 		d.overdue = denialKey{}
 		d.occupy(rollout, candidate)
 		return
 	}
-	d.stage(rollout, candidate)
+	rollout.stage(candidate, 2*rollout.Window)
 	// With nothing to stage, the node is Pending in a moment. Keep its slot, so that a lower-ranked node does not take it.
 	if !rollout.stagingTakesTime {
 		d.occupy(rollout, candidate)
@@ -171,17 +180,18 @@ func (d *decider) stageAhead(rollout *activeRollout) {
 		}
 		switch {
 		case waitsItsTurn(candidate.Blockers[0]) && ahead < rollout.Window:
-			d.stage(rollout, candidate)
+			rollout.stage(candidate, 2*rollout.Window)
 			ahead++
 		case !waitsItsTurn(candidate.Blockers[0]) && rollout.Rollout.Spec.When != nil:
 			// Staging evaluates spec.when, which may skip the node, and then the drain that is being denied is not needed.
-			d.stage(rollout, candidate)
+			rollout.stage(candidate, 2*rollout.Window)
 		}
 	}
 }
 
-func (d *decider) stage(rollout *activeRollout, candidate *Candidate) {
-	if candidate.Phase() == api.PhaseQueued && !candidate.Stage && rollout.staging < 2*rollout.Window {
+// stage selects a node for staging, unless that many are being staged already.
+func (rollout *activeRollout) stage(candidate *Candidate, most int) {
+	if candidate.Phase() == api.PhaseQueued && !candidate.Stage && rollout.staging < most {
 		candidate.Stage = true
 		rollout.staging++
 	}

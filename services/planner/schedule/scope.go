@@ -28,6 +28,7 @@ type Scope struct {
 	selector  labels.Selector
 	target    kubeversion.Version
 	hasTarget bool
+	checkOnly bool
 	// started is zero until the rollout has.
 	started time.Time
 	// names is empty when every selected node is meant.
@@ -36,7 +37,7 @@ type Scope struct {
 
 // ScopeOf reads a rollout's scope. A selector that is invalid selects nothing.
 func ScopeOf(rollout *api.NodeRollout) Scope {
-	s := Scope{rollout: rollout.UID, selector: kube.Selector(&rollout.Spec.NodeSelector), names: sets.New(rollout.Spec.NodeNames...)}
+	s := Scope{rollout: rollout.UID, selector: kube.Selector(&rollout.Spec.NodeSelector), names: sets.New(rollout.Spec.NodeNames...), checkOnly: rollout.Spec.CheckOnly}
 	var err error
 	s.target, err = kubeversion.Parse(rollout.Spec.TargetVersion())
 	s.hasTarget = err == nil

@@ -49,12 +49,15 @@ func (s Scope) SkipReason(node *index.Node) (reason, message string) {
 		return "AlreadyEnded", "It had completed, or was skipped, before its record was deleted. No node goes through a rollout twice."
 	case node.ReleasedIn(s.rollout):
 		return lifecycle.ReasonAlreadyFailed, "It had failed and was released before its record was deleted, so it still counts as failed. A new rollout tries it again."
-	case !hasTarget:
-		return "", ""
-	case AtTarget(node, target):
+	case hasTarget && AtTarget(node, target):
 		return "AtTarget", "It is already at the target."
-	case node.Version.Compare(target) > 0:
+	case hasTarget && node.Version.Compare(target) > 0:
 		return "AboveTarget", "It is past the target, and noderoll never downgrades."
+	case !s.checkOnly:
+	case !node.Ready:
+		return lifecycle.ReasonNotChecked, "The node is not Ready, so it was not checked."
+	case node.SlotHolder() != nil && lifecycle.Ended(node.SlotHolder()):
+		return lifecycle.ReasonNotChecked, "The node has failed in mid-upgrade in another rollout, so it was not checked."
 	}
 	return "", ""
 }

@@ -46,7 +46,7 @@ func Flaw(template *api.NodeRolloutTemplate, jobNamespaces []string) string {
 	if problems := append(procedure.ValidateApplied(template, spec), procedure.Validate(spec, jobNamespaces)...); len(problems) > 0 {
 		return problems.ToAggregate().Error()
 	}
-	if local := procedure.FirstLocal(&template.Spec.Procedure); local != nil {
+	if local := procedure.FirstLocal(spec); local != nil {
 		return local.String() + " is a local action, which a template cannot have; use a job, host or http action"
 	}
 	if _, err := parseSchedule(template.Spec.Schedule); err != nil {

@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/cli/internal/progress"
+	"github.com/noderoll/noderoll/internal/text/prose"
+)
+
+func (a *app) checkCommand() *cobra.Command {
+	// The run reports its progress on standard error, so that standard output has only the result.
+	r := &run{app: &app{}, yes: true}
+	var output format
+	command := &cobra.Command{
+		Use:   "check -f FILE",
+		Short: "Find out what would fail on each node, without upgrading any",
+		Long: `Stage and rehearse a rollout on every selected node, and list what would go wrong.
+No node is cordoned and no hook runs. Your own upgrade.stage actions do run.
+
+It uses a checkOnly rollout of its own, and removes that afterwards.
+
+Exit codes: 0 when no node failed, warnings or not; 2 on invalid input; otherwise 1.`,
+		Example: `  noderoll check -f rollout.yaml
+  noderoll check -f rollout.yaml -o json`,
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			*r.app = *a
+			r.out = a.errOut
+			if err := r.readInput(); err != nil {
+				return err
+			}
+			makeCheck(r.file.Rollout)
+			var board *progress.Board
+			r.report = func(final *progress.Board) { board = final }
+			err := r.run(command.Context())
+			if r.cluster != nil {
+				err = errors.Join(err, r.cluster.removeCheck(command.Context(), r.file.Rollout))
+			}
+			r.flushOutput(5 * time.Second)
+			if board == nil {
+				return err
+			}
+			report := board.CheckReport()
+			if shown := a.show(output, report, func() []string { return checkLines(report) }); shown != nil || err != nil {
+				return errors.Join(err, shown)
+			}
+			if !report.Passed {
+				return errReported
+			}
+			return nil
+		},
+	}
+	addFileFlags(command, &r.path, &r.settings)
+	output.addFlag(command)
+	command.Flags().DurationVar(&r.timeout, "timeout", 0, "stop as on Ctrl-C after this long, such as 20m (default no limit)")
+	command.Flags().BoolVarP(&r.verbose, "verbose", "v", false, "show the services' logs, with plain lines for progress")
+	return command
+}
+
+// makeCheck turns a rollout into one that only checks, under a name of its own.
+func makeCheck(rollout *api.NodeRollout) {
+	name := strings.TrimRight(rollout.Name[:min(len(rollout.Name), 50)], ".-")
+	rollout.Name, rollout.Labels, rollout.Annotations = name+"-check-"+strings.ToLower(rand.Text()[:6]), nil, nil
+	spec := &rollout.Spec
+	spec.CheckOnly, spec.Paused = true, false
+	// Services of the first release know nothing of checkOnly. With these settings they would do no more than stage.
+	spec.Strategy.Approval, spec.Hooks.PreRollout, spec.Hooks.PostRollout = api.ApprovalPerNode, nil, nil
+}
+
+func (c *cluster) removeCheck(ctx context.Context, rollout *api.NodeRollout) error {
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	err := c.Delete(ctx, rollout)
+	if err == nil {
+		err = c.DeleteAllOf(ctx, &api.NodeUpgrade{}, client.MatchingLabels{api.LabelRollout: rollout.Name})
+	}
+	if err == nil || notFoundOrNoCRD(err) {
+		return nil
+	}
+	return fmt.Errorf("the check's records may be left; `kubectl delete noderollout %s` removes them: %w", rollout.Name, err)
+}
+
+func checkLines(report progress.CheckReport) (lines []string) {
+	rows := [][]string{{"RESULT", "CHECK", "NODES", "FINDING"}}
+	for _, finding := range report.Findings {
+		result := map[bool]string{false: "fails", true: "warns"}[finding.Warning]
+		rows = append(rows, []string{result, finding.Check, prose.List(finding.Nodes), finding.Message})
+		if finding.Fix != "" {
+			rows = append(rows, []string{"", "", "", "Fix: " + finding.Fix})
+		}
+	}
+	if len(rows) > 1 {
+		lines = append(table(rows), "")
+	}
+	return append(lines, report.Tally()+". Nothing was upgraded.")
+}

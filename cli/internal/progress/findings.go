@@ -1,0 +1,123 @@
+package progress
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
+	"github.com/noderoll/noderoll/internal/text/prose"
+)
+
+// CheckReport is the result of a checkOnly rollout.
+type CheckReport struct {
+	// Passed is set when the check ran to its end and no node failed.
+	Passed   bool            `json:"passed"`
+	Nodes    []CheckedNode   `json:"nodes"`
+	Findings []SharedFinding `json:"findings"`
+}
+
+// CheckedNode is how one node did: Passed, Failed, NotChecked, or NotNeeded if the rollout would skip it.
+type CheckedNode struct {
+	Name   string `json:"name"`
+	Result string `json:"result"`
+}
+
+// SharedFinding is a finding with all the nodes that have it.
+type SharedFinding struct {
+	api.Finding
+	Nodes []string `json:"nodes"`
+}
+
+// CheckReport sums up a checkOnly rollout.
+func (b *Board) CheckReport() CheckReport {
+	report := CheckReport{Passed: b.Succeeded(), Nodes: []CheckedNode{}, Findings: b.findings(allFindings)}
+	for _, upgrade := range b.all.sorted() {
+		report.Nodes = append(report.Nodes, CheckedNode{Name: upgrade.Spec.NodeName, Result: checkResult(upgrade)})
+	}
+	return report
+}
+
+func checkResult(upgrade *api.NodeUpgrade) string {
+	switch reason := upgrade.Status.Reason; {
+	case upgrade.Status.Phase == api.PhaseFailed:
+		return "Failed"
+	case reason == lifecycle.ReasonCheckPassed:
+		return "Passed"
+	case !lifecycle.Ended(upgrade) || slices.Contains([]string{lifecycle.ReasonNotChecked, lifecycle.ReasonAborted, lifecycle.ReasonDeleted}, reason):
+		return "NotChecked"
+	}
+	return "NotNeeded"
+}
+
+// Tally returns text such as "Of 12 nodes, 10 passed and 2 failed".
+func (r CheckReport) Tally() string {
+	counts := map[string]int{}
+	for _, node := range r.Nodes {
+		counts[node.Result]++
+	}
+	parts := []string{fmt.Sprint(counts["Passed"], " passed"), fmt.Sprint(counts["Failed"], " failed")}
+	for _, kind := range [][2]string{{"NotNeeded", "would be skipped"}, {"NotChecked", "could not be checked"}} {
+		if count := counts[kind[0]]; count > 0 {
+			parts = append(parts, fmt.Sprint(count, " ", kind[1]))
+		}
+	}
+	return fmt.Sprintf("Of %s, %s", prose.Count(len(r.Nodes), "node"), prose.List(parts))
+}
+
+// allFindings adds to a node's findings whatever else kept it from passing, such as a staging action of the user's.
+func allFindings(upgrade *api.NodeUpgrade) []api.Finding {
+	status := &upgrade.Status
+	other := api.Finding{Check: "stage", Message: cmp.Or(status.Message, "The check ended before the node's turn.")}
+	switch checkResult(upgrade) {
+	case "NotChecked":
+		other.Warning = true
+	case "Failed":
+		if status.Reason == lifecycle.ReasonCheckFailed {
+			return status.Findings
+		}
+		for _, action := range status.Actions {
+			if action.State == api.ActionFailed && strings.Contains(status.Message, action.Name+" failed") {
+				other.Check, other.Message = action.Name, action.Message
+			}
+		}
+	default:
+		return status.Findings
+	}
+	return append(slices.Clone(status.Findings), other)
+}
+
+// findings gives each finding once, failures first.
+func (b *Board) findings(of func(*api.NodeUpgrade) []api.Finding) []SharedFinding {
+	shared, position := []SharedFinding{}, map[api.Finding]int{}
+	for _, upgrade := range b.all.sorted() {
+		for _, finding := range of(upgrade) {
+			if _, known := position[finding]; !known {
+				position[finding], shared = len(shared), append(shared, SharedFinding{Finding: finding})
+			}
+			shared[position[finding]].Nodes = append(shared[position[finding]].Nodes, upgrade.Spec.NodeName)
+		}
+	}
+	rank := map[bool]int{true: 1}
+	slices.SortStableFunc(shared, func(a, b SharedFinding) int { return rank[a.Warning] - rank[b.Warning] })
+	return shared
+}
+
+// warningLines repeats what the rehearsals warned of, since that has long scrolled by when a rollout ends.
+func (b *Board) warningLines() (lines []string) {
+	for _, finding := range b.findings(func(upgrade *api.NodeUpgrade) []api.Finding { return upgrade.Status.Findings }) {
+		if finding.Warning {
+			lines = append(lines, prose.Line(fmt.Sprintf("Check %s warns on %s: %s %s", finding.Check, prose.List(finding.Nodes), finding.Message, finding.Fix)))
+		}
+	}
+	return lines
+}
+
+// OnlyChecksFailed reports whether every node that stands in the rollout's way has failed its rehearsal.
+func (b *Board) OnlyChecksFailed() bool {
+	return !slices.ContainsFunc(b.failed.sorted(), func(upgrade *api.NodeUpgrade) bool {
+		return upgrade.Status.Reason != lifecycle.ReasonCheckFailed && !lifecycle.Released(upgrade)
+	})
+}

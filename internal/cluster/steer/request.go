@@ -1,0 +1,37 @@
+package steer
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/cluster/kube"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
+	"github.com/noderoll/noderoll/internal/model/procedure"
+)
+
+// Ask puts a request to a node's record, and returns the record with it. It fails with a conflict if the record has changed since it was read.
+func Ask(ctx context.Context, c client.Writer, upgrade *api.NodeUpgrade, request api.Request) (*api.NodeUpgrade, error) {
+	request.ID = rand.Text()
+	asked := upgrade.DeepCopy()
+	asked.Spec.Request = &request
+	return asked, c.Patch(ctx, asked, client.MergeFromWithOptions(upgrade, client.MergeFromWithOptimisticLock{}))
+}
+
+// RollBack asks for the rollback of a failed node.
+func RollBack(ctx context.Context, c client.Writer, rollout *api.NodeRollout, node *corev1.Node, upgrade *api.NodeUpgrade, requester Wish) (string, error) {
+	answer := fmt.Sprintf("Node %s is being rolled back.", node.Name)
+	if lifecycle.RollingBack(upgrade) && lifecycle.InFlight(upgrade) {
+		return answer, nil
+	}
+	if why := cmp.Or(lifecycle.Unfit(upgrade, api.RequestRollBack), procedure.WhyNoRollback(&rollout.Spec.Procedure, kube.ControlPlane(node))); why != "" {
+		return "", Refuse("node %s: %s", node.Name, why)
+	}
+	_, err := Ask(ctx, c, upgrade, api.Request{Type: api.RequestRollBack, Message: *requester.note()})
+	return answer, err
+}
