@@ -53,7 +53,7 @@ var serviceNames = []string{"planner", "hookrunner", "drainer", "upgrader"}
 const outsideUsers = `nats.users=[
 	{"name": "operator", "passwordSecret": {"name": "operator"}, "listen": true, "commands": [
 		"rollout.start", "rollout.pause", "rollout.resume", "rollout.abort",
-		"node.hold", "node.unhold", "node.approve", "node.reject", "action.complete"]},
+		"node.hold", "node.unhold", "node.approve", "node.reject", "node.rollback", "action.complete"]},
 	{"name": "scanner", "passwordSecret": {"name": "scanner"}, "commands": ["rollout.start", "node.hold"]}]`
 
 // NATSPassword is the password of an outside user, or of a service's, such as noderoll-planner.

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/noderoll/noderoll/e2e/toolchain"
+	"github.com/noderoll/noderoll/schemas"
 )
 
 const chartDir = "../../deploy/helm"
@@ -38,4 +39,9 @@ func TestHelmValues(t *testing.T) {
 		}
 	})
 	covered.complete(t, root)
+	for _, command := range schemas.Commands() {
+		if !bytes.Contains(schema, []byte(`"`+command+`"`)) {
+			t.Errorf("the chart cannot give a NATS user the command %s", command)
+		}
+	}
 }

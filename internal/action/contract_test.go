@@ -18,6 +18,7 @@ func TestFrozenHostReports(t *testing.T) {
 		"present":     {Format: 1, State: statePresent},
 		"expired":     {Format: 1, State: stateExpired},
 		"wrong-host":  {Format: 1, State: stateWrongHost},
+		"unwritable":  {Format: 1, State: stateUnwritable},
 		"absent":      {Format: 1, State: stateAbsent},
 	} {
 		text, err := os.ReadFile("../../e2e/contract/testdata/v1/host/" + name + ".json")

@@ -99,8 +99,10 @@ func after(event schemas.Event, phase api.Phase) func(*api.NodeUpgrade) {
 }
 
 func asked(request api.RequestType) func(*api.NodeUpgrade) {
-	return func(upgrade *api.NodeUpgrade) { upgrade.Spec.Request = &api.Request{ID: "request", Type: request} }
+	return func(upgrade *api.NodeUpgrade) { upgrade.Spec.Request = requestOf(request) }
 }
+
+func requestOf(kind api.RequestType) *api.Request { return &api.Request{ID: "request", Type: kind} }
 
 // ref stands for an object in an expected write, where objects are compared by name.
 func ref(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Name: name} }

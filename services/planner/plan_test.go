@@ -97,7 +97,7 @@ func TestWaitingNodesAreStagedAndStarted(t *testing.T) {
 		},
 		"a staged node starts": {
 			objects: objects{newRollout(), newNode("a"), staged()},
-			starts:  []start{{upgradeA, ledger.Slot{Upgrade: "roll-a", After: 1}, theRollout, "v1.34.3"}},
+			starts:  []start{{upgradeA, ledger.Slot{Upgrade: "roll-a", After: 1}, theRollout, "v1.34.3", ""}},
 		},
 		"a node staged for an older spec is queued again": {
 			objects: objects{newRollout(func(r *api.NodeRollout) { r.Spec.When = &api.When{} }), newNode("a"), staged()},
@@ -202,7 +202,8 @@ func TestRetryAndReleaseAreAnswered(t *testing.T) {
 		}
 	}
 	retry := func(to api.Phase, procedureFrom *api.NodeRollout, redoSteps bool) []write {
-		return []write{grantRequest{upgrade: upgradeA, move: lifecycle.Move{Event: schemas.NodeRetried, To: to}, procedureFrom: procedureFrom, redoSteps: redoSteps}}
+		move := lifecycle.Move{Event: schemas.NodeRetried, To: to}
+		return []write{grantRequest{upgrade: upgradeA, request: requestOf(api.RequestRetry), move: move, procedureFrom: procedureFrom, redoSteps: redoSteps}}
 	}
 	refuse := func(refusal string) []write { return []write{refuseRequest{upgradeA, refusal}} }
 	drained, upgrading := newNode("a", cordoned), failedIn(api.PhaseUpgrading, api.RequestRetry)
@@ -240,7 +241,7 @@ func TestRetryAndReleaseAreAnswered(t *testing.T) {
 		"a deleted Node cannot be retried": {objects: objects{newRollout(), upgrading}, want: refuse("its Node was deleted; release it instead")},
 		"a deleted Node can be released": {
 			objects: objects{newRollout(), failedIn(api.PhaseUpgrading, api.RequestRelease)},
-			want:    []write{grantRequest{upgrade: upgradeA, move: lifecycle.Move{Event: schemas.NodeReleasing}, nodeGone: true}},
+			want:    []write{grantRequest{upgrade: upgradeA, request: requestOf(api.RequestRelease), move: lifecycle.Move{Event: schemas.NodeReleasing}, nodeGone: true}},
 		},
 		"only a failed node is released": {
 			objects: objects{newRollout(), newNode("a"), newUpgrade("a", api.PhaseCompleted, asked(api.RequestRelease))},

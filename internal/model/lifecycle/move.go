@@ -115,6 +115,8 @@ func refuseMove(upgrade *api.NodeUpgrade, to api.Phase, move Move) error {
 		return fmt.Errorf("%s is not being rolled back", upgrade.Name)
 	case move.Event == schemas.NodeRollingBack && !HoldsSlot(upgrade):
 		return fmt.Errorf("%s cannot be rolled back: its host is unchanged, or it was released", upgrade.Name)
+	case move.Event == schemas.NodeRollingBack && to == api.PhaseRestoring && RollbackPhase(upgrade, true) != to:
+		return fmt.Errorf("%s cannot be restored: its rollback is not confirmed", upgrade.Name)
 	case move.Event == schemas.NodeRetried && RollingBack(upgrade):
 		return fmt.Errorf("%s cannot resume its upgrade: its rollback has begun", upgrade.Name)
 	case move.Event == schemas.NodeBackingOut && status.HostChanged:

@@ -12,7 +12,7 @@ import (
 	"github.com/noderoll/noderoll/schemas"
 )
 
-// everyState returns one node for each phase and value of hostChanged that the table can bring about.
+// everyState returns one node for each phase, value of hostChanged and state of a rollback that the table can bring about.
 func everyState(t *testing.T) []*api.NodeUpgrade {
 	states := []*api.NodeUpgrade{nodeIn(api.PhaseQueued)}
 	add := func(next *api.NodeUpgrade) {
@@ -45,7 +45,7 @@ func everyState(t *testing.T) []*api.NodeUpgrade {
 }
 
 func describe(node *api.NodeUpgrade) string {
-	return fmt.Sprintf("%s (hostChanged: %t, released: %t)", node.Status.Phase, node.Status.HostChanged, lifecycle.Released(node))
+	return fmt.Sprintf("%s (hostChanged: %t, released: %t, rollback: %t)", node.Status.Phase, node.Status.HostChanged, lifecycle.Released(node), node.Status.Rollback != nil)
 }
 
 func request(kind api.RequestType, reason string, force bool) func(*api.NodeUpgrade) {
@@ -61,6 +61,8 @@ var requests = map[string]func(*api.NodeUpgrade){
 	"retry":           request(api.RequestRetry, "", false),
 	"release":         request(api.RequestRelease, "", false),
 	"release --force": request(api.RequestRelease, "", true),
+	"rollback":        request(api.RequestRollBack, "", false),
+	"onFailure":       func(node *api.NodeUpgrade) { node.Spec.Procedure.Upgrade.OnFailure = api.OnFailureRollBack },
 	"deletion":        func(node *api.NodeUpgrade) { node.DeletionTimestamp = new(metav1.Now()) },
 }
 
@@ -80,14 +82,18 @@ func nextMove(node *api.NodeUpgrade, gone bool, how work) lifecycle.Move {
 	case row.Owner == lifecycle.Planner && asked != nil && asked.Type != api.RequestBackOut:
 		node.Status.HandledRequest = asked.ID
 		switch {
-		case lifecycle.Unfit(node, asked.Type) != "" || asked.Type == api.RequestRetry && gone:
+		case lifecycle.Unfit(node, asked.Type) != "" || asked.Type != api.RequestRelease && gone:
 			return nextMove(node, gone, how)
 		case asked.Type == api.RequestRelease:
 			return lifecycle.Move{Event: schemas.NodeReleasing}
+		case asked.Type == api.RequestRollBack || lifecycle.RollingBack(node):
+			return rollBack(node)
 		case node.Status.HostChanged:
 			return lifecycle.Move{Event: schemas.NodeRetried, To: lifecycle.FailedIn(node)}
 		}
 		return lifecycle.Move{Event: schemas.NodeRetried, To: row.Exits[slices.IndexFunc(row.Exits, isRetry)].To}
+	case lifecycle.RollbackDue(node) && !gone:
+		return rollBack(node)
 	case lifecycle.Ended(node):
 		return lifecycle.Move{}
 	case row.Owner == lifecycle.Planner && gone:
@@ -107,6 +113,10 @@ func nextMove(node *api.NodeUpgrade, gone bool, how work) lifecycle.Move {
 		node.Status.HostChanged = true
 	}
 	return lifecycle.Move{Event: row.Exits[0].Event, To: row.Exits[0].To}
+}
+
+func rollBack(node *api.NodeUpgrade) lifecycle.Move {
+	return lifecycle.Move{Event: schemas.NodeRollingBack, To: lifecycle.RollbackPhase(node, true)}
 }
 
 func isRetry(exit lifecycle.Exit) bool { return exit.Event == schemas.NodeRetried }
@@ -141,6 +151,12 @@ func TestEveryStateHasAWayOut(t *testing.T) {
 						lost := gone && !lifecycle.Ended(state) && !state.Status.HostChanged && state.Status.Phase != api.PhaseReleasing
 						if lost && name != "release --force" && node.Status.Phase == api.PhaseFailed {
 							t.Errorf("an untouched node that was lost ends as %s", describe(node))
+						}
+						asksForRollback := name == "rollback" || name == "onFailure" && state.Status.Rollback == nil
+						canRollBack := how == succeeds && !gone && lifecycle.Unfit(state, api.RequestRollBack) == ""
+						rolledBack := node.Status.Backout != nil && node.Status.Backout.Reason == lifecycle.ReasonRolledBack && !lifecycle.HoldsSlot(node)
+						if asksForRollback && canRollBack && !rolledBack {
+							t.Errorf("after its rollback it is %s", describe(node))
 						}
 						// Whatever has happened, one command frees the slot.
 						requests["release --force"](node)

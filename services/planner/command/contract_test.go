@@ -45,6 +45,7 @@ func TestFrozenCommands(t *testing.T) {
 		schemas.CommandPause: reads[schemas.RolloutCommand], schemas.CommandResume: reads[schemas.RolloutCommand], schemas.CommandAbort: reads[schemas.RolloutCommand],
 		schemas.CommandHold: reads[schemas.HoldCommand], schemas.CommandUnhold: reads[schemas.HoldCommand],
 		schemas.CommandApprove: reads[schemas.ApprovalCommand], schemas.CommandReject: reads[schemas.ApprovalCommand],
+		schemas.CommandRollback: reads[schemas.RollbackCommand],
 	}
 	paths, _ := filepath.Glob(frozenDir + "commands/*.json")
 	if len(paths) < len(schemas.Commands()) {
