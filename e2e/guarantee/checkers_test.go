@@ -27,6 +27,9 @@ func TestWindow(t *testing.T) {
 		{"another rollout has no room", func(s *story) {
 			s.write(rollout("roll", allows("2")), rollout("other"), start("a"), start("b"))
 		}, "rollout other allows 1"},
+		{"a check has no window", func(s *story) {
+			s.write(rollout("roll", allows("2")), rollout("check", func(r *api.NodeRollout) { r.Spec.CheckOnly = true }), start("a"), start("b"))
+		}, ""},
 		{"a node that is not Ready counts", func(s *story) {
 			s.write(node("a", notReady))
 			s.now = s.now.Add(noticeTime)

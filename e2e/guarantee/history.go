@@ -57,7 +57,7 @@ func (v Violation) String() string {
 // Judge runs every checker.
 func Judge(h History) []Violation {
 	return slices.Concat(Window(h), Budgets(h), DrainedBeforeSteps(h), CheckedBeforeUncordon(h), Undone(h), OncePerTry(h), Published(h), Explained(h),
-		Revoked(h), WayOut(h))
+		Revoked(h), SavesItself(h), WayOut(h))
 }
 
 // replay shows check each change, with the cluster as it was just before.

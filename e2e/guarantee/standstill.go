@@ -63,6 +63,14 @@ type list struct {
 	actions v1alpha1.Actions
 }
 
+// kubeadmPreset returns the action that upgrade.kubeadm adds to staging, to the steps and to the rollback.
+func kubeadmPreset(upgrade *v1alpha1.Upgrade) v1alpha1.Actions {
+	if upgrade.Kubeadm == nil {
+		return nil
+	}
+	return v1alpha1.Actions{{Name: "kubeadm", Timeout: cmp.Or(upgrade.Kubeadm.Timeout, "30m"), Host: &v1alpha1.HostAction{}}}
+}
+
 func listOf(r record) list {
 	var procedure *v1alpha1.Procedure
 	switch r := r.(type) {
@@ -72,19 +80,18 @@ func listOf(r record) list {
 		procedure = &r.Spec.Procedure
 	}
 	hooks, upgrade := &procedure.Hooks, &procedure.Upgrade
-	var preset v1alpha1.Actions
-	if upgrade.Kubeadm != nil {
-		preset = v1alpha1.Actions{{Name: "kubeadm", Timeout: cmp.Or(upgrade.Kubeadm.Timeout, "30m"), Host: &v1alpha1.HostAction{}}}
-	}
+	preset, rehearsal := kubeadmPreset(upgrade), v1alpha1.Actions{{Name: "Rehearsal", Host: &v1alpha1.HostAction{}}}
 	switch r.GetProgress().Phase {
 	case v1alpha1.PhaseStarting:
 		return list{v1alpha1.PointPreRollout, hooks.PreRollout}
 	case v1alpha1.PhaseStaging:
-		return list{v1alpha1.PointStage, slices.Concat(upgrade.Stage, preset)}
+		return list{v1alpha1.PointStage, slices.Concat(upgrade.Stage, preset, rehearsal)}
 	case v1alpha1.PhasePreparing:
-		return list{v1alpha1.PointPreDrain, hooks.PreDrain}
+		return list{v1alpha1.PointPreDrain, slices.Concat(rehearsal, hooks.PreDrain)}
 	case v1alpha1.PhaseUpgrading:
 		return list{v1alpha1.PointSteps, slices.Concat(upgrade.Steps, preset)}
+	case v1alpha1.PhaseRollingBack:
+		return list{v1alpha1.PointRollback, slices.Concat(preset, upgrade.Rollback)}
 	case v1alpha1.PhaseChecking:
 		return list{v1alpha1.PointPostUpgrade, hooks.PostUpgrade}
 	case v1alpha1.PhaseSettling:

@@ -104,6 +104,16 @@ func released(upgrade *v1alpha1.NodeUpgrade) bool {
 	})
 }
 
+// statusOf returns what a record says of an action, which is empty before its first try.
+func statusOf(upgrade *v1alpha1.NodeUpgrade, point v1alpha1.Point, name string) v1alpha1.ActionStatus {
+	for _, status := range upgrade.Status.Actions {
+		if status.Point == point && status.Name == name {
+			return status
+		}
+	}
+	return v1alpha1.ActionStatus{}
+}
+
 // unpassed names the actions at a point that have not let the node go on.
 func unpassed(upgrade *v1alpha1.NodeUpgrade, point v1alpha1.Point, actions v1alpha1.Actions) []string {
 	var names []string

@@ -18,6 +18,7 @@ const recheckTime = 8 * time.Second
 // DrainedBeforeSteps is guarantee 3: no upgrade step starts before the node's preDrain hooks have passed, or on a node
 // that is not drained as the present spec asks. That is judged when hostChanged is written, when a try is
 // recorded as running, when its Job is resumed, and when its pod first runs. No step may show before hostChanged.
+// A rollback action is a step.
 func DrainedBeforeSteps(h History) []Violation {
 	c := &stepChecker{
 		working: h.workTime(), occupancy: newOccupancy(), jobs: actionJobs{},
@@ -62,7 +63,7 @@ func (c *stepChecker) checkRecord(before *state, upgrade *v1alpha1.NodeUpgrade, 
 
 	newTurn := upgrade.Status.Phase != old.Status.Phase || upgrade.Status.HostChanged != old.Status.HostChanged || claimant(upgrade) != claimant(old)
 	for _, status := range upgrade.Status.Actions {
-		if status.Point != v1alpha1.PointSteps {
+		if !isStep(status.Point) {
 			continue
 		}
 		if status.Job != nil {
@@ -74,6 +75,9 @@ func (c *stepChecker) checkRecord(before *state, upgrade *v1alpha1.NodeUpgrade, 
 		switch {
 		case known:
 		case status.State == v1alpha1.ActionRunning:
+			if status.Point == v1alpha1.PointRollback {
+				problems = append(problems, unprepared(upgrade)...)
+			}
 			problems = append(problems, c.undrained(before, upgrade, fmt.Sprintf("try %d of step %s started", status.Try, status.Name), turn, change.Seen)...)
 		default:
 			newTurn = true
@@ -123,6 +127,31 @@ func (c *stepChecker) undrained(cluster *state, upgrade *v1alpha1.NodeUpgrade, w
 	return problems
 }
 
+// unprepared judges the preDrain hooks at the start of a rollback action. A hook that
+// was added to the spec after the node's drain has no status, and is not due.
+func unprepared(upgrade *v1alpha1.NodeUpgrade) []string {
+	inService := false
+	for _, entry := range upgrade.Status.History {
+		inService = entry.Phase == v1alpha1.PhaseSettling || inService && entry.Phase != v1alpha1.PhasePreparing
+	}
+	due := slices.DeleteFunc(slices.Clone(upgrade.Spec.Procedure.Hooks.PreDrain), func(hook v1alpha1.Action) bool {
+		return statusOf(upgrade, v1alpha1.PointPreDrain, hook.Name).Name == ""
+	})
+	switch name, hooks := upgrade.Spec.NodeName, unpassed(upgrade, v1alpha1.PointPreDrain, due); {
+	case !upgrade.Status.HostChanged:
+		return []string{"a rollback action started on " + name + ", whose host is unchanged"}
+	case inService:
+		return []string{"the rollback of " + name + " began without its preDrain hooks, though it had been back in service"}
+	case len(hooks) > 0:
+		return []string{fmt.Sprintf("the rollback of %s began before %v had passed", name, hooks)}
+	}
+	return nil
+}
+
+func isStep(point v1alpha1.Point) bool {
+	return point == v1alpha1.PointSteps || point == v1alpha1.PointRollback
+}
+
 func claimant(upgrade *v1alpha1.NodeUpgrade) string {
 	if upgrade.Status.Claim == nil {
 		return ""
@@ -140,5 +169,5 @@ func stepStarted(upgrade *v1alpha1.NodeUpgrade) bool {
 func namesOnlyAStep(procedure v1alpha1.Procedure, name string) bool {
 	named := func(action v1alpha1.Action) bool { return action.Name == name }
 	earlier := slices.Concat(procedure.Upgrade.Stage, procedure.Hooks.PreDrain, procedure.Hooks.OnBackout)
-	return slices.ContainsFunc(procedure.Upgrade.Steps, named) && !slices.ContainsFunc(earlier, named)
+	return slices.ContainsFunc(slices.Concat(procedure.Upgrade.Steps, procedure.Upgrade.Rollback), named) && !slices.ContainsFunc(earlier, named)
 }

@@ -2,6 +2,7 @@ package guarantee
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -10,10 +11,16 @@ import (
 )
 
 // CheckedBeforeUncordon is guarantee 4: no node is uncordoned after an upgrade
-// until that is confirmed and its postUpgrade hooks have passed, or an operator
-// releases it.
+// until that is confirmed and its postUpgrade hooks have passed, its rollback is
+// confirmed, or an operator releases it.
 func CheckedBeforeUncordon(h History) []Violation {
 	return h.replay(4, func(before *state, change Change) []string {
+		// Any uncordon may follow once hostChanged is cleared, so that is where a rollback is judged.
+		if upgrade, ok := change.Object.(*v1alpha1.NodeUpgrade); ok {
+			if old := before.upgrades[upgrade.UID]; old != nil && old.Status.HostChanged && !upgrade.Status.HostChanged {
+				return unconfirmedRollback(upgrade, before.nodes[upgrade.Spec.NodeUID])
+			}
+		}
 		node, ok := change.Object.(*corev1.Node)
 		if !ok || change.Declared || node.Spec.Unschedulable {
 			return nil
@@ -38,6 +45,22 @@ func CheckedBeforeUncordon(h History) []Violation {
 		}
 		return problems
 	})
+}
+
+// unconfirmedRollback says what is wrong with taking a host for unchanged again. node is nil if it has just been deleted.
+func unconfirmedRollback(upgrade *v1alpha1.NodeUpgrade, node *corev1.Node) (problems []string) {
+	name, procedure := upgrade.Spec.NodeName, &upgrade.Spec.Procedure
+	actions := slices.Concat(kubeadmPreset(&procedure.Upgrade), procedure.Upgrade.Rollback)
+	if len(actions) == 0 {
+		problems = append(problems, name+" was taken for rolled back, though nothing undoes its steps")
+	}
+	if left := unpassed(upgrade, v1alpha1.PointRollback, actions); len(left) > 0 {
+		problems = append(problems, fmt.Sprintf("%s was taken for rolled back before %v had passed", name, left))
+	}
+	if node != nil && procedure.Target != nil && !reaches(node.Status.NodeInfo.KubeletVersion, upgrade.Spec.FromVersion) {
+		problems = append(problems, fmt.Sprintf("%s was taken for rolled back at %s, not %s", name, node.Status.NodeInfo.KubeletVersion, upgrade.Spec.FromVersion))
+	}
+	return problems
 }
 
 // reaches ignores the kubelet's vendor suffix unless the target has one too.

@@ -12,14 +12,14 @@ import (
 	"github.com/noderoll/noderoll/api/v1alpha1"
 )
 
-// WayOut is guarantee 11: every state can be left. After an abort, a retry, a release or a deletion, and while
+// WayOut is guarantee 11: every state can be left. After an abort, a request or a deletion, and while
 // the services are at work, a record reaches an end or an answer, or its status names the command that ends it.
 func WayOut(h History) []Violation {
 	working := h.workTime()
 	return slices.Concat(unanswered(h, working), unended(h, working))
 }
 
-// openRequest returns the retry or release that is due an answer, or nil. A node in flight hears only a forced release.
+// openRequest returns the retry, rollback or release that is due an answer, or nil. A node in flight hears only a forced release.
 func openRequest(r record) *v1alpha1.Request {
 	upgrade, isNode := r.(*v1alpha1.NodeUpgrade)
 	if !isNode {
@@ -109,7 +109,7 @@ func askedToEnd(r record, deleted bool) bool {
 	return aborted || deleted || r.GetDeletionTimestamp() != nil
 }
 
-var endingCommand = regexp.MustCompile("`noderoll (release|retry|cleanup)\\b")
+var endingCommand = regexp.MustCompile("`noderoll (release|retry|rollback|cleanup)\\b")
 
 // hasWayOut reports whether a record may stand as it does, should it have been asked to end.
 func hasWayOut(r record) bool {

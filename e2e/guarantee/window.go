@@ -49,7 +49,8 @@ func overfilled(cluster *state, starting *v1alpha1.NodeUpgrade, noticed func(*co
 	}
 	var problems []string
 	for _, rollout := range cluster.rollouts {
-		active := rollout.Status.Phase == v1alpha1.PhaseRolling || rollout.Status.Phase == v1alpha1.PhaseHalted
+		// A check takes no node down, so it has no window.
+		active := !rollout.Spec.CheckOnly && (rollout.Status.Phase == v1alpha1.PhaseRolling || rollout.Status.Phase == v1alpha1.PhaseHalted)
 		if rollout.UID != starting.Spec.RolloutUID && (!active || !selectorOf(&rollout.Spec.NodeSelector).Matches(labels.Set(node.Labels))) {
 			continue
 		}
