@@ -75,8 +75,10 @@ test-hosts: ## Upgrade and reboot a real kubeadm cluster in namespaces; needs ro
 	$(TOOL) helm nats-server
 	go test -tags hosts -count=1 -v -timeout 40m ./e2e/hosts
 
-test-hosts-extra: ## The same upgrade with three control planes, from an apt repository
-	go test -tags hosts -count=1 -v -timeout 40m ./e2e/hosts -extra
+test-hosts-extra: ## Real hosts from apt and dnf with three control planes, and under faults and power cuts
+	$(TOOL) etcdutl
+	go test -tags hosts -count=1 -v -timeout 60m ./e2e/hosts -suite packages
+	go test -tags hosts -count=1 -v -timeout 60m ./e2e/hosts -suite faults
 
 chaos: tools ## Inject faults into real processes, for SEEDS seeds from FIRST
 	go test -count=1 -v -parallel $(PARALLEL) -timeout 0 -run '^TestChaos$$' ./e2e/ -chaos.first $(FIRST) -chaos.seeds $(SEEDS)

@@ -3,20 +3,23 @@
 package hosts_test
 
 import (
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 
-	"github.com/noderoll/noderoll/e2e/hosts"
 	"github.com/noderoll/noderoll/e2e/process"
 )
 
 // cli is a noderoll command in the background. Its output goes to the test's log as well.
 type cli struct {
 	*process.Process
-	h      *harness
-	output strings.Builder
+	h  *harness
+	mu sync.Mutex
+	// output has both streams.
+	output, stdout strings.Builder
 }
 
 // rollout returns a manifest with this spec, which is indented by two spaces.
@@ -24,11 +27,16 @@ func rollout(name, spec string) string {
 	return "apiVersion: noderoll.io/v1alpha1\nkind: NodeRollout\nmetadata: {name: " + name + "}\nspec:" + fill(spec) + "\n"
 }
 
-func (h *harness) startRun(manifest string) *cli {
+func (h *harness) startRun(manifest string, flags ...string) *cli {
+	h.Helper()
+	return h.noderoll(append([]string{"run", "-f", h.file(manifest), "--yes"}, flags...)...)
+}
+
+func (h *harness) file(manifest string) string {
 	h.Helper()
 	path := filepath.Join(h.TempDir(), "rollout.yaml")
 	h.must(os.WriteFile(path, []byte(manifest), 0o644))
-	return h.noderoll("run", "-f", path, "--yes", "--host-image", hosts.Busybox)
+	return path
 }
 
 func (h *harness) noderoll(args ...string) *cli {
@@ -37,7 +45,7 @@ func (h *harness) noderoll(args ...string) *cli {
 	cmd := exec.Command(cluster.Shared("noderoll"), append([]string{"--kubeconfig", cluster.Kubeconfig}, args...)...)
 	cmd.Dir = h.TempDir()
 	cmd.Env = []string{"HOME=" + cmd.Dir, "TMPDIR=" + cmd.Dir}
-	cmd.Stdout, cmd.Stderr = c, c
+	cmd.Stdout, cmd.Stderr = io.MultiWriter(c, &c.stdout), c
 	var err error
 	c.Process, err = process.Start(cmd)
 	h.must(err)
@@ -46,6 +54,8 @@ func (h *harness) noderoll(args ...string) *cli {
 }
 
 func (c *cli) Write(text []byte) (int, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	c.output.Write(text)
 	return c.h.Output().Write(text)
 }

@@ -59,6 +59,10 @@ func (c *Cluster) installPrograms(ctx context.Context) error {
 		if err := node.PowerOn(ctx); err != nil {
 			return err
 		}
+		script := script
+		if c.plan.Options.Dnf && node == c.Nodes[len(c.Nodes)-1] {
+			script = "set -- " + OldVersion + " " + NewVersion + "\n" + file("dnf.sh")
+		}
 		_, err := node.Run(ctx, script+"\nmkdir -p /etc/kubernetes/manifests\nsystemctl enable kubelet kube-proxy")
 		return err
 	})

@@ -16,13 +16,8 @@ import (
 //go:embed testdata/pausing-kubeadm.sh
 var pausingKubeadm string
 
-// ignoredChecks fail on a test host, whose kernel is the machine's and whose DNS is not kubeadm's add-on.
-const ignoredChecks = "--ignore-preflight-errors=SystemVerification,CoreDNSUnsupportedPlugins,CoreDNSMigration"
-
 func wrongChecksum(h *harness) {
-	const fingerprint = `sha256sum /usr/bin/kube* /var/lib/kubelet/config.yaml /var/lib/kubelet/*.env /etc/kubernetes/manifests/*
-		systemctl show kubelet -p MainPID`
-	before := h.on("cp1", fingerprint)
+	before := h.on("cp1", undisturbed)
 	published := func(program string) []byte {
 		sum, err := os.ReadFile(cluster.Shared(path.Join(hosts.ReleaseDir(hosts.NewVersion), program+".sha256")))
 		h.must(err)
@@ -42,10 +37,11 @@ func wrongChecksum(h *harness) {
 	expect(h, "staging", h.action("cp1", v1alpha1.PointStage, "kubeadm").State, v1alpha1.ActionFailed)
 	expect(h, "hostChanged", h.upgrade("cp1").Status.HostChanged, false)
 	expect(h, "cp1 was cordoned", h.wasCordoned("cp1"), false)
-	expect(h, "the host", h.on("cp1", fingerprint), before)
+	expect(h, "the host", h.on("cp1", undisturbed), before)
 }
 
-// kubeadmUpgrade also empties each node of a DaemonSet, and cuts the power of w2 between its new configuration and its new binary.
+// kubeadmUpgrade is first stopped by a removed flag and a removed gate. It also empties each node of a DaemonSet, and
+// cuts the power of w2 between its new configuration and its new binary.
 func kubeadmUpgrade(h *harness) {
 	release := hosts.ReleaseDir(hosts.NewVersion)
 	h.must(cluster.Publish(path.Join("pausing", release, "kubeadm"), []byte(fill(pausingKubeadm))))
@@ -60,7 +56,7 @@ func kubeadmUpgrade(h *harness) {
 	h.runAgent()
 	boots := countBoots()
 
-	run := h.startRun(rollout("kubeadm", `
+	manifest := rollout("kubeadm", `
   nodeSelector: {}
   target: {kubernetesVersion: {{new}}}
   drain: {daemonSets: EvictAll}
@@ -71,12 +67,14 @@ func kubeadmUpgrade(h *harness) {
           image: {{busybox}}
           command: [sh, -ec, 'said=$(wget -qO- http://web.default.svc.cluster.local); echo "web says $said before $NODEROLL_NODE"']
   upgrade:
-    kubeadm: {mirror: "{{mirror}}/pausing", args: ["`+ignoredChecks+`"]}
+    kubeadm: {mirror: "{{mirror}}/pausing"}
     steps:`+censusStep+`
       - {name: other-path, when: {from: "1.32", to: ">=1.34"}, host: {script: "echo other-path >>/root/steps"}}
       - {name: this-path, when: {from: "1.33", to: ">=1.34"}, host: {script: "echo this-path >>/root/steps"}}
-      - {name: gpu, when: {hostPathExists: /etc/has-gpu}, host: {script: "echo gpu >>/root/steps"}}`))
+      - {name: gpu, when: {hostPathExists: /etc/has-gpu}, host: {script: "echo gpu >>/root/steps"}}`)
+	stoppedByRemovedSettings(h, manifest)
 
+	run := h.startRun(manifest)
 	run.until("w2 has its new configuration", func() bool { return h.succeedsOn("w2", "test -e /run/kubeadm-paused") })
 	expect(h, "the kubelet in between", h.on("w2", "kubelet --version"), "Kubernetes "+hosts.OldVersion)
 	h.on("w2", "systemctl restart kubelet")
@@ -96,26 +94,4 @@ func kubeadmUpgrade(h *harness) {
 	}
 	expect(h, "gpu on w2", h.action("w2", v1alpha1.PointSteps, "gpu").State, v1alpha1.ActionSkipped)
 	expect(h, "boots of w2", boots("w2"), 1)
-}
-
-func aptUpgrade(h *harness) {
-	h.guardWeb()
-	h.startRun(rollout("apt", `
-  nodeSelector: {}
-  target: {kubernetesVersion: {{new}}}
-  upgrade:
-    kubeadm: {source: Apt, args: ["`+ignoredChecks+`"]}`)).exits(0)
-
-	h.expectClusterAt(hosts.NewVersion)
-	var applied int
-	for _, node := range cluster.Nodes {
-		expect(h, "the packages of "+node.Name, h.on(node.Name, `dpkg-query -W -f '${Version} ' kubeadm kubelet kubectl`), "1.34.3-1.1 1.34.3-1.1 1.34.3-1.1")
-		expect(h, "the holds of "+node.Name, h.on(node.Name, "apt-mark showhold"), "kubeadm\nkubectl\nkubelet")
-		expect(h, "the repository of "+node.Name, h.on(node.Name, "cat /etc/apt/sources.list.d/kubernetes.list"),
-			"deb [signed-by=/etc/apt/keyrings/kubernetes.gpg] "+hosts.Mirror+"/apt/core:/stable:/v1.34/deb/ /")
-		if h.on(node.Name, "cat /var/lib/noderoll/kubeadm/*/verb") == "apply" {
-			applied++
-		}
-	}
-	expect(h, "nodes that ran `kubeadm upgrade apply`", applied, 1)
 }

@@ -37,6 +37,8 @@ type Options struct {
 	ControlPlanes, Workers int
 	// Apt installs Kubernetes from a signed repository, as held packages, instead of as plain binaries.
 	Apt bool
+	// Dnf has the last worker install it from signed RPMs instead, under versionlock, and speak German.
+	Dnf bool
 }
 
 // Main is the body of a TestMain. It calls tests where they can reach the cluster, and returns the exit code.
@@ -87,7 +89,7 @@ func checkMachine() error {
 }
 
 func withNewCluster(ctx context.Context, options Options) (code int, err error) {
-	fetched, err := fetchParts(ctx)
+	fetched, err := fetchParts(ctx, options)
 	if err != nil {
 		return 0, err
 	}

@@ -4,6 +4,7 @@ package hosts_test
 
 import (
 	"flag"
+	"log"
 	"os"
 	"testing"
 
@@ -23,7 +24,9 @@ type scenario struct {
 
 var standard = suite{hosts.Options{ControlPlanes: 1, Workers: 2}, []scenario{
 	{"WrongChecksumFailsInStaging", wrongChecksum},
+	{"CheckPassesHealthyHosts", checkHealthyHosts},
 	{"KubeadmUpgrade", kubeadmUpgrade},
+	{"WorkerSavesItself", workerSavesItself},
 	{"PatchAndRebootWhereRequired", patchAndReboot},
 	{"UncordonedNodeIsDrainedAgainBeforeItsReboot", uncordonedBetweenSteps},
 	{"GivenUpRebootNeverStarts", givenUpReboot},
@@ -35,20 +38,40 @@ var standard = suite{hosts.Options{ControlPlanes: 1, Workers: 2}, []scenario{
 	{"LostNodeKeepsItsSlot", lostNode},
 }}
 
-var extra = suite{hosts.Options{ControlPlanes: 3, Workers: 2, Apt: true}, []scenario{
+var packages = suite{hosts.Options{ControlPlanes: 3, Workers: 2, Apt: true, Dnf: true}, []scenario{
+	{"CheckPassesHealthyHosts", checkHealthyHosts},
+	{"CheckNamesALockAndASickEtcdMember", lockAndEtcdMember},
 	{"ThreeControlPlanesFromApt", aptUpgrade},
+	{"WorkersGoBackToTheirPackagesAndThenUpgrade", packagesGoBack},
+	{"NeedrestartSparesTheScript", needrestartSparesTheScript},
+}}
+
+var faults = suite{hosts.Options{ControlPlanes: 1, Workers: 2}, []scenario{
+	{"CheckNamesChangesByHand", changesByHand},
+	{"CheckNamesDisksAndCredentials", disksAndCredentials},
+	{"SecretsLeaveNoTrace", secretsLeaveNoTrace},
+	{"ActionsSayWhyTheyWait", actionsSayWhyTheyWait},
+	{"ControlPlaneOfARealSite", realSite},
+	{"GivenUpSwitchChangesNothing", givenUpSwitch},
+	{"FailedInstallLeavesTheOldPair", failedInstall},
+	{"PowerCuts", powerCuts},
+	{"APIOutageIsNoReasonToGoBack", apiOutage},
+	{"NodeReturnsButRunsNoPods", returnsWithoutPods},
+	// Last, because it takes the cluster back in time.
+	{"SnapshotRestores", snapshotRestores},
 }}
 
 var (
-	chosen  = standard
+	chosen  suite
 	cluster *hosts.Cluster
 )
 
 func TestMain(m *testing.M) {
-	wantExtra := flag.Bool("extra", false, "run the suite with three control planes installed from apt")
+	name := flag.String("suite", "standard", "standard, packages or faults")
 	flag.Parse()
-	if *wantExtra {
-		chosen = extra
+	chosen = map[string]suite{"standard": standard, "packages": packages, "faults": faults}[*name]
+	if chosen.scenarios == nil {
+		log.Fatalf("there is no suite %q", *name)
 	}
 	os.Exit(hosts.Main(chosen.cluster, func(c *hosts.Cluster) int {
 		cluster = c

@@ -20,12 +20,18 @@ type parts struct {
 	Old, New            string
 }
 
-func fetchParts(ctx context.Context) (parts, error) {
+func fetchParts(ctx context.Context, options Options) (parts, error) {
 	var p parts
 	var group errgroup.Group
 	group.Go(func() (err error) {
-		p.Root, err = toolchain.DebianRoot(ctx, "systemd", "dbus", "containerd", "runc", "containernetworking-plugins",
-			"iproute2", "iptables", "conntrack", "ca-certificates", "procps", "curl", "busybox-static")
+		packages := []string{
+			"systemd", "dbus", "containerd", "runc", "containernetworking-plugins",
+			"iproute2", "iptables", "conntrack", "ca-certificates", "procps", "curl", "busybox-static",
+		}
+		if options.Dnf {
+			packages = append(packages, "dnf", "dnf-plugins-core", "rpm", "createrepo-c", "gnupg", "locales", "needrestart")
+		}
+		p.Root, err = toolchain.DebianRoot(ctx, packages...)
 		return err
 	})
 	group.Go(func() (err error) {

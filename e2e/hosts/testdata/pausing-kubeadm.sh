@@ -2,6 +2,7 @@
 # The real kubeadm, except once on a node that has /etc/pause-kubeadm. There it also writes
 # a feature gate that only the new kubelet knows, and then waits for the power to fail.
 '/share/{{new}}/bin/linux/amd64/kubeadm' "$@"
+case $* in *--dry-run*) exit ;; esac
 if [ "$1" = upgrade ] && [ -e /etc/pause-kubeadm ]; then
 	rm /etc/pause-kubeadm
 	echo 'featureGates: {ContainerRestartRules: false}' >>/var/lib/kubelet/config.yaml

@@ -4,7 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"path"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -82,12 +82,17 @@ func excuse(finding api.Finding, setting string, spec *api.Procedure) api.Findin
 		return finding
 	}
 	for _, own := range slices.Concat(spec.Hooks.PreDrain, spec.Upgrade.Steps) {
-		text, _ := json.Marshal(own)
-		names := func(subject string) bool { return len(subject) >= 4 && strings.Contains(string(text), subject) }
-		if path.IsAbs(finding.File) && names(finding.File) || names(setting) {
+		if names(own, finding.File) || names(own, setting) {
 			finding.Warning, finding.Fix = true, fmt.Sprintf("Action %s names it, and is taken to mend it. If it does not: %s", own.Name, finding.Fix)
 			break
 		}
 	}
 	return finding
+}
+
+// names reports whether an action holds a path or a setting as a whole word. So /usr/bin/env does not name /usr/bin.
+func names(own api.Action, subject string) bool {
+	encoded, _ := json.Marshal(own)
+	text := strings.NewReplacer(`\n`, " ", `\t`, " ", `\u003e`, " ", `\u003c`, " ").Replace(string(encoded))
+	return subject != "" && regexp.MustCompile(`[^\w.]`+regexp.QuoteMeta(strings.ToValidUTF8(subject, "?"))+`[^\w/.-]`).MatchString(text)
 }

@@ -68,7 +68,7 @@ judge_drift() {
 	grep -vxFf "$scratch/kubeadm-settings" "$scratch/present" >"$scratch/dropped" || return 0
 	shift 4
 	"$@" | refused_settings >"$scratch/refused"
-	list() { awk '{ printf "%s%s", (NR > 1 ? ", " : ""), $0 }'; }
+	list() { awk '{ if (/env\.value=|URLHeader/) sub(/=.*/, "=***"); printf "%s%s", (NR > 1 ? ", " : ""), $0 }'; }
 	doomed=$(grep -Ff "$scratch/refused" "$scratch/dropped" | list) dropped=$(grep -vFf "$scratch/refused" "$scratch/dropped" | list)
 	[ -z "$doomed" ] || warn "$file" '' "kubeadm will drop this from $file, and $version would refuse it anyway: $doomed" ''
 	[ -z "$dropped" ] || fail "$file" '' "kubeadm would drop this from $file: $dropped" \

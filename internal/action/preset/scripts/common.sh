@@ -6,9 +6,12 @@ work=$state/kubeadm/$version
 manifests=$kubernetes/manifests
 
 die() {
-	echo "$*" >&2
+	say "$*" >&2
 	exit 1
 }
+
+# say goes on when the output's disk is full, which must not stop the way back.
+say() { printf '%s\n' "$*" || true; }
 
 now() { date +%s; }
 

@@ -33,13 +33,15 @@ save_snapshot() {
 	mv "$1.draft" "$1"
 }
 
+images_in() { grep -hs ' image:' "$1"/kube-*.yaml "$1/etcd.yaml" || true; }
+
 # snapshot_etcd keeps the snapshots from before this upgrade and the one before it.
 snapshot_etcd() {
 	folder=$state/etcd/before-$version
-	for manifest in "$folder"/manifests/*; do
-		# An earlier try has got part of the way, so its snapshot is the one to go back to.
-		[ ! -f "$manifest" ] || cmp -s "$manifest" "$manifests/${manifest##*/}" || return 0
-	done
+	if [ -d "$folder" ] && [ "$(images_in "$folder/manifests")" != "$(images_in "$manifests")" ]; then
+		echo "An earlier try has got part of the way, so its etcd snapshot in $folder stays."
+		return 0
+	fi
 	if ! persist 20 find_etcd; then
 		# The rehearsal has warned of these two: no curl, and an etcd that answers but has no gateway.
 		case $etcd_status in *'not found'* | *'returned error: 4'*) ;; *) ignored etcd || die "etcd does not answer, so nothing was changed: $etcd_status" ;; esac

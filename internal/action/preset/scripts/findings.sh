@@ -9,7 +9,7 @@ finding() {
 	echo
 }
 
-fail() { finding FAIL "$@"; }
+fail() { if ignored "$check"; then warn "$@"; else finding FAIL "$@"; fi; }
 warn() { finding WARN "$@"; }
 
 # cannot REASON [FIX] ends a check that cannot be made.

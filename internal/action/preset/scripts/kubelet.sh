@@ -1,19 +1,19 @@
 
 # The file that the kubelet's unit starts, which need not be the one on PATH.
 kubelet_path() {
-	path=$(systemctl show kubelet -p ExecStart | sed -n 's/.*path=\([^ ]*\) .*/\1/p' | tail -n 1)
+	path=$(systemctl show kubelet -p ExecStart | sed -n 's/^[^{]*{ path=\([^ ]*\) .*/\1/p' | tail -n 1)
 	case $path in
 	*/kubelet) readlink -f "$path" ;;
 	*) die "kubelet.service does not start a file named kubelet, so this node needs steps of its own" ;;
 	esac
 }
 
-# binary_path NAME fails for a kubeadm or a kubectl that the node does not have.
+# binary_path NAME fails for a kubeadm or a kubectl that the node does not have, or that is a link to another program, such as snap.
 binary_path() {
 	if [ "$1" = kubelet ]; then
 		kubelet_path
 	else
-		path=$(command -v "$1") && readlink -f "$path"
+		path=$(command -v "$1") && readlink -f "$path" | grep "/$1[^/]*\$"
 	fi
 }
 

@@ -65,6 +65,8 @@ stage_repositories() {
 	prefix=$(printf '%s' "$NODEROLL_PRESET_MIRROR" | sed 's/[\\&#]/\\&/g')
 	for file in "$@"; do
 		grep -qsE '^[^#]*/core:/stable:/v1\.[0-9]+' "$file" || continue
+		# The copy gets the file's mode, since it may hold a password.
+		cp -p "$file" "$work/repos/"
 		sed -E -e "s#/core:/stable:/v1\.[0-9]+#/core:/stable:/$minor#g" \
 			-e "${prefix:+s#[a-z+]+://[^ ]*/core:/stable:#$prefix/core:/stable:#g}" "$file" >"$work/repos/${file##*/}"
 		echo "$file" >>"$work/repos.index"

@@ -18,7 +18,13 @@ job_exists() {
 		-o 'jsonpath={range .items[*]}pod{.metadata.deletionTimestamp}{"\n"}{end}' | grep -qx pod
 }
 
-require_time() { [ -z "$NODEROLL_DEADLINE" ] || [ "$(now)" -lt "$NODEROLL_DEADLINE" ] || die "the step ran out of time before its first change, so it made none"; }
+# stop_here WHY ends the script before kubeadm.
+stop_here() {
+	[ ! -f "$work/verb" ] || die "$1, so kubeadm was not run again; the kubelet has its old binary and configuration"
+	die "$1 before its first change, so it made none"
+}
+
+require_time() { [ -z "$NODEROLL_DEADLINE" ] || [ "$(now)" -lt "$NODEROLL_DEADLINE" ] || stop_here "the step ran out of time"; }
 
 ready_in_time() { require_time && node_is_ready; }
 
@@ -36,10 +42,10 @@ run_kubeadm() {
 	# Before it changes anything, kubeadm gives a test Job as little as 15 s, which a cluster that is busy with this very drain can miss.
 	for _ in 1 2 3; do
 		kubeadm_upgrade "$(cat "$work/verb")" 2>"$work/complaints" && code=0 || code=$?
-		cat "$work/complaints" >&2
+		cat "$work/complaints" >&2 || true
 		[ "$code" -ne 0 ] || break
 		# A worker's kubeadm only writes a few files, so it can be asked again once an API server that went away is back.
-		grep -qF '[ERROR CreateJob]' "$work/complaints" || { ! control_plane && ! node_is_ready && persist 600 ready_in_time; } || break
+		grep -qF '[ERROR CreateJob]' "$work/complaints" || { ! control_plane && ! node_is_ready && persist 600 node_is_ready; } || break
 	done
 	return "$code"
 }
@@ -47,12 +53,13 @@ run_kubeadm() {
 undo_kubeadm() {
 	for file in "$work"/kubelet-before/*; do
 		if [ -f "$file" ] && ! cmp -s "$file" "$kubelet_dir/${file##*/}"; then
-			echo "Putting back the configuration that the old kubelet can start with."
+			say "Putting back the configuration that the old kubelet can start with."
 			restore_configuration
 			restart_kubelet
 		fi
 	done
 	sync -f "$kubelet_dir"
+	[ ! -s "$work/cri-socket" ] || [ -f "$kubelet_dir/instance-config.yaml" ] || annotate_cri_socket || true
 	# A later try saves the configuration anew, with whatever was mended by hand.
 	forget kubelet-before kept
 }
@@ -63,7 +70,7 @@ configure() {
 	[ "$(cat "$work/staged")" = binaries ] || persist 300 packages_unlocked || die "$(package_lock), so nothing was changed"
 	! control_plane || persist 300 read_cluster || die "could not read the ConfigMap kubeadm-config, so nothing was changed"
 	! control_plane || snapshot_etcd
-	{ persist 600 ready_in_time && persist 30 job_exists; } || die "the step was given up before its first change, so it made none"
+	{ persist 600 ready_in_time && persist 30 job_exists; } || stop_here "the step was given up"
 	require_time
 	persist 60 keep_cri_socket || die "could not keep the Node's CRI socket annotation"
 	mark verb "$(upgrade_verb)"
@@ -73,12 +80,18 @@ configure() {
 		undo_kubeadm >/dev/null
 		die "kubeadm upgrade $(cat "$work/verb") failed, and the kubelet has its old binary and configuration: $(complaint <"$work/complaints")"
 	fi
-	mark configured
+	attempt mark configured
+	if [ "$failed" -ne 0 ]; then
+		undo_kubeadm
+		die "$work cannot be written, so the kubelet has its old binary and configuration"
+	fi
 }
 
 # give_up REASON writes the reason first, so that it outlasts a power cut on the way back. On a full disk the way back goes ahead all the same.
 give_up() {
-	echo "$1" >"$work/why" || true
+	[ -d "$work/kept" ] || die "$1. The release of noderoll that began this upgrade did not keep the old kubelet"
+	rm -f "$work/kept/reserve"
+	say "$1" >"$work/why" || true
 	attempt mark going-back "$NODEROLL_JOB"
 	go_back
 	conclude "$1"
@@ -87,7 +100,7 @@ give_up() {
 conclude() {
 	outcome="is Ready again"
 	trouble=$(await_kubelet "$NODEROLL_FROM_VERSION") || outcome="was put back, but $trouble"
-	[ ! -s "$work/last-lines" ] || { echo "The last lines of the new kubelet:" && cat "$work/last-lines"; }
+	[ ! -s "$work/last-lines" ] || say "$(echo "The last lines of the new kubelet:" && cat "$work/last-lines")"
 	die "the old kubelet $outcome, because $1"
 }
 
@@ -104,12 +117,15 @@ fi
 [ -f "$work/staged" ] || die "nothing is staged in $work; release the node and run the rollout again"
 [ -f "$work/configured" ] || configure
 # The first release kept no binaries, and may have got this far.
-[ -d "$work/kept" ] || save kept copy_installed
+[ -d "$work/kept" ] || cmp -s "$work/bin/kubelet" "$(kubelet_path)" || save kept copy_installed
 
-echo "Installing $version."
-attempt "install_$(cat "$work/staged")" 9>&- >"$work/install.log" 2>&1
-cat "$work/install.log"
-[ "$failed" -eq 0 ] || give_up "$version could not be installed: $(tail -n 3 "$work/install.log" | tr '\n' ' ' | cut -c 1-300)"
+say "Installing $version."
+set +e
+said=$(set -e && "install_$(cat "$work/staged")" 9>&- 2>&1)
+failed=$?
+set -e
+say "$said"
+[ "$failed" -eq 0 ] || give_up "$version could not be installed: $(say "$said" | tail -n 3 | tr '\n' ' ' | cut -c 1-300)"
 
 restarted=$(now)
 restart_kubelet
@@ -118,8 +134,8 @@ if ! trouble=$(await_kubelet "$version"); then
 	printf '%s\n' "$log" | tail -n 7 | cut -c 1-300 >"$work/last-lines" || true
 	give_up "kubelet $version $trouble: $(printf '%s\n' "$log" | complaint | cut -c 1-330)"
 fi
-mark 'done'
+attempt mark 'done'
 # kubectl stays, for the way back. The ways back of earlier upgrades lead nowhere now.
 rm -rf "$work/staged" "$work/bin/kubeadm" "$work/bin/kubelet" "$work/packages"
 printf '%s\n' "$state"/kubeadm/v* | sort -V | while read -r folder && [ "$folder" != "$work" ]; do rm -rf "$folder"; done
-echo "The kubelet has restarted as $version."
+say "The kubelet has restarted as $version."

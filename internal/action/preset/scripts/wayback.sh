@@ -53,11 +53,14 @@ copy_installed() {
 	} | awk '{ print NR, $0 }' >"$1/index"
 	while read -r number place; do cp -p "$place" "$1/$number"; done <"$1/index"
 	cp "$work/staged" "$1/source"
+	# Removing this makes room for the small files of the way back, on a disk that has filled up.
+	head -c 1048576 /dev/urandom >"$1/reserve"
 	[ "$(cat "$1/source")" = binaries ] || "installed_$(cat "$1/source")" >"$1/packages"
 }
 
 # restore_configuration leaves a new instance-config.yaml: kubeadm has dropped the Node annotation that it replaces, and needs one of the two.
 restore_configuration() {
+	rm -f "$work/kept/reserve"
 	for file in "$work"/kubelet-before/*; do
 		[ ! -f "$file" ] || cmp -s "$file" "$kubelet_dir/${file##*/}" || replace "$file" "$kubelet_dir/${file##*/}"
 	done
@@ -69,7 +72,9 @@ restore_installed() {
 		cut -d' ' -f2- "$work/kept/index" | grep -qxF "$place" || rm "$place"
 	done
 	while read -r number place; do
-		cmp -s "$work/kept/$number" "$place" || replace "$work/kept/$number" "$place"
+		# A full disk has no room for a second copy, but writing over the file frees its own. Only the kubelet must be back.
+		cmp -s "$work/kept/$number" "$place" || replace "$work/kept/$number" "$place" || cp -p "$work/kept/$number" "$place" ||
+			[ "$place" != "$(kubelet_path)" ]
 	done <"$work/kept/index"
 }
 
@@ -88,9 +93,9 @@ annotate_cri_socket() {
 }
 
 restart_kubelet() {
-	systemctl daemon-reload
+	# await_kubelet is the judge of how this went.
+	systemctl daemon-reload || true
 	systemctl reset-failed kubelet || true
-	# await_kubelet is the judge of how that went.
 	systemctl restart kubelet || true
 }
 
@@ -135,10 +140,11 @@ await_kubelet() {
 # go_back puts the old kubelet back, with no need of the cluster. It may be cut off anywhere, and run again.
 go_back() {
 	[ -d "$work/kubelet-before" ] || return 0
-	echo "Putting back the old kubelet and its configuration."
-	systemctl stop kubelet
+	rm -f "$work/done"
+	say "Putting back the old kubelet and its configuration."
+	systemctl stop kubelet || true
 	attempt restore_packages
-	[ "$failed" -eq 0 ] || echo "The old packages could not be installed, so only their programs are put back. The package manager may still list $version."
+	[ "$failed" -eq 0 ] || say "The old packages could not be installed, so only their programs are put back. The package manager may still list $version."
 	attempt restore_installed
 	[ "$failed" -ne 0 ] || attempt restore_configuration
 	restart_kubelet
@@ -147,6 +153,6 @@ go_back() {
 		rm -f "$kubelet_dir/instance-config.yaml"
 	fi
 	sync -f "$kubelet_dir" "$kubernetes" "$(kubelet_path)"
-	rm -f "$work/done" "$work/configured"
+	rm -f "$work/configured"
 	forget kubelet-before kept
 }

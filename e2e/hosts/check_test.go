@@ -1,0 +1,149 @@
+//go:build hosts
+
+package hosts_test
+
+import (
+	"strings"
+	"time"
+
+	"github.com/noderoll/noderoll/api/v1alpha1"
+)
+
+const andReboot = `
+    steps: [{name: reboot, reboot: {}}]`
+
+func checkHealthyHosts(h *harness) {
+	manifest := kubeadmRollout("healthy", "cp1, w1, w2", andReboot)
+	if len(cluster.Nodes) > 3 {
+		manifest = packagesRollout("healthy", "{}", andReboot)
+	}
+	before := h.onEach(undisturbed)
+	h.expectFindings(h.check(manifest, 0))
+
+	expect(h, "the hosts", h.onEach(undisturbed), before)
+	expect(h, "what the check left in the cluster", h.kubectl("", "get", "noderollouts,nodeupgrades", "-o", "name"), "")
+	for _, node := range cluster.Nodes {
+		expect(h, "what the check left on "+node.Name, h.on(node.Name, "cd /var/lib/noderoll; find . -mindepth 2 -not -path './runs/*' -not -name lock"), "")
+		expect(h, node.Name+" was cordoned", h.wasCordoned(node.Name), false)
+	}
+	history, err := h.guarantees.History(h.ctx)
+	h.must(err)
+	rehearsed := map[string]v1alpha1.ActionStatus{}
+	for _, change := range history.Changes {
+		if upgrade, ok := change.Object.(*v1alpha1.NodeUpgrade); ok && upgrade.Status.Phase == v1alpha1.PhaseSkipped {
+			rehearsed[upgrade.Spec.NodeName] = upgrade.Status.Actions[len(upgrade.Status.Actions)-1]
+		}
+	}
+	for _, node := range cluster.Nodes {
+		checks := map[bool]string{false: "restart kubeadm kubelet drift install boot", true: "restart kubeadm kubelet drift install control-plane etcd boot"}
+		status := rehearsed[node.Name]
+		h.expectText("the rehearsal of "+node.Name, status.Output, "Checked: "+checks[node.ControlPlane])
+		h.Logf("The rehearsal of %s took %s.", node.Name, status.FinishedAt.Sub(status.StartedAt.Time).Round(100*time.Millisecond))
+	}
+}
+
+// stoppedByRemovedSettings leaves the rollout halted and its causes mended.
+func stoppedByRemovedSettings(h *harness, manifest string) {
+	const dropIn = "/etc/systemd/system/kubelet.service.d/20-gate.conf"
+	mendFlag := h.fault("w1", "echo KUBELET_EXTRA_ARGS=--register-schedulable=true >/etc/default/kubelet", "rm /etc/default/kubelet")
+	mendGate := h.fault("w2", `mkdir -p `+dropIn[:strings.LastIndex(dropIn, "/")]+`
+		printf '[Service]\nEnvironment="KUBELET_EXTRA_ARGS=--feature-gates=DevicePluginCDIDevices=true"\n' >`+dropIn+`
+		systemctl daemon-reload`, "rm "+dropIn+"; systemctl daemon-reload")
+	before := h.onEach(fingerprint)
+
+	h.noderoll("check", "-f", h.file(manifest)).exits(1,
+		"register-schedulable, which /etc/default/kubelet sets", "DevicePluginCDIDevices, which "+dropIn+" sets", "1 passed and 2 failed")
+	h.startRun(manifest).exits(1, "register-schedulable", "DevicePluginCDIDevices", "the same command checks those nodes again")
+
+	expect(h, "the hosts", h.onEach(fingerprint), before)
+	for _, node := range cluster.Nodes {
+		expect(h, "attempts of "+node.Name, h.upgrade(node.Name).Status.Attempt, 0)
+		expect(h, node.Name+" was cordoned", h.wasCordoned(node.Name), false)
+	}
+	mendFlag()
+	mendGate()
+}
+
+func changesByHand(h *harness) {
+	const oldAPI = "--runtime-config=admissionregistration.k8s.io/v1beta1=true"
+	h.Cleanup(func() { h.awaitAPIServer("--secure-port") })
+	h.fault("cp1", `cd /etc/kubernetes/manifests
+		sed -i 's#^    - --secure-port.*#&\n    - `+oldAPI+`#' kube-apiserver.yaml
+		cp kube-controller-manager.yaml kube-controller-manager.yaml.bak`,
+		`cd /etc/kubernetes/manifests; rm *.bak; sed -i /runtime-config/d kube-apiserver.yaml
+		while pgrep -f '^kube-apiserver.*runtime-config' >/dev/null; do sleep 0.5; done`)
+	h.awaitAPIServer(oldAPI)
+	h.kubectl("", "get", "--raw", "/apis/admissionregistration.k8s.io/v1beta1/validatingadmissionpolicies")
+	h.Cleanup(h.editConfigMap("kubeadm-config", "apiServer:\n  extraArgs:\n", "apiServer:\n  extraArgs:\n  - {name: feature-gates, value: DevicePluginCDIDevices=true}\n"))
+	h.fault("w1", `cd /var/lib/kubelet; cp config.yaml /root
+		printf 'cpuManagerPolicy: static\nreservedSystemCPUs: "0"\n' >>config.yaml; rm cpu_manager_state; systemctl restart kubelet
+		until grep -qs static cpu_manager_state; do sleep 0.2; done`,
+		"cd /var/lib/kubelet; mv /root/config.yaml .; rm cpu_manager_state; systemctl restart kubelet")
+	h.fault("w2", "hostname renamed; echo renamed >/etc/hostname; systemctl disable --quiet kubelet",
+		"hostname w2; echo w2 >/etc/hostname; systemctl enable --quiet kubelet")
+
+	h.expectFindings(h.check(kubeadmRollout("by-hand", "cp1, w1, w2", andReboot), 1),
+		[]string{"cp1 fails drift", "/etc/kubernetes/manifests/kube-apiserver.yaml", oldAPI, "kubeadm-config"},
+		[]string{"cp1 fails control-plane", "kube-apiserver would not start", "DevicePluginCDIDevices", "kubeadm-config"},
+		[]string{"cp1 fails control-plane", "kube-controller-manager.yaml and", "kube-controller-manager.yaml.bak"},
+		[]string{"w1 fails drift", "/var/lib/kubelet/config.yaml", "cpuManagerPolicy=static", "kubelet-config"},
+		[]string{"w1 fails kubelet", "cpu_manager_state is for the policy static"},
+		[]string{"w2 fails restart", "the hostname renamed"},
+		[]string{"w2 fails boot", "systemctl enable kubelet.service"},
+		[]string{"cp1,w1,w2 warns removed-apis", "admissionregistration.k8s.io/v1beta1 validatingadmissionpolicies", "v1.34"},
+	)
+
+	// A reboot alone is refused too, before the cordon. The checks can be overruled.
+	reboot := `
+  nodeSelector: {matchLabels: {kubernetes.io/hostname: w2}}
+  upgrade:` + andReboot
+	h.startRun(rollout("reboot", reboot)).exits(1, "would not start at boot", "the hostname renamed")
+	expect(h, "w2 was cordoned", h.wasCordoned("w2"), false)
+	h.expectFindings(h.check(rollout("overruled", reboot+"\n    ignoreChecks: [restart, boot]"), 0), []string{"w2 warns restart"}, []string{"w2 warns boot"})
+}
+
+// expireKubeconfig leaves the rotated certificate in place, and the running kubelet with it.
+const (
+	expireKubeconfig = `cd /etc/kubernetes; cp kubelet.conf /root
+		openssl x509 -in /var/lib/kubelet/pki/kubelet-client-current.pem -signkey /var/lib/kubelet/pki/kubelet-client-current.pem -days -1 -out /root/expired.pem
+		sed -i 's#client-certificate: .*#client-certificate: /root/expired.pem#' kubelet.conf`
+	mendKubeconfig = "cp /root/kubelet.conf /etc/kubernetes"
+	usrReadOnly    = "mount --bind -o ro /usr /usr"
+	usrWritable    = "umount --lazy /usr"
+)
+
+func disksAndCredentials(h *harness) {
+	manifest := kubeadmRollout("disks", "cp1, w1, w2", "")
+	mend := []func(){
+		h.fault("cp1", "mount --mkdir -t tmpfs -o size=10m tmpfs /etc/kubernetes/tmp", "umount /etc/kubernetes/tmp"),
+		h.fault("w1", "mount --mkdir -t tmpfs -o size=100m tmpfs /var/lib/noderoll", "umount --lazy /var/lib/noderoll"),
+		h.fault("w2", expireKubeconfig, mendKubeconfig),
+	}
+	h.expectFindings(h.check(manifest, 1),
+		[]string{"cp1 fails install", "The disk at /etc/kubernetes/tmp has 10 MiB free"},
+		[]string{"w1 fails install", "The disk at /var/lib/noderoll has 99 MiB free"},
+		[]string{"w2 fails restart", "/etc/kubernetes/kubelet.conf", "expired on " + time.Now().UTC().AddDate(0, 0, -1).Format(time.DateOnly), "kubelet-client-current.pem, which is valid"},
+		[]string{"w2 warns kubeadm", "could not be made"}, []string{"w2 warns kubelet", "could not be made"}, []string{"w2 warns drift", "could not be made"},
+	)
+	// Told to try all the same, it fills the disk, says so and clears it again.
+	h.expectFindings(h.check(kubeadmRollout("overruled", "cp1, w1", "\n    ignoreChecks: [install]"), 1),
+		[]string{"cp1 warns install"}, []string{"w1 warns install", "/var/lib/noderoll has 0 MiB free"}, []string{"w1 fails kubeadm", "could not download"})
+	expect(h, "MiB left on the small disk", h.on("w1", "du -sm /var/lib/noderoll | cut -f1"), "1")
+	for _, each := range mend {
+		each()
+	}
+
+	h.kubectl("", "-n", "kube-system", "create", "deployment", "coredns", "--image=registry.k8s.io/coredns:v0.1.0", "--replicas=0")
+	h.kubectl("", "-n", "kube-system", "label", "deployment", "coredns", "k8s-app=kube-dns")
+	h.kubectl("", "-n", "kube-system", "create", "configmap", "coredns", "--from-literal=Corefile=.:53 {\n}")
+	h.Cleanup(func() { h.kubectl("", "-n", "kube-system", "delete", "deployment,configmap", "coredns") })
+	h.fault("w1", "mount --mkdir -t tmpfs -o noexec tmpfs /var/lib/noderoll", "umount --lazy /var/lib/noderoll")
+	h.fault("w2", usrReadOnly, usrWritable)
+	h.expectFindings(h.check(manifest, 1),
+		[]string{"cp1 fails kubeadm", "--ignore-preflight-errors=CoreDNSUnsupportedPlugins"},
+		[]string{"cp1 fails kubeadm", "--ignore-preflight-errors=CoreDNSMigration"},
+		[]string{"cp1 warns drift", "dry run must pass first"},
+		[]string{"w1 fails install", "noexec"},
+		[]string{"w2 fails install", "/usr/bin is read-only"},
+	)
+}
