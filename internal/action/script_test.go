@@ -1,0 +1,68 @@
+package action
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+	"time"
+)
+
+func TestMaskScript(t *testing.T) {
+	t.Parallel()
+	const end = "the-end-marker"
+	for _, test := range []struct {
+		name        string
+		secrets     []string
+		input, want string
+	}{
+		{"no secrets", nil, "  a\\n\tb  \n\n-n\n", "  a\\n\tb  \n\n-n\n"},
+		{"twice in a line", []string{"hunter2"}, "hunter2 and hunter2hunter2\n", "*** and ******\n"},
+		{"several lines", []string{"{\r\n  first line\r\n\r\n  second line\r\n}"}, "{ second line }\nfirst line\n", "{ *** }\n***\n"},
+		{"glob characters", []string{`a*[b-d]?\e`, "./**"}, `abcde a*[b-d]?\e ./** ./0` + "\n", "abcde *** *** ./0\n"},
+		{"only asterisks", []string{"****"}, "a ******** b\n", "a ****** b\n"},
+		{"one inside another", []string{"pass", "my-pass-word"}, "my-pass-word pass\n", "*** ***\n"},
+		{"no final newline", []string{"hunter2"}, "it is hunter2", "it is ***\n"},
+	} {
+		for _, shell := range [][]string{{"sh"}, {"bash", "--posix"}} {
+			t.Run(test.name+" in "+shell[0], func(t *testing.T) {
+				t.Parallel()
+				folder := t.TempDir()
+				check := func(err error) {
+					t.Helper()
+					if err != nil {
+						t.Fatal(err)
+					}
+				}
+				for _, name := range []string{"awk", "cat", "cut", "sed", "sort", "tr"} {
+					program, err := exec.LookPath(name)
+					check(err)
+					check(os.Symlink(program, filepath.Join(folder, name)))
+				}
+				args := append(shell[1:len(shell):len(shell)], "-c", script("mask.sh")+`mask "$@"`, "sh", end)
+				for number, secret := range test.secrets {
+					args = append(args, fmt.Sprint(number))
+					check(os.WriteFile(filepath.Join(folder, fmt.Sprint(number)), []byte(secret), 0o600))
+				}
+
+				// The pipe stays open, as it does when a script leaves a process running, so only the marker can end the mask.
+				reader, writer, err := os.Pipe()
+				check(err)
+				defer reader.Close()
+				defer writer.Close()
+				_, err = writer.WriteString(test.input + end + "\nfrom the background\n")
+				check(err)
+
+				ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
+				defer cancel()
+				cmd := exec.CommandContext(ctx, shell[0], args...)
+				cmd.Dir, cmd.Env, cmd.Stdin, cmd.WaitDelay = folder, []string{"PATH=" + folder}, reader, time.Second
+				if got, err := cmd.CombinedOutput(); err != nil || string(got) != test.want {
+					t.Errorf("got %q and the error %v, want %q", got, err, test.want)
+				}
+			})
+		}
+	}
+}
