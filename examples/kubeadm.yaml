@@ -10,3 +10,5 @@ spec:
   strategy: {maxUnavailable: 20%}
   upgrade:
     kubeadm: {}
+    # A worker that fails goes back in service on its old kubelet.
+    onFailure: RollBack

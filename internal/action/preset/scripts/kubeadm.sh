@@ -73,5 +73,13 @@ nodeRegistration: {name: "$NODEROLL_NODE", criSocket: "$(runtime_endpoint)"}
 patches: {directory: '$(printf '%s' "$patches" | sed "s/'/''/g")'}
 ---
 CONFIGURATION
-	printf '%s\n' "$cluster" | sed "s/^kubernetesVersion:.*/kubernetesVersion: $1/"
+	printf '%s\n' "$cluster" | sed "s/^kubernetesVersion:.*/kubernetesVersion: $1/" | unless_present kube-proxy proxy | unless_present coredns dns
+}
+
+# unless_present ADDON KEY turns an add-on that is missing off in a configuration, so that its image is not asked for.
+unless_present() {
+	case $addons in
+	*/$1*) cat ;;
+	*) awk -v key="$2:" '/^[^ ]/ { inside = $1 == key } !inside; END { print key " {disabled: true}" }' ;;
+	esac
 }

@@ -7,6 +7,7 @@ if [ ! -d "$work/kubelet-before" ]; then
 	exit 0
 fi
 [ -d "$work/kept" ] || [ ! -f "$work/configured" ] || die "the release of noderoll that upgraded this node did not keep its old kubelet"
+rm -f "$work/kept/reserve"
 attempt mark going-back "$NODEROLL_JOB"
 go_back
 trouble=$(await_kubelet "$NODEROLL_FROM_VERSION") || die "the old kubelet was put back, but $trouble; \`journalctl -u kubelet\` on the host says why"

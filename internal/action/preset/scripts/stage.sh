@@ -22,8 +22,8 @@ stage() {
 		persist 60 read_cluster || die "could not read the ConfigMap kubeadm-config with $kubernetes/admin.conf"
 		kubelet_args=$(tr '\0' '\n' <"/proc/$(unit_property kubelet MainPID)/cmdline")
 		init_configuration "$version" >"$work/images.yaml"
-		"$work/bin/kubeadm" config images pull --config "$work/images.yaml" ||
-			die "could not pull the control plane's images; if the node has them already, set upgrade.kubeadm.skipImagePull"
+		said=$("$work/bin/kubeadm" config images pull --config "$work/images.yaml" 2>&1) ||
+			die "could not pull the control plane's images; if the node has them already, set upgrade.kubeadm.skipImagePull: $(say "$said" | complaint)"
 	fi
 	echo "$source" >"$work/staged"
 }
@@ -54,13 +54,14 @@ unstage
 findings=$(ignored install || check_download)
 if [ -n "$findings" ]; then
 	report "$findings"
-	exit 1
+	die "could not download $version to $state"
 fi
 attempt stage
 if [ "$failed" -ne 0 ]; then
 	full=$(check=install && echo "1024 $state" | require_room)
 	unstage
-	[ -z "$full" ] || report "$full"
-	exit "$failed"
+	[ -n "$full" ] || exit "$failed"
+	report "$full"
+	die "could not download $version: the disk of $state is full"
 fi
 echo "Staged $version."

@@ -82,6 +82,7 @@ configure() {
 	fi
 	attempt mark configured
 	if [ "$failed" -ne 0 ]; then
+		rm -f "$work/configured"
 		undo_kubeadm
 		die "$work cannot be written, so the kubelet has its old binary and configuration"
 	fi
