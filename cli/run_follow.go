@@ -16,6 +16,7 @@ import (
 	"github.com/noderoll/noderoll/cli/internal/progress"
 	"github.com/noderoll/noderoll/internal/cluster/kube"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
+	"github.com/noderoll/noderoll/internal/model/procedure"
 	"github.com/noderoll/noderoll/internal/text/prose"
 	"github.com/noderoll/noderoll/internal/wake"
 )
@@ -205,7 +206,7 @@ func isDone(board *progress.Board, fresh, stopping, working bool) bool {
 }
 
 // confirmDone lists the NodeUpgrades, since their watch may lag the rollout's, and reports whether the run is still done.
-// It also waits briefly for the planner to remove its finalizers, because nobody will once this process has exited.
+// It also waits briefly for the planner to remove its finalizers and to begin a rollback, because nobody will once this process has exited.
 func (f *follower) confirmDone(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, finalizerTimeout)
 	defer cancel()
@@ -222,7 +223,8 @@ func (f *follower) confirmDone(ctx context.Context) bool {
 			if !f.stopping && slices.ContainsFunc(upgrades, hasOpenRequest) {
 				return false
 			}
-			if !f.isDone() || !slices.ContainsFunc(upgrades, awaitsFinalizerRemoval) {
+			plannerOwes := slices.ContainsFunc(upgrades, awaitsFinalizerRemoval) || slices.ContainsFunc(upgrades, f.awaitsRollback)
+			if !f.isDone() || !plannerOwes {
 				break
 			}
 		}
@@ -231,6 +233,12 @@ func (f *follower) confirmDone(ctx context.Context) bool {
 		}
 	}
 	return f.isDone()
+}
+
+// awaitsRollback reports whether a failed node is about to be in flight again. A rollout that was deleted has no status that could say so.
+func (f *follower) awaitsRollback(upgrade *api.NodeUpgrade) bool {
+	possible := procedure.WhyNoRollback(&upgrade.Spec.Procedure, f.controlPlanes[upgrade.Spec.NodeName]) == ""
+	return lifecycle.RollbackDue(upgrade) && possible && len(upgrade.Status.Blockers) == 0
 }
 
 func awaitsFinalizerRemoval(upgrade *api.NodeUpgrade) bool {

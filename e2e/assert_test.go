@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -90,16 +91,24 @@ func says(upgrade *v1alpha1.NodeUpgrade, texts []string) bool {
 	return !slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(said, text) })
 }
 
-// ExpectUpgradedOnce requires an http action to have been tried once at most for each NodeUpgrade. A try that is sent again keeps its id.
+// ExpectUpgradedOnce requires an http action to have been tried once at most for each NodeUpgrade, and once more after each rollback.
+// A try that is sent again keeps its id.
 func (h *Harness) ExpectUpgradedOnce(action string) {
 	h.t.Helper()
-	ids := map[string]string{}
+	ids, rolledBack := map[string]string{}, map[string][]int32{}
+	for _, change := range h.Changes() {
+		if upgrade, ok := change.Object.(*v1alpha1.NodeUpgrade); ok && upgrade.Status.Phase == v1alpha1.PhaseReverting && upgrade.Status.Rollback != nil {
+			rolledBack[upgrade.Name] = append(rolledBack[upgrade.Name], upgrade.Status.Attempt)
+		}
+	}
 	for _, call := range h.Actions.Calls("/" + action) {
 		var data schemas.ActionData
 		h.Must(json.Unmarshal(call.Data, &data))
-		if earlier := ids[data.NodeUpgrade]; earlier != "" && earlier != call.ID {
+		earlierRollbacks, _ := slices.BinarySearch(rolledBack[data.NodeUpgrade], data.Attempt)
+		passage := fmt.Sprint(data.NodeUpgrade, " ", earlierRollbacks)
+		if earlier := ids[passage]; earlier != "" && earlier != call.ID {
 			h.t.Errorf("%s was upgraded twice", data.NodeUpgrade)
 		}
-		ids[data.NodeUpgrade] = call.ID
+		ids[passage] = call.ID
 	}
 }

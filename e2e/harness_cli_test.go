@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 
 	"github.com/noderoll/noderoll/api/v1alpha1"
@@ -51,9 +53,18 @@ func (h *Harness) StartNoderoll(args ...string) *CLI {
 	return h.startCLI(func(*exec.Cmd) {}, append([]string{"--kubeconfig=" + h.Kubeconfig}, args...))
 }
 
+// stopIgnoringHangups is for tests that run under nohup. A child inherits a signal that is
+// ignored, but gets the default for one that is handled. This process survives it either way.
+var stopIgnoringHangups = sync.OnceFunc(func() {
+	if signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+	}
+})
+
 func (h *Harness) startCLI(adjust func(*exec.Cmd), args []string) *CLI {
 	h.t.Helper()
 	h.runs++
+	stopIgnoringHangups()
 	log := filepath.Join(h.logs, fmt.Sprintf("noderoll-%d", h.runs))
 	c := &CLI{h: h, stdout: log + ".stdout", stderr: log + ".stderr"}
 	stdout, err := os.Create(c.stdout)

@@ -19,6 +19,17 @@ func (h *Harness) Host(name, script string) v1alpha1.Action {
 	return v1alpha1.Action{Name: name, Host: &v1alpha1.HostAction{Script: script}}
 }
 
+// ScriptHosts has host answer every host script until the test ends. The cluster needs sim.Options.ScriptedHosts.
+func (h *Harness) ScriptHosts(host sim.Host) {
+	ended := make(chan error, 1)
+	go func() { ended <- h.RunHosts(h.t.Context(), host) }()
+	h.t.Cleanup(func() {
+		if err := <-ended; err != nil {
+			h.t.Errorf("the simulated hosts broke: %v", err)
+		}
+	})
+}
+
 // Jobs lists the Jobs of one action.
 func (h *Harness) Jobs(action string) []batchv1.Job {
 	h.t.Helper()

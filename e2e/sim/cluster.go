@@ -33,6 +33,8 @@ const (
 
 // Options describe a cluster. The zero value is usable.
 type Options struct {
+	// ScriptedHosts has each host script run until the test gives its result, through RunHosts.
+	ScriptedHosts bool
 	// Version is the control plane's. It defaults to toolchain.KubernetesVersion.
 	Version string
 	// PodStart is the time from binding to ready, 100ms by default.

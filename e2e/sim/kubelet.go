@@ -58,7 +58,7 @@ func renderStages(options Options) ([]byte, error) {
 	// inline puts a definition on one line, where YAML's indentation cannot matter.
 	stages.Funcs(template.FuncMap{"inline": func(name string) (string, error) {
 		var text strings.Builder
-		err := stages.ExecuteTemplate(&text, name, nil)
+		err := stages.ExecuteTemplate(&text, name, options)
 		return strings.Join(strings.Fields(text.String()), " "), err
 	}})
 	if _, err := stages.Parse(stagesTemplate); err != nil {

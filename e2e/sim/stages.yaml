@@ -8,7 +8,7 @@
   def ready: any(.status.conditions[]?; .type == "Ready" and .status == "True");
   def job: any(.metadata.ownerReferences[]?; .kind == "Job");
   def script: [.spec.containers[0].env[]? | select(.name == "NODEROLL_SCRIPT") | .value] | join("");
-  def held: note("hold") != null or (note("exit-code") == null and (script | contains("sim: hold")));
+  def held: note("hold") != null or (note("exit-code") == null and (script | [[ if .ScriptedHosts ]]. != ""[[ else ]]contains("sim: hold")[[ end ]]));
   def live: (lost or deleted or finished) | not;
 [[- end ]]
 [[- define "terminated" -]]
@@ -96,7 +96,7 @@ spec:
             {{ if eq .name "NODEROLL_PATH" }}{{ $message = `{"format":1,"state":"present"}` }}{{ end }}
             {{ if eq .name "NODEROLL_SCRIPT" }}
               {{ if contains "sim: fail" .value }}{{ $code = "1" }}{{ end }}
-              {{ $message = printf `{"format":1,"state":"exited","exitCode":%s}` $code }}{{ $code = "0" }}
+              {{ $message = printf "{\"format\":1,\"state\":\"exited\",\"exitCode\":%s}\n%s" $code $message }}{{ $code = "0" }}
             {{ end }}
           {{ end }}
           {[[ inline "terminated" ]]}
