@@ -39,7 +39,10 @@ var faults = []struct {
 	{"two runs at once", (*chaos).runTwice},
 	{"a step fails, and is retried", func(c *chaos) { c.breakStep(c.failingStep(), plainRetry) }},
 	{"a step fails, and its node is released", func(c *chaos) { c.breakStep(c.failingStep(), plainRelease) }},
-	{"a step times out", func(c *chaos) { c.breakStep(c.hangingStep(), pick(c, plainRetry, plainRelease, forcedRelease)) }},
+	{"a step fails, and its node is rolled back", func(c *chaos) { c.breakStep(c.failingStep(), plainRollback) }},
+	{"a step times out", func(c *chaos) {
+		c.breakStep(c.hangingStep(), pick(c, plainRetry, plainRollback, plainRelease, forcedRelease))
+	}},
 	{"an abort, and a forced release in mid-step", (*chaos).abortAndForceRelease},
 	{"someone uncordons a node", (*chaos).uncordon},
 	{"a Node is deleted", (*chaos).deleteNode},

@@ -15,10 +15,11 @@ import (
 var (
 	plainRetry    = v1alpha1.Request{Type: v1alpha1.RequestRetry}
 	plainRelease  = v1alpha1.Request{Type: v1alpha1.RequestRelease}
+	plainRollback = v1alpha1.Request{Type: v1alpha1.RequestRollBack}
 	forcedRelease = v1alpha1.Request{Type: v1alpha1.RequestRelease, Force: true}
 )
 
-// ask writes what `noderoll retry` and `noderoll release` do. They would also wait for the answer, which a fault may hold up.
+// ask writes what `noderoll retry`, `rollback` and `release` do. They would also wait for the answer, which a fault may hold up.
 func (c *chaos) ask(upgrade *v1alpha1.NodeUpgrade, request v1alpha1.Request) {
 	c.tell(fmt.Sprintf("  %s (force: %t) of %s, which is %s: %s", request.Type, request.Force, upgrade.Name, upgrade.Status.Phase, upgrade.Status.Message))
 	request.ID = rand.Text()
@@ -32,7 +33,8 @@ func needsOperator(upgrade *v1alpha1.NodeUpgrade) bool {
 }
 
 // operate does what an operator would about failed nodes. Each gets the remedy that the last fault chose. One that
-// fails again, or whose retry is refused, is released. Force comes only when the status says that a script may still run.
+// fails again, or whose retry is refused, is released, and so is one that was rolled back on request.
+// Force comes only when the status says that a script may still run.
 func (c *chaos) operate(upgrades []v1alpha1.NodeUpgrade) {
 	for i := range upgrades {
 		upgrade := &upgrades[i]

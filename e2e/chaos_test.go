@@ -50,6 +50,8 @@ type chaos struct {
 	// remedy is what the operator first does about a failed node, and noticed holds the records that it has seen failed.
 	remedy  v1alpha1.Request
 	noticed map[types.UID]bool
+	// onFailure is RollBack for every other seed.
+	onFailure v1alpha1.NodeFailurePolicy
 	// lost holds the Nodes that were deleted.
 	lost map[types.UID]bool
 }
@@ -95,6 +97,7 @@ func newChaos(t *testing.T, seed uint64) *chaos {
 	h.Install()
 	c := &chaos{Harness: h, random: rand.New(rand.NewPCG(seed, 0)), nats: h.NewNATSCluster()}
 	c.remedy, c.noticed, c.lost = plainRetry, map[types.UID]bool{}, map[types.UID]bool{}
+	c.onFailure = []v1alpha1.NodeFailurePolicy{v1alpha1.OnFailureRollBack, v1alpha1.OnFailureStay}[seed%2]
 	t.Cleanup(func() {
 		t.Logf("Seed %d; `make chaos FIRST=%[1]d SEEDS=1` runs it again.\n%s", seed, strings.Join(c.story, "\n"))
 	})
@@ -131,6 +134,8 @@ func (c *chaos) newRollout() *v1alpha1.NodeRollout {
 	rollout.Spec.Drain.DaemonSets = pick(c, daemonSetModes...)
 	rollout.Spec.Hooks.PreDrain = v1alpha1.Actions{pick(c, c.HTTP("before", sim.Sleep(300*time.Millisecond)), c.Job("before"))}
 	rollout.Spec.Upgrade.Steps = append(rollout.Spec.Upgrade.Steps, c.step())
+	rollout.Spec.Upgrade.OnFailure = c.onFailure
+	rollout.Spec.Upgrade.Rollback = v1alpha1.Actions{pick(c, c.HTTP("undo", sim.Sleep(300*time.Millisecond)), c.Host("undo", "true"))}
 	return rollout
 }
 

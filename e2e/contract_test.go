@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/noderoll/noderoll/api/v1alpha1"
@@ -43,7 +44,12 @@ func TestContractOfTheVariablesThatActionsGet(t *testing.T) {
 	h := NewHarness(t, sim.Node("n", sim.KubeletVersion("v1.33.0")))
 	rollout := h.NewRollout(1, h.Upgrade(0))
 	rollout.Spec.Hooks.PreDrain = v1alpha1.Actions{{Name: "show", Exec: &v1alpha1.ExecAction{Command: []string{"env"}}}}
-	h.Run(rollout).Expect(0)
+	rollout.Spec.Upgrade.Steps = append(rollout.Spec.Upgrade.Steps, h.Host("script", sim.HoldScript))
+	run := h.StartRun(rollout)
+	pod := h.WaitJobPod("script")
+	h.expectHostVariables(pod)
+	h.Must(h.FinishPod(h.Context(), pod, 0))
+	run.Result().Expect(0)
 
 	upgrade := h.NodeUpgrades()["n"]
 	got := regexp.MustCompile(`(?m)^(NODEROLL_\w+|TRACEPARENT)=.*$`).FindAllString(upgrade.Status.Actions[0].Output, -1)
@@ -53,6 +59,23 @@ func TestContractOfTheVariablesThatActionsGet(t *testing.T) {
 	}
 	if diff := cmp.Diff(sets.List(sets.New(h.contractLines("variables/*.txt")...)), sets.List(sets.New(got...))); diff != "" {
 		t.Errorf("the variables differ; a new one needs a sample in a new file (-samples +today):\n%s", diff)
+	}
+}
+
+// expectHostVariables reads the shell text that the pod carries, since a simulated host runs none of it.
+func (h *Harness) expectHostVariables(pod *corev1.Pod) {
+	frozen, exported := sets.New(h.contractLines("host-variables/*.txt")...), sets.New[string]()
+	for _, line := range h.contractLines("variables/*.txt") {
+		name, _, _ := strings.Cut(line, "=")
+		frozen.Insert(name)
+	}
+	for _, env := range pod.Spec.Containers[0].Env {
+		for _, match := range regexp.MustCompile(`export '?(NODEROLL_\w+|TRACEPARENT)=`).FindAllStringSubmatch(env.Value, -1) {
+			exported.Insert(match[1])
+		}
+	}
+	if diff := cmp.Diff(sets.List(frozen), sets.List(exported)); diff != "" {
+		h.t.Errorf("a host script's variables differ; a new one needs a sample in a new file (-samples +today):\n%s", diff)
 	}
 }
 
