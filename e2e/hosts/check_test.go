@@ -99,7 +99,14 @@ func changesByHand(h *harness) {
   upgrade:` + andReboot
 	h.startRun(rollout("reboot", reboot)).exits(1, "would not start at boot", "the hostname renamed")
 	expect(h, "w2 was cordoned", h.wasCordoned("w2"), false)
-	h.expectFindings(h.check(rollout("overruled", reboot+"\n    ignoreChecks: [restart, boot]"), 0), []string{"w2 warns restart"}, []string{"w2 warns boot"})
+	// None of this takes effect, since w2 does not boot meanwhile.
+	h.fault("w2", `echo '/no-such-file none swap sw 0 0' >>/etc/fstab
+		printf '[Service]\nEnvironment=KUBELET_EXTRA_ARGS=--fail-swap-on=true\n' | install -D /dev/stdin /run/systemd/system/kubelet.service.d/swap.conf
+		systemctl daemon-reload; mount --mkdir -t tmpfs tmpfs /var/lib/containers`,
+		"sed -i /no-such-file/d /etc/fstab; rm -r /run/systemd/system/kubelet.service.d; systemctl daemon-reload; umount /var/lib/containers")
+	h.expectFindings(h.check(rollout("overruled", reboot+"\n    ignoreChecks: [restart, boot]"), 0),
+		[]string{"w2 warns restart", "hostname"}, []string{"w2 warns boot", "would not start at boot"}, []string{"w2 warns boot", "turn swap on"},
+		[]string{"w2 warns boot", "swap.conf, which a boot would lose"}, []string{"w2 warns boot", "/var/lib/containers was mounted after"})
 }
 
 // expireKubeconfig leaves the rotated certificate in place, and the running kubelet with it.

@@ -38,6 +38,8 @@ func (h *harness) startProxy() string {
 func realSite(h *harness) {
 	h.editConfigMap("kubeadm-config", "proxy:\n  disabled: true\n", "proxy: {}\n")
 	h.editConfigMap("kubeadm-config", "dns:\n  disabled: true\n", "dns: {}\n")
+	h.on("cp1", "kubeadm init phase addon kube-proxy --kubernetes-version "+hosts.OldVersion)
+	h.kubectl("", "-n", "kube-system", "delete", "daemonset", "kube-proxy")
 	for _, node := range []string{"cp1", "w1"} {
 		h.fault(node, `mkdir -p /etc/patches; echo 'maxPods: 99' >/etc/patches/kubeletconfiguration.yaml; echo 'maxPods: 99' >>/var/lib/kubelet/config.yaml
 			systemd-run --unit second-runtime systemd-socket-activate --accept --listen /run/crio/crio.sock true`,

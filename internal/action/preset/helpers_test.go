@@ -84,15 +84,16 @@ func TestRemovedAddonsStayAway(t *testing.T) {
 		proxy, dns         = "daemonset.apps/kube-proxy\n", "deployment.apps/coredns\n"
 		skipProxy, skipDNS = "--skip-phases=addon/kube-proxy\n", "--skip-phases=addon/coredns\n"
 		ignoreDNS          = "--ignore-preflight-errors=CoreDNSUnsupportedPlugins,CoreDNSMigration\n"
+		ignorePull         = "--ignore-preflight-errors=ImagePull\n"
 	)
 	h := newHost(t, disk{"upgrade.yaml": "apply:\n  skipPhases: [addon]\n"})
 	for _, test := range []struct{ name, version, addons, args, want string }{
 		{"both are there", newVersion, proxy + dns, "", ""},
-		{"no kube-proxy", newVersion, dns, "", skipProxy},
-		{"neither", newVersion, "", "", skipProxy + skipDNS + ignoreDNS},
+		{"no kube-proxy", newVersion, dns, "", skipProxy + ignorePull},
+		{"neither", newVersion, "", "", skipProxy + skipDNS + ignoreDNS + ignorePull},
 		{"every preflight error is ignored already", newVersion, proxy, "--ignore-preflight-errors=all", skipDNS},
-		{"the user's file skips phases", newVersion, dns, "--config upgrade.yaml", ""},
-		{"kubeadm has no such phase", "v1.31.4", dns, "", ""},
+		{"the user's file skips phases", newVersion, dns, "--config upgrade.yaml", ignorePull},
+		{"kubeadm has no such phase", "v1.31.4", dns, "", ignorePull},
 	} {
 		h.env["NODEROLL_TO_VERSION"], h.env["NODEROLL_PRESET_APPLY_ARGS"] = test.version, quoted(strings.Fields(test.args))
 		if got := h.call(switchScript, "addons=$(cat); addon_args apply", test.addons); got != (outcome{0, test.want}) {

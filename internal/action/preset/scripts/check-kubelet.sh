@@ -32,9 +32,10 @@ fi
 arguments=$1 last=$2
 shift 4
 while IFS= read -r argument; do set -- "$@" "$argument"; done <"$arguments"
-exec "$@" "$last"
+timeout 15 "$@" "$last"
+[ $? -ne 124 ] || echo "error: the kubelet came to no verdict in the sandbox"
 SANDBOX
-	said=$(systemd-run --quiet --wait --pipe --collect -p RuntimeMaxSec=20 -p PrivateNetwork=yes -p PrivateTmp=yes -p TemporaryFileSystem=/run \
+	said=$(systemd-run --quiet --wait --pipe --collect -p RuntimeMaxSec=30 -p PrivateNetwork=yes -p PrivateTmp=yes -p TemporaryFileSystem=/run \
 		-p ProtectSystem=strict -p ProtectControlGroups=yes -p ProtectKernelTunables=yes -p CapabilityBoundingSet= -p NoNewPrivileges=yes \
 		${2:+-p "BindReadOnlyPaths=$2:$kubelet_dir/config.yaml"} /bin/sh "$scratch/sandbox.sh" "$scratch/sandbox-arguments" \
 		"--container-runtime-endpoint=unix://$no_runtime" "$(readlink /proc/self/ns/net)" "$kubelet_dir" "$1" </dev/null 2>&1) || true

@@ -74,7 +74,8 @@ packages_unlocked() { ! package_lock >/dev/null; }
 complaint() {
 	awk '/ err=<$/ { getline; cause = $0; next }
 		/^(panic|[Ee]rror): |"command failed"|^flag provided but|^F[0-9][0-9][0-9][0-9] |"Failed to start / { cause = $0 }
+		/^[ \t]*\[ERROR / && preflight == "" { preflight = $0 }
 		NF { last = $0 }
-		END { print cause == "" ? last : cause }' |
+		END { print preflight != "" ? preflight : cause != "" ? cause : last }' |
 		sed -E 's/^[IWEF][0-9]{4} [^]]*\] //; s/^"command failed" err="(.*)"$/\1/; s/^([Ee]rror|panic): //; s/\\"/"/g; s/^[[:space:]]+//'
 }

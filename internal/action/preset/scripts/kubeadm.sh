@@ -53,9 +53,10 @@ addon_args() {
 		done
 	fi
 	# kubeadm refuses single checks beside "all".
-	case $addons in */coredns*) return 0 ;; esac
-	{ user_args "$1" && user_config "$1"; } | grep -qiE '(^|[=[, "])all($|[],"])' ||
-		echo --ignore-preflight-errors=CoreDNSUnsupportedPlugins,CoreDNSMigration
+	! { user_args "$1" && user_config "$1"; } | grep -qiE '(^|[=[, "])all($|[],"])' || return 0
+	case $addons in */coredns*) ;; *) echo --ignore-preflight-errors=CoreDNSUnsupportedPlugins,CoreDNSMigration ;; esac
+	# kubeadm pulls the image of an add-on that it skips, which a site's registry may not have. Staging has pulled the others.
+	case $addons in */kube-proxy*/coredns*) ;; *) [ "$NODEROLL_PRESET_SKIP_IMAGE_PULL" = true ] || echo --ignore-preflight-errors=ImagePull ;; esac
 }
 
 # manifest_flag POD NAME

@@ -51,6 +51,7 @@ run_kubeadm() {
 }
 
 undo_kubeadm() {
+	[ -d "$work/kubelet-before" ] || return 0
 	for file in "$work"/kubelet-before/*; do
 		if [ -f "$file" ] && ! cmp -s "$file" "$kubelet_dir/${file##*/}"; then
 			say "Putting back the configuration that the old kubelet can start with."
@@ -58,8 +59,8 @@ undo_kubeadm() {
 			restart_kubelet
 		fi
 	done
+	restore_cri_socket
 	sync -f "$kubelet_dir"
-	[ ! -s "$work/cri-socket" ] || [ -f "$kubelet_dir/instance-config.yaml" ] || annotate_cri_socket || true
 	# A later try saves the configuration anew, with whatever was mended by hand.
 	forget kubelet-before kept
 }
@@ -74,6 +75,7 @@ configure() {
 	require_time
 	persist 60 keep_cri_socket || die "could not keep the Node's CRI socket annotation"
 	mark verb "$(upgrade_verb)"
+	forget kept
 	save kept copy_installed
 	save kubelet-before copy_configuration
 	if ! run_kubeadm; then

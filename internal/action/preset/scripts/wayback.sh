@@ -58,7 +58,6 @@ copy_installed() {
 	[ "$(cat "$1/source")" = binaries ] || "installed_$(cat "$1/source")" >"$1/packages"
 }
 
-# restore_configuration leaves a new instance-config.yaml: kubeadm has dropped the Node annotation that it replaces, and needs one of the two.
 restore_configuration() {
 	rm -f "$work/kept/reserve"
 	for file in "$work"/kubelet-before/*; do
@@ -90,6 +89,13 @@ restore_packages() {
 
 annotate_cri_socket() {
 	as_node annotate --overwrite node "$NODEROLL_NODE" "kubeadm.alpha.kubernetes.io/cri-socket=$(cat "$work/cri-socket")" >/dev/null
+}
+
+# kubeadm moves the CRI socket from the Node's annotation to instance-config.yaml, and needs one of the two. So the file goes only once the annotation is back.
+restore_cri_socket() {
+	if [ -s "$work/cri-socket" ] && [ ! -f "$work/kubelet-before/instance-config.yaml" ] && persist 20 annotate_cri_socket; then
+		rm -f "$kubelet_dir/instance-config.yaml"
+	fi
 }
 
 restart_kubelet() {
@@ -149,9 +155,7 @@ go_back() {
 	[ "$failed" -ne 0 ] || attempt restore_configuration
 	restart_kubelet
 	[ "$failed" -eq 0 ] || die "the old kubelet could not be put back; $work/kept and $work/kubelet-before have its files"
-	if [ -s "$work/cri-socket" ] && [ ! -f "$work/kubelet-before/instance-config.yaml" ] && annotate_cri_socket; then
-		rm -f "$kubelet_dir/instance-config.yaml"
-	fi
+	restore_cri_socket
 	sync -f "$kubelet_dir" "$kubernetes" "$(kubelet_path)"
 	rm -f "$work/configured"
 	forget kubelet-before kept
