@@ -94,6 +94,9 @@ func checkLines(report progress.CheckReport) (lines []string) {
 	for _, finding := range report.Findings {
 		result := map[bool]string{false: "fails", true: "warns"}[finding.Warning]
 		rows = append(rows, []string{result, finding.Check, prose.List(finding.Nodes), finding.Message})
+		if len(finding.Nodes) > 4 {
+			rows = append(rows, []string{"", "", "", "On: " + strings.Join(finding.Nodes, ", ")})
+		}
 		if finding.Fix != "" {
 			rows = append(rows, []string{"", "", "", "Fix: " + finding.Fix})
 		}

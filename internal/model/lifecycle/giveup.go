@@ -70,8 +70,11 @@ func StopAsked(record Record) bool {
 	return false
 }
 
-// staysAsItIs begins the advice that follows the cause of a failure.
-const staysAsItIs = " The node stays as it is, and keeps its slot"
+// The advice that follows the cause of a failure begins with one of these.
+const (
+	staysAsItIs   = " The node stays as it is, and keeps its slot"
+	rollsBackNext = " The node is rolled back next, unless it is a control plane with a target."
+)
 
 // GiveUp returns the move for a node that cannot go on. Before its host has changed
 // it backs out and then goes to backout.Then; afterwards it fails and stays as it is.
@@ -83,6 +86,9 @@ func GiveUp(upgrade *api.NodeUpgrade, backout api.Backout) Move {
 		move.Message = withAdvice(move.Message, " It was in mid-upgrade, so it keeps its slot until `noderoll release %s`.", upgrade)
 	case RollingBack(upgrade):
 		return rollbackFailed(upgrade, backout.Message)
+	case upgrade.Status.HostChanged && upgrade.Spec.Procedure.Upgrade.OnFailure == api.OnFailureRollBack:
+		move.Event = schemas.NodeFailed
+		move.Message = withAdvice(move.Message, rollsBackNext+" Otherwise it keeps its slot until `noderoll retry %[1]s` or `noderoll release %[1]s`.", upgrade)
 	case upgrade.Status.HostChanged:
 		move.Event = schemas.NodeFailed
 		move.Message = withAdvice(move.Message, staysAsItIs+" until `noderoll retry %[1]s` or `noderoll release %[1]s`.", upgrade)

@@ -40,6 +40,7 @@ func beginRollback(upgrade *api.NodeUpgrade, to api.Phase) {
 	first := status.Rollback == nil
 	if first {
 		cause, _, _ := strings.Cut(status.Message, staysAsItIs)
+		cause, _, _ = strings.Cut(cause, rollsBackNext)
 		status.Rollback = &api.Rollback{Reason: status.Reason, Message: cause}
 	}
 	point := api.PointRollback
