@@ -13,6 +13,7 @@ import (
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/cli/internal/progress"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
 	"github.com/noderoll/noderoll/internal/text/prose"
 )
 
@@ -74,6 +75,31 @@ func makeCheck(rollout *api.NodeRollout) {
 	spec.CheckOnly, spec.Paused = true, false
 	// Services of the first release know nothing of checkOnly. With these settings they would do no more than stage.
 	spec.Strategy.Approval, spec.Hooks.PreRollout, spec.Hooks.PostRollout = api.ApprovalPerNode, nil, nil
+}
+
+// refuseUnfinishedWork keeps a check from starting services that would also carry on with an upgrade that a run has left.
+func (c *cluster) refuseUnfinishedWork(ctx context.Context) error {
+	upgrades, err := c.upgrades(ctx)
+	if err != nil {
+		return err
+	}
+	rollouts, err := c.rollouts(ctx)
+	if err != nil {
+		return err
+	}
+	const advice = "rollout %s has work left that a check would set going: %s. First resume it with `noderoll run`, or end it with `noderoll cleanup`"
+	for _, upgrade := range upgrades {
+		pending := lifecycle.InFlight(upgrade) || hasOpenRequest(upgrade) || lifecycle.RollbackDue(upgrade)
+		if pending && !upgrade.Spec.CheckOnly {
+			return fmt.Errorf(advice, upgrade.Spec.Rollout, "node "+upgrade.Spec.NodeName)
+		}
+	}
+	for _, rollout := range rollouts {
+		if lifecycle.RowOf(rollout).Actions != "" && !rollout.Spec.CheckOnly {
+			return fmt.Errorf(advice, rollout.Name, "its own hooks")
+		}
+	}
+	return nil
 }
 
 func (c *cluster) removeCheck(ctx context.Context, rollout *api.NodeRollout) error {

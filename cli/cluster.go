@@ -134,7 +134,11 @@ func (c *cluster) upgradeIn(ctx context.Context, node, rollout string) (*api.Nod
 }
 
 // mostRelevant returns the NodeUpgrade that holds a node, or else the one whose turn is next, or else the node's newest.
+// That of a check counts only if there is no other.
 func mostRelevant(upgrades []*api.NodeUpgrade) *api.NodeUpgrade {
+	if upgrading := slices.DeleteFunc(slices.Clone(upgrades), func(upgrade *api.NodeUpgrade) bool { return upgrade.Spec.CheckOnly }); len(upgrading) > 0 {
+		upgrades = upgrading
+	}
 	if i := slices.IndexFunc(upgrades, lifecycle.HoldsSlot); i >= 0 {
 		return upgrades[i]
 	}

@@ -100,7 +100,7 @@ func forecastCaveats(snapshot schedule.Snapshot, rollout *api.NodeRollout) (note
 	note(len(strategy.Gates) > 0, "The gates were not asked.")
 	note(rollout.Spec.When != nil, "spec.when is judged on each node, and may skip some of these.")
 	for _, other := range snapshot.Fleet.Rollouts() {
-		note(other.Name != rollout.Name && schedule.Active(other), "Rollout "+other.Name+" is active, and goes first where the two meet.")
+		note(other.Name != rollout.Name && schedule.Active(other) && !other.Spec.CheckOnly, "Rollout "+other.Name+" is active, and goes first where the two meet.")
 	}
 	return notes
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/api/equality"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/cli/internal/embedded"
@@ -140,6 +141,13 @@ func (r *run) readInput() (err error) {
 
 // finished reports whether the cluster already has this rollout, with nothing left to do for it.
 func (r *run) finished() bool {
+	// A node that failed in mid-upgrade outlasts its rollout, and may still be rolled back under this file's spec.
+	if slices.ContainsFunc(r.existingUpgrades, func(upgrade *api.NodeUpgrade) bool {
+		edited := !equality.Semantic.DeepEqual(r.existing.Spec.Upgrade, r.file.Rollout.Spec.Upgrade)
+		return lifecycle.RollbackDue(upgrade) || lifecycle.HoldsSlot(upgrade) && edited
+	}) {
+		return false
+	}
 	return r.existing != nil && !r.again && lifecycle.Ended(r.existing) && r.existing.DeletionTimestamp == nil &&
 		progress.NewBoard(r.existing, r.existingUpgrades...).Counts().InFlight == 0 && !slices.ContainsFunc(r.existingUpgrades, hasOpenRequest)
 }

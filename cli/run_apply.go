@@ -63,6 +63,11 @@ func (r *run) execute() error {
 }
 
 func (r *run) startServices(found service.Holders) error {
+	if r.file.Rollout.Spec.CheckOnly {
+		if err := r.cluster.refuseUnfinishedWork(r.stop); err != nil {
+			return err
+		}
+	}
 	services, err := embedded.Start(service.Options{Config: r.cluster.config, Settings: r.settings, Log: r.log, Found: found},
 		planner.New(planner.Config{Policy: r.rules, Only: r.file.Rollout.Name, Stop: r.stop.Done()}),
 		hookrunner.New(r.local), drainer.New(r.rules), upgrader.New(r.local))

@@ -238,7 +238,8 @@ func (f *follower) confirmDone(ctx context.Context) bool {
 // awaitsRollback reports whether a failed node is about to be in flight again. A rollout that was deleted has no status that could say so.
 func (f *follower) awaitsRollback(upgrade *api.NodeUpgrade) bool {
 	possible := procedure.WhyNoRollback(&upgrade.Spec.Procedure, f.controlPlanes[upgrade.Spec.NodeName]) == ""
-	return lifecycle.RollbackDue(upgrade) && possible && len(upgrade.Status.Blockers) == 0
+	// What an earlier run waited for may be over by now.
+	return lifecycle.RollbackDue(upgrade) && possible && (len(upgrade.Status.Blockers) == 0 || time.Since(f.began) < staleStatusGrace)
 }
 
 func awaitsFinalizerRemoval(upgrade *api.NodeUpgrade) bool {

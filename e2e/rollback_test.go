@@ -199,3 +199,21 @@ func TestARollbackWaitsForItsStepAndOutlastsAKilledRunAndADeletion(t *testing.T)
 		t.Errorf("the node is left as %+v, at %s", node.Spec, node.Status.NodeInfo.KubeletVersion)
 	}
 }
+
+func TestWhatARunHasLeftWaitsForARunAndNotForACheck(t *testing.T) {
+	h := NewHarness(t, sim.Nodes("n", 2))
+	rollout := h.NewRollout(2, sim.Sequence(h.Upgrade(0), sim.Succeed().Except("n-0", sim.Fail())))
+	rollout.Spec.Strategy.MaxFailed = 1
+	h.Run(rollout).Expect(1, "is Failed", "1 completed")
+
+	// The advice works although the rollout has ended.
+	h.Noderoll("rollback", "n-0").Expect(2, "add upgrade.rollback")
+	rollout.Spec.Upgrade.Rollback = v1alpha1.Actions{h.HTTP("undo", h.downgrade())}
+	h.Run(rollout).Expect(1)
+	h.Noderoll("rollback", "n-0").Expect(0, "next `noderoll run")
+
+	h.Noderoll("check", "-f", h.File(rollout)).Expect(1, "rollout roll has work left", "node n-0")
+	h.expectCallCount("undo", "n-0", 0)
+	h.Run(rollout).Expect(1)
+	h.expectRolledBack("n-0")
+}

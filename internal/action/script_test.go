@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 )
@@ -41,7 +42,7 @@ func TestMaskScript(t *testing.T) {
 					check(err)
 					check(os.Symlink(program, filepath.Join(folder, name)))
 				}
-				args := append(shell[1:len(shell):len(shell)], "-c", script("mask.sh")+`mask "$@"`, "sh", end)
+				args := slices.Concat(shell[1:], []string{"-c", script("mask.sh") + `mask "$@"`, "sh", end})
 				for number, secret := range test.secrets {
 					args = append(args, fmt.Sprint(number))
 					check(os.WriteFile(filepath.Join(folder, fmt.Sprint(number)), []byte(secret), 0o600))

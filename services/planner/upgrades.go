@@ -25,7 +25,7 @@ func planCandidate(plan *writePlan, rollout *rolloutView, candidate *schedule.Ca
 	case upgrade != nil && operatorRequest(upgrade) != nil:
 		// The record's one write goes to answering the operator.
 		return false
-	case candidate.Start != nil && !procedure.StagesAlike(&upgrade.Spec.Procedure, &rollout.Spec.Procedure):
+	case candidate.Restage || candidate.Start != nil && !procedure.StagesAlike(&upgrade.Spec.Procedure, &rollout.Spec.Procedure):
 		rollout.moving++
 		plan.urgent = append(plan.urgent, moveUpgrade{upgrade, lifecycle.Move{
 			Event: schemas.NodeRequeued, Reason: "SpecChanged", Message: "The rollout's staging has changed since this node was staged.",

@@ -40,6 +40,12 @@ func (u *upgrader) prepareHost(ctx context.Context, task worker.NodeTask) (lifec
 		return status.Point == api.PointStage && status.State == api.ActionRunning
 	})
 	if procedure.TouchesHost(&spec.Procedure) && !resumes {
+		// A rollout waits for room. A check has to end.
+		if spec.CheckOnly {
+			if full, err := u.actions.NodeFull(ctx, task); full || err != nil {
+				return lifecycle.Move{Event: schemas.NodeSkipped, Reason: lifecycle.ReasonNotChecked, Message: "The node has as many pods as its kubelet takes, so it was not checked."}, err
+			}
+		}
 		if failure, err := u.actions.CheckHost(ctx, task); failure != "" || err != nil {
 			return lifecycle.Fail(task.Record(), "HostUnsupported", failure), err
 		}
@@ -51,7 +57,7 @@ func (u *upgrader) prepareHost(ctx context.Context, task worker.NodeTask) (lifec
 	if failure != "" {
 		// What would spoil the download itself is found by kubeadm's staging action, since the rehearsal needs the download.
 		if own := lifecycle.ActionStatus(task.Record(), api.PointStage, procedure.KubeadmAction); spec.Procedure.Upgrade.Kubeadm != nil && own.State == api.ActionFailed {
-			if fails, err := preset.Report(ctx, task, own.Output); fails.Event != "" || err != nil {
+			if fails, err := preset.Report(ctx, task, own.Output, nil); fails.Event != "" || err != nil {
 				return fails, err
 			}
 		}

@@ -19,9 +19,10 @@ import (
 const RemovedAPIs = "removed-apis"
 
 // Report records the findings in a script's output, in place of earlier ones from the host. If one fails the node, it returns the move that does so.
-func Report(ctx context.Context, task action.Task, output string) (lifecycle.Move, error) {
+// before holds the user's actions that will run on the node before the change, and so may mend it.
+func Report(ctx context.Context, task action.Task, output string, before api.Actions) (lifecycle.Move, error) {
 	upgrade := task.Current().(*api.NodeUpgrade)
-	findings := readFindings(output, &upgrade.Spec.Procedure)
+	findings := readFindings(output, upgrade.Spec.Procedure.Upgrade.IgnoreChecks, before)
 	err := task.Amend(ctx, func(record lifecycle.Record) {
 		status := &record.(*api.NodeUpgrade).Status
 		status.Findings = slices.Concat(findings, slices.DeleteFunc(status.Findings, func(finding api.Finding) bool { return finding.Check != RemovedAPIs }))
@@ -49,7 +50,7 @@ func Describe(findings []api.Finding, warnings bool) string {
 }
 
 // readFindings takes the lines that findings.sh prints, failures first.
-func readFindings(output string, spec *api.Procedure) (findings []api.Finding) {
+func readFindings(output string, ignored []api.Check, before api.Actions) (findings []api.Finding) {
 	var failures, seen int
 	for line := range strings.Lines(output) {
 		switch fields := strings.Split(strings.TrimSuffix(line, "\n"), "\t"); {
@@ -58,7 +59,7 @@ func readFindings(output string, spec *api.Procedure) (findings []api.Finding) {
 			if !finding.Warning {
 				seen++
 			}
-			findings = append(findings, excuse(finding, fields[3], spec))
+			findings = append(findings, excuse(finding, fields[3], ignored, before))
 		case len(fields) == 2 && fields[0] == "FAILURES":
 			failures, _ = strconv.Atoi(fields[1])
 		}
@@ -75,14 +76,15 @@ func readFindings(output string, spec *api.Procedure) (findings []api.Finding) {
 
 var rank = map[bool]int{false: 0, true: 1}
 
-// excuse turns a failure into a warning if the user has said so, or has an action that is there to mend it.
-func excuse(finding api.Finding, setting string, spec *api.Procedure) api.Finding {
-	if finding.Warning || slices.Contains(spec.Upgrade.IgnoreChecks, api.Check(finding.Check)) {
+// excuse turns a failure into a warning if the user has said so, or has an action that names the very setting.
+// Such a manifest worked before there were checks. To name the file is not enough: it may hold another fault.
+func excuse(finding api.Finding, setting string, ignored []api.Check, before api.Actions) api.Finding {
+	if finding.Warning || slices.Contains(ignored, api.Check(finding.Check)) {
 		finding.Warning = true
 		return finding
 	}
-	for _, own := range slices.Concat(spec.Hooks.PreDrain, spec.Upgrade.Steps) {
-		if names(own, finding.File) || names(own, setting) {
+	for _, own := range before {
+		if names(own, setting) {
 			finding.Warning, finding.Fix = true, fmt.Sprintf("Action %s names it, and is taken to mend it. If it does not: %s", own.Name, finding.Fix)
 			break
 		}
@@ -90,7 +92,7 @@ func excuse(finding api.Finding, setting string, spec *api.Procedure) api.Findin
 	return finding
 }
 
-// names reports whether an action holds a path or a setting as a whole word. So /usr/bin/env does not name /usr/bin.
+// names reports whether an action holds a setting as a whole word.
 func names(own api.Action, subject string) bool {
 	encoded, _ := json.Marshal(own)
 	text := strings.NewReplacer(`\n`, " ", `\t`, " ", `\u003e`, " ", `\u003c`, " ").Replace(string(encoded))

@@ -19,7 +19,7 @@ func reported(t *testing.T, spec api.Procedure, commands string) []api.Finding {
 	if got.code != 0 {
 		t.Fatal(got.output)
 	}
-	return readFindings(got.output[max(0, len(got.output)-3200):], &spec)
+	return readFindings(got.output[max(0, len(got.output)-3200):], spec.Upgrade.IgnoreChecks, nil)
 }
 
 func isFailure(finding api.Finding) bool { return !finding.Warning }
@@ -66,27 +66,20 @@ func TestMoreFailuresThanFit(t *testing.T) {
 
 func TestExcuse(t *testing.T) {
 	t.Parallel()
-	running := func(script string) api.Actions {
-		return api.Actions{{Name: "mend", Host: &api.HostAction{Script: script}}}
-	}
-	step := func(script string) api.Procedure { return api.Procedure{Upgrade: api.Upgrade{Steps: running(script)}} }
-	var hook api.Procedure
-	hook.Hooks.PreDrain = running("rm /etc/default/kubelet")
 	for _, test := range []struct {
-		name, file, setting string
-		spec                api.Procedure
-		excused             bool
+		name, setting, script string
+		ignored               api.Check
+		excused               bool
 	}{
-		{"check is ignored", "", "", api.Procedure{Upgrade: api.Upgrade{IgnoreChecks: []api.Check{"kubelet"}}}, true},
-		{"another check is ignored", "", "", api.Procedure{Upgrade: api.Upgrade{IgnoreChecks: []api.Check{"drift"}}}, false},
-		{"step names the file", "/etc/default/kubelet", "", step("true\nrm /etc/default/kubelet\n"), true},
-		{"hook names the file", "/etc/default/kubelet", "", hook, true},
-		{"step names the setting", "", "register-schedulable", step("sed -i 's/--register-schedulable=true//' $FILE"), true},
-		{"step names neither", "/etc/default/kubelet", "register-schedulable", step("apt-get upgrade"), false},
-		{"finding names nothing", "", "", step("apt-get upgrade"), false},
-		{"step only runs a program from the folder", "/usr/bin", "", step("#!/usr/bin/env bash\napt-get upgrade"), false},
+		{"check is ignored", "", "true", "kubelet", true},
+		{"another check is ignored", "", "true", "drift", false},
+		{"step names the setting", "register-schedulable", "sed -i 's/--register-schedulable=true//' $FILE", "", true},
+		{"step names only the file", "register-schedulable", "sed -i 's/--another-flag//' /etc/default/kubelet", "", false},
+		{"step names a longer setting", "Swap", "sed -i /failSwapOn/d config.yaml", "", false},
+		{"finding names no setting", "", "cp /etc/default/kubelet /root", "", false},
 	} {
-		got := readFindings(strings.Join([]string{"FAIL", "kubelet", test.file, test.setting, "Broken", "Mend it"}, "\t")+"\nFAILURES\t1\n", &test.spec)
+		output := strings.Join([]string{"FAIL", "kubelet", "/etc/default/kubelet", test.setting, "Broken", "Mend it"}, "\t") + "\nFAILURES\t1\n"
+		got := readFindings(output, []api.Check{test.ignored}, api.Actions{{Name: "mend", Host: &api.HostAction{Script: test.script}}})
 		if len(got) != 1 || got[0].Warning != test.excused {
 			t.Errorf("%s: got %+v, want one finding with Warning %t", test.name, got, test.excused)
 		}

@@ -34,7 +34,8 @@ func Rehearse(ctx context.Context, runner Runner, task action.Task, point api.Po
 		if goesAhead, err := goesAhead(ctx, runner, task, point); !goesAhead {
 			return lifecycle.Move{}, err
 		}
-		reboots, err := reboots(ctx, runner, task, spec.Procedure.Upgrade.Steps)
+		steps, err := applying(ctx, runner, task, spec.Procedure.Upgrade.Steps, spec.Procedure.Upgrade.Rollback)
+		reboots := procedure.Reboots(steps)
 		if err != nil || !reboots && spec.Procedure.Upgrade.Kubeadm == nil {
 			return lifecycle.Move{}, err
 		}
@@ -46,14 +47,18 @@ func Rehearse(ctx context.Context, runner Runner, task action.Task, point api.Po
 	if status.State != api.ActionSucceeded {
 		return lifecycle.Fail(record(), lifecycle.ReasonActionFailed, "Rehearsal failed: "+status.Message), nil
 	}
-	return Report(ctx, task, status.Output)
+	before, err := applying(ctx, runner, task, spec.Procedure.Hooks.PreDrain, spec.Procedure.Upgrade.Steps)
+	if err != nil {
+		return lifecycle.Move{}, err
+	}
+	return Report(ctx, task, status.Output, before)
 }
 
 // goesAhead leaves out the rehearsal in the turn of a node that has filled up since it was staged. Only its drain will make room.
 func goesAhead(ctx context.Context, runner Runner, task action.Task, point api.Point) (bool, error) {
 	upgrade := task.Current().(*api.NodeUpgrade)
-	if point == api.PointStage || RehearsalBegun(upgrade, point) {
-		return true, nil
+	if begun := RehearsalBegun(upgrade, point); begun || point == api.PointStage {
+		return begun || procedure.Rehearses(&upgrade.Spec.Procedure), nil
 	}
 	hooksBegun := slices.ContainsFunc(upgrade.Status.Actions, func(status api.ActionStatus) bool {
 		return status.Point == point && status.Name != procedure.RehearsalAction
@@ -72,21 +77,22 @@ func goesAhead(ctx context.Context, runner Runner, task action.Task, point api.P
 	})
 }
 
-// reboots reports whether a reboot step may run on the node. A path on the host may yet be made by an earlier step, so it counts as there.
-func reboots(ctx context.Context, runner Runner, task action.Task, steps api.Actions) (bool, error) {
-	for _, step := range steps {
-		if step.Reboot == nil {
-			continue
-		}
-		when := step.When.DeepCopy()
+// applying returns the actions that may run on the node. A path on the host may yet be made by an earlier step, so it counts as there.
+func applying(ctx context.Context, runner Runner, task action.Task, lists ...api.Actions) (apply api.Actions, err error) {
+	for _, own := range slices.Concat(lists...) {
+		when := own.When.DeepCopy()
 		if when != nil {
 			when.HostPathExists = ""
 		}
-		if whyNot, _, err := runner.Applies(ctx, task, when); whyNot == "" {
-			return err == nil, err
+		whyNot, _, err := runner.Applies(ctx, task, when)
+		if err != nil {
+			return nil, err
+		}
+		if whyNot == "" {
+			apply = append(apply, own)
 		}
 	}
-	return false, nil
+	return apply, nil
 }
 
 func rehearsal(spec *api.NodeUpgradeSpec, reboots bool) api.Action {

@@ -124,7 +124,12 @@ func TouchesHost(p *api.Procedure) bool {
 
 // Rehearses reports whether a procedure has a change that is tried on the host first.
 func Rehearses(p *api.Procedure) bool {
-	return p.Upgrade.Kubeadm != nil || slices.ContainsFunc(p.Upgrade.Steps, func(step api.Action) bool { return step.Reboot != nil })
+	return p.Upgrade.Kubeadm != nil || Reboots(p.Upgrade.Steps) || Reboots(p.Upgrade.Rollback)
+}
+
+// Reboots reports whether a list has a reboot action.
+func Reboots(actions api.Actions) bool {
+	return slices.ContainsFunc(actions, func(action api.Action) bool { return action.Reboot != nil })
 }
 
 // StagingTakesTime reports whether staging has anything to run.

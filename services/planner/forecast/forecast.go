@@ -164,7 +164,8 @@ func (s *simulation) setUp(rollout *api.NodeRollout, slots ledger.Slots) {
 	s.rollout.UID, s.rollout.ResourceVersion, s.rollout.Status = "forecast", "", api.NodeRolloutStatus{}
 	s.rollout.Status.Phase = api.PhaseRolling
 	s.rollout.Spec.Paused, s.rollout.Spec.Strategy.Approval, s.rollout.Spec.Strategy.MaintenanceWindows = false, "", nil
-	s.rollout.Spec.CheckOnly = false
+	// Every node counts as rehearsed, so no control plane waits for that.
+	s.rollout.Spec.CheckOnly, s.rollout.Spec.Upgrade.Kubeadm = false, nil
 	delete(s.rollout.Annotations, api.AnnotationPaused)
 	for _, other := range s.Fleet.Rollouts() {
 		if other.Name == rollout.Name && schedule.Active(other) {

@@ -25,13 +25,21 @@ func (d *decider) findUnrehearsed(rollout *activeRollout) {
 	}
 	for _, candidate := range rollout.Waiting {
 		switch node := candidate.Node; {
-		case candidate.Phase() == api.PhasePending:
-		case !node.Ready || d.busy[node] != nil || d.owners[node] != rollout:
+		case candidate.Phase() == api.PhasePending && !stagedUnrehearsed(candidate.Upgrade):
+		// Nothing is drained before the control plane, so a full node would stay full.
+		case !node.Ready || d.busy[node] != nil || d.owners[node] != rollout || candidate.Upgrade != nil && candidate.Upgrade.Status.Reason == lifecycle.ReasonNodeFull:
 			rollout.unrehearsable = append(rollout.unrehearsable, node.Name)
 		default:
+			candidate.Restage = candidate.Phase() == api.PhasePending
 			rollout.unrehearsed = append(rollout.unrehearsed, candidate)
 		}
 	}
+}
+
+// stagedUnrehearsed reports whether a node was staged by the first release, which had no rehearsal.
+func stagedUnrehearsed(upgrade *api.NodeUpgrade) bool {
+	ran := func(name string) bool { return lifecycle.ActionStatus(upgrade, api.PointStage, name).Try > 0 }
+	return ran(procedure.KubeadmAction) && !ran(procedure.RehearsalAction)
 }
 
 // rehearsalBlockers holds a control plane that is staged until every other node has been rehearsed too.
@@ -51,7 +59,7 @@ func (rollout *activeRollout) startNote(candidate *Candidate) string {
 	if len(rollout.unrehearsable) == 0 || !candidate.Node.ControlPlane {
 		return ""
 	}
-	return fmt.Sprintf("Not rehearsed, being not Ready or in another rollout: %s.", prose.List(rollout.unrehearsable))
+	return fmt.Sprintf("Not rehearsed, being not Ready, full or in another rollout: %s.", prose.List(rollout.unrehearsable))
 }
 
 // stageAll stages the candidates, a limited number at a time.

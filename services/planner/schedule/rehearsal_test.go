@@ -24,6 +24,8 @@ func fates(t *testing.T, objects ...client.Object) map[string]string {
 			switch reason, message := lifecycle.Summarize(candidate.Blockers); {
 			case candidate.Start != nil:
 				said[key] = "starts. " + candidate.Note
+			case candidate.Restage:
+				said[key] = "is staged again"
 			case candidate.Stage:
 				said[key] = "is staged"
 			default:
@@ -41,16 +43,22 @@ func TestTheFirstControlPlaneWaitsForEveryRehearsal(t *testing.T) {
 	down.Status.Conditions = nil
 	done := record("roll", "first", api.PhaseCompleted)
 	done.Status.HostChanged = true
+	full, old := record("roll", "a", api.PhaseStaging), record("roll", "a", api.PhasePending)
+	full.Status.Reason = lifecycle.ReasonNodeFull
+	old.Status.Actions = []api.ActionStatus{{Point: api.PointStage, Name: "kubeadm", State: api.ActionSucceeded, Try: 1}}
 	for name, test := range map[string]struct {
 		objects     objects
 		kubeadm     bool
 		node, wants string
 	}{
 		"a worker has no record":         {objects{worker}, true, "plane", "Left: a."},
+		"a worker is full":               {objects{worker, full}, true, "plane", "starts. Not rehearsed"},
+		"the first release staged it":    {objects{worker, old}, true, "plane", "Left: a."},
+		"so it is staged again":          {objects{worker, old}, true, "a", "is staged again"},
 		"so it is staged":                {objects{worker}, true, "a", "is staged"},
 		"a worker is being staged":       {objects{worker, record("roll", "a", api.PhaseStaging)}, true, "plane", "Rehearsing: "},
 		"every worker is staged":         {objects{worker, record("roll", "a", api.PhasePending)}, true, "plane", "starts."},
-		"a worker is not Ready":          {objects{down}, true, "plane", "starts. Not rehearsed, being not Ready or in another rollout: a."},
+		"a worker is not Ready":          {objects{down}, true, "plane", "starts. Not rehearsed, being not Ready, full or in another rollout: a."},
 		"a control plane is done":        {objects{worker, indextest.Node("first", 1, role, ""), done}, true, "plane", "starts."},
 		"the steps are the user's alone": {objects{worker}, false, "plane", "starts."},
 	} {

@@ -68,6 +68,8 @@ type Candidate struct {
 	Note string
 	// Stage selects the node for staging.
 	Stage bool
+	// Restage sends a node that was staged back to the queue, to be staged again.
+	Restage bool
 	// Blockers say why it waits. They are empty for a node that has its turn, or has yet to be evaluated.
 	Blockers []api.Blocker
 	// Leaving is known for a node that starts.
