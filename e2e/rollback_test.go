@@ -204,7 +204,9 @@ func TestWhatARunHasLeftWaitsForARunAndNotForACheck(t *testing.T) {
 	h := NewHarness(t, sim.Nodes("n", 2))
 	rollout := h.NewRollout(2, sim.Sequence(h.Upgrade(0), sim.Succeed().Except("n-0", sim.Fail())))
 	rollout.Spec.Strategy.MaxFailed = 1
-	h.Run(rollout).Expect(1, "is Failed", "1 completed")
+	h.Run(rollout).Expect(1, "1 completed")
+	h.Noderoll("abort").Expect(0)
+	h.Run(rollout).Expect(1, "is Aborted")
 
 	// The advice works although the rollout has ended.
 	h.Noderoll("rollback", "n-0").Expect(2, "add upgrade.rollback")

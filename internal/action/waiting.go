@@ -31,7 +31,8 @@ func (r *Runner) whyWaiting(ctx context.Context, t *try, job *batchv1.Job, repor
 	switch pod := report.pod; {
 	case pod == nil:
 		return cmp.Or(r.lastWarning(ctx, job, "Its pod cannot be created: "), report.waiting)
-	case report.waiting != "" || pod.Status.Phase != corev1.PodPending:
+	// After a reboot the pod's status is from before it, until the kubelet has started the pod again.
+	case report.waiting != "" || pod.Status.Phase != corev1.PodPending && t.action.Reboot == nil:
 		return report.waiting
 	case pod.Spec.NodeName != "" && pod.Status.StartTime == nil && time.Since(t.status.StartedAt.Time) > usualStartTime:
 		return "The kubelet has not taken up its pod. " + lookAtKubelet
