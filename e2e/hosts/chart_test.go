@@ -33,6 +33,7 @@ const (
 	outsidePassword = "1e3 #{pass}"
 )
 
+// The hook keeps the rollout under way, however long Helm takes.
 const rebootTemplate = `
 apiVersion: noderoll.io/v1alpha1
 kind: NodeRolloutTemplate
@@ -41,6 +42,9 @@ spec:
   nodeSelector: {}
   upgrade:
     steps: [{name: reboot, reboot: {}}]
+  hooks:
+    postUpgrade:
+      - {name: hold, await: {}, when: {nodeSelector: {matchLabels: {kubernetes.io/hostname: w2}}}}
 `
 
 func chartRebootsEveryNode(h *harness) {
@@ -96,6 +100,12 @@ func chartRebootsEveryNode(h *harness) {
 	}
 	h.must(h.helm("rollback", "noderoll", "2"))
 	mark("Was refused the uninstall")
+	h.until("w2 is at its hook", func() bool {
+		return slices.ContainsFunc(h.upgrade("w2").Status.Actions, func(a v1alpha1.ActionStatus) bool {
+			return a.Name == "hold" && a.State == v1alpha1.ActionRunning
+		})
+	})
+	h.noderoll("approve", "w2").exits(0)
 
 	h.until("the rollout has completed", func() bool {
 		var rollouts v1alpha1.NodeRolloutList
