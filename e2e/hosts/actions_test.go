@@ -71,19 +71,19 @@ func secretsLeaveNoTrace(h *harness) {
 	}
 }
 
-// says waits until a node's status has a text, and logs how long that took.
-func (c *cli) says(node, text string) {
+// w1Says waits until the status of w1 has a text, and logs how long that took.
+func (c *cli) w1Says(text string) {
 	c.h.Helper()
 	began := time.Now()
-	c.until(node+" says "+text, func() bool { return strings.Contains(c.h.upgrade(node).Status.Message, text) })
-	c.h.Logf("After %s: %s", time.Since(began).Round(time.Second), c.h.upgrade(node).Status.Message)
+	c.until("w1 says "+text, func() bool { return strings.Contains(c.h.upgrade("w1").Status.Message, text) })
+	c.h.Logf("After %s: %s", time.Since(began).Round(time.Second), c.h.upgrade("w1").Status.Message)
 }
 
 func actionsSayWhyTheyWait(h *harness) {
 	manifest := onWorker("waits", `
       - {name: wait, host: {script: "touch /run/waiting; while [ -e /run/waiting ]; do sleep 0.2; done"}}`)
 	run := h.startRun(manifest, "--host-image", hosts.Registry+"/missing:1")
-	run.says("w1", "missing:1")
+	run.w1Says("missing:1")
 	h.noderoll("abort").exits(0)
 	run.exits(1)
 
@@ -94,15 +94,15 @@ func actionsSayWhyTheyWait(h *harness) {
 	mend := h.fault("w1", fmt.Sprintf("echo KUBELET_EXTRA_ARGS=--max-pods=%d >/etc/default/kubelet; systemctl restart kubelet", pods), "rm /etc/default/kubelet; systemctl restart kubelet")
 	h.until("w1 is full", func() bool { return h.node("w1").Status.Allocatable.Pods().Value() == int64(pods) })
 	run = h.startRun(manifest, "--again", "--host-requests=cpu=10m", "--host-limits=memory=64Mi")
-	run.says("w1", "as many pods as its kubelet takes")
+	run.w1Says("as many pods as its kubelet takes")
 	h.kubectl("", "delete", "deployment", "latecomer")
-	run.says("w1", "exceeded quota: none")
+	run.w1Says("exceeded quota: none")
 	mend()
 	h.kubectl("", "-n", "noderoll-jobs", "delete", "quota", "none")
 
 	run.until("the script runs", func() bool { return h.succeedsOn("w1", "test -e /run/waiting") })
 	mend = h.fault("w1", "systemctl stop kubelet", "systemctl start kubelet; rm /run/waiting")
-	run.says("w1", "gone silent")
+	run.w1Says("gone silent")
 	h.expectText("the status", h.upgrade("w1").Status.Message, "journalctl -u kubelet")
 	mend()
 	run.exits(0)
