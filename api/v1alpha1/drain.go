@@ -16,6 +16,9 @@ type Drain struct {
 	// Replaces each evicted pod's own grace period.
 	// +optional
 	GracePeriod Duration `json:"gracePeriod,omitempty"`
+	// Takes the node out of external load balancers, and waits this long before the cordon. By default it stays in them.
+	// +optional
+	LeaveLoadBalancers Duration `json:"leaveLoadBalancers,omitempty"`
 	// Keep leaves every DaemonSet pod. Evict leaves those that tolerate the fence's taint. EvictAll leaves none.
 	// Default Evict when the node's minor version changes, and Keep otherwise.
 	// +optional
@@ -114,6 +117,10 @@ type DrainStatus struct {
 	// +optional
 	// +listType=atomic
 	ReadyDaemonSets []string `json:"readyDaemonSets,omitempty"`
+	// The Node's conditions, but for Ready, that were True before the drain. They are not held against the upgrade.
+	// +optional
+	// +listType=atomic
+	Conditions []string `json:"conditions,omitempty"`
 }
 
 // StayingPod is a pod that the drain leaves, with the reason.
@@ -146,6 +153,9 @@ type Changes struct {
 	// +optional
 	// +listType=atomic
 	Annotations []ChangedAnnotation `json:"annotations,omitempty"`
+	// When noderoll labelled the Node to take it out of external load balancers.
+	// +optional
+	LeftLoadBalancers *metav1.MicroTime `json:"leftLoadBalancers,omitempty"`
 	// The fence that is up: Evict for the taint, EvictAll for the admission policy too.
 	// +optional
 	Fence DaemonSetMode `json:"fence,omitempty"`

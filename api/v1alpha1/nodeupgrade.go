@@ -122,6 +122,9 @@ type NodeUpgradeStatus struct {
 	Changes Changes `json:"changes,omitzero"`
 	// +optional
 	Drain *DrainStatus `json:"drain,omitempty"`
+	// Set once the soak has had to start again.
+	// +optional
+	Soak *SoakStatus `json:"soak,omitempty"`
 	// Pods that were deleted past their budget, in any attempt.
 	// +optional
 	// +listType=atomic
@@ -167,6 +170,15 @@ type Backout struct {
 	// +optional
 	// +listType=atomic
 	Blockers []Blocker `json:"blockers,omitempty"`
+}
+
+// SoakStatus is a soak that trouble has interrupted.
+type SoakStatus struct {
+	// How often the node has become unhealthy.
+	Interruptions int32 `json:"interruptions"`
+	// When it was healthy again. It is absent while it is not.
+	// +optional
+	RestartedAt *metav1.MicroTime `json:"restartedAt,omitempty"`
 }
 
 // Rollback holds the failure that a rollback answers.

@@ -80,10 +80,17 @@ type Upgrade struct {
 	// +listType=set
 	// +kubebuilder:validation:MaxItems=16
 	IgnoreChecks []Check `json:"ignoreChecks,omitempty"`
-	// How long the Node gets to show the upgrade after the last step, and then again
-	// to be Ready with its DaemonSet pods. Default 5m; 0 is no limit.
+	// How long the Node gets to show the upgrade after the last step, then again to be healthy,
+	// and how long it may stay unhealthy in its soak. Default 5m; 0 is no limit.
 	// +optional
 	ConfirmTimeout Duration `json:"confirmTimeout,omitempty"`
+	// Node conditions that make a node unhealthy while they are True, beside those of Kubernetes and node-problem-detector.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=32
+	// +kubebuilder:validation:items:MinLength=1
+	// +kubebuilder:validation:items:MaxLength=316
+	BadConditions []string `json:"badConditions,omitempty"`
 }
 
 // NodeFailurePolicy says what follows when a node fails after its host has changed.

@@ -31,7 +31,7 @@ type Strategy struct {
 	// +optional
 	// +kubebuilder:validation:MaxLength=317
 	TopologyKey string `json:"topologyKey,omitempty"`
-	// How long a node keeps its slot after it is back and its postUncordon hooks have passed. Default 0.
+	// How long a node must stay healthy, and keeps its slot, after it is back and its postUncordon hooks have passed. Default 0.
 	// +optional
 	Soak Duration `json:"soak,omitempty"`
 	// Nodes start only while one of these is open. Default always.

@@ -140,7 +140,9 @@ func waitOf(r record) wait {
 	case status.Phase == v1alpha1.PhaseRestoring, status.Reason == "Confirming":
 		return wait{what: "its Node", timeout: procedure.Upgrade.ConfirmTimeout.Or(defaultConfirmTimeout)}
 	case status.Reason == "Soaking":
-		return wait{what: "its soak", timeout: upgrade.Spec.Soak.Or(0)}
+		return wait{what: "its soak", timeout: upgrade.Spec.Soak.Or(0), since: asJSON(status.Soak)}
+	case status.Phase == v1alpha1.PhaseSettling && status.Soak != nil:
+		return wait{"its Node", procedure.Upgrade.ConfirmTimeout.Or(defaultConfirmTimeout), asJSON(status.Soak)}
 	}
 	return wait{}
 }

@@ -92,6 +92,9 @@ func excused(cluster *state, object client.Object) (names []string) {
 				names = append(names, "annotation "+changed.Key)
 			}
 		}
+		if own && changes.LeftLoadBalancers != nil {
+			names = append(names, "label "+corev1.LabelNodeExcludeBalancers)
+		}
 		if changes.Fence != "" && (own || object.GetName() == fenceList) {
 			names = append(names, "taint "+v1alpha1.TaintFence+":NoSchedule", "node "+upgrade.Spec.NodeName)
 		}
@@ -136,7 +139,8 @@ func nodeSettings(node *corev1.Node, ignored []string) settings {
 	rest.Unschedulable, rest.Taints = false, nil
 	found := settings{cordonSetting: asJSON(node.Spec.Unschedulable), "spec": asJSON(rest)}
 	add := func(kind, key, value string) {
-		if !slices.ContainsFunc(ignored, func(prefix string) bool { return strings.HasPrefix(key, prefix) }) {
+		// That label shares its prefix with the keys that Kubernetes sets itself.
+		if key == corev1.LabelNodeExcludeBalancers || !slices.ContainsFunc(ignored, func(prefix string) bool { return strings.HasPrefix(key, prefix) }) {
 			// Quoted, so that an empty value differs from none.
 			found[kind+" "+key] = asJSON(value)
 		}

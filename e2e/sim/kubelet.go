@@ -183,6 +183,12 @@ func (c *Cluster) patchNodeStatus(ctx context.Context, node string, status field
 	return c.Client.Status().Patch(ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: node}}, fields{"status": status})
 }
 
+// SetCondition sets one of a node's conditions, as a network plugin or node-problem-detector would.
+func (c *Cluster) SetCondition(ctx context.Context, node string, kind corev1.NodeConditionType, status corev1.ConditionStatus) error {
+	condition := corev1.NodeCondition{Type: kind, Status: status, Message: "the test says so", LastTransitionTime: metav1.Now()}
+	return c.patchNodeStatus(ctx, node, fields{"conditions": []corev1.NodeCondition{condition}})
+}
+
 func (c *Cluster) setNodeReady(ctx context.Context, node string, status corev1.ConditionStatus, reason string) error {
 	return c.patchNodeStatus(ctx, node, fields{"conditions": []corev1.NodeCondition{readyCondition(status, reason)}})
 }

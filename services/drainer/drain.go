@@ -12,6 +12,7 @@ import (
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/action"
 	"github.com/noderoll/noderoll/internal/cluster/drained"
+	"github.com/noderoll/noderoll/internal/cluster/health"
 	"github.com/noderoll/noderoll/internal/cluster/kube"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
 	"github.com/noderoll/noderoll/internal/model/procedure"
@@ -27,6 +28,7 @@ type step func(context.Context, *snapshot) ([]api.Blocker, error)
 // advance takes the steps of a drain in order, up to the first that has to wait. Each is safe to enter again.
 func (d *drain) advance(ctx context.Context, node *snapshot) ([]api.Blocker, error) {
 	for _, step := range []step{
+		d.leaveLoadBalancers,
 		d.cordon,
 		d.awaitKubelet,
 		d.awaitFinishingPods,
@@ -64,8 +66,8 @@ type drain struct {
 	reported  time.Time
 	verdicts  map[types.UID]cachedVerdict
 	evictions map[types.UID]eviction
-	// annotated and fenced are set once those changes are known to be in place.
-	annotated, fenced bool
+	// excluded, annotated and fenced are set once those changes are known to be in place.
+	excluded, annotated, fenced bool
 	// workloads is keyed by a pod's controller.
 	workloads map[types.UID]surgeTarget
 	// refusedSince is when each pod's eviction was first refused. A restart loses it, which only delays a DeleteIgnoringBudget rule.
@@ -184,11 +186,7 @@ func (d *drain) timeout() time.Duration { return d.spec().Timeout.Or(procedure.D
 func (d *drain) begin(ctx context.Context, node *snapshot) error {
 	if d.task.Record().Status.Drain == nil {
 		status := &api.DrainStatus{StartedAt: metav1.NowMicro(), NewestPod: node.newestPod()}
-		for _, pod := range node.pods {
-			if daemonSet := kube.DaemonSetOf(pod.Pod); daemonSet != "" && kube.PodReady(pod.Pod) {
-				status.ReadyDaemonSets = append(status.ReadyDaemonSets, daemonSet)
-			}
-		}
+		health.NoteBefore(status, node.Node, node.objects)
 		err := d.task.Update(ctx, func(upgrade *api.NodeUpgrade) error {
 			upgrade.Status.Drain = status
 			d.intendCordon(&upgrade.Status.Changes, node.Node)

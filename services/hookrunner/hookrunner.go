@@ -4,7 +4,8 @@ package hookrunner
 import (
 	"context"
 	"errors"
-	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/action"
@@ -13,11 +14,14 @@ import (
 	"github.com/noderoll/noderoll/internal/model/procedure"
 	"github.com/noderoll/noderoll/internal/runtime/service"
 	"github.com/noderoll/noderoll/internal/runtime/worker"
-	"github.com/noderoll/noderoll/internal/wake"
 	"github.com/noderoll/noderoll/schemas"
 )
 
-type hookrunner struct{ actions *action.Runner }
+type hookrunner struct {
+	actions *action.Runner
+	// cluster is the API server itself, never a cache.
+	cluster client.Reader
+}
 
 // New defines the service. Without local, it runs no local action.
 func New(local *action.Local) service.Definition {
@@ -26,7 +30,7 @@ func New(local *action.Local) service.Definition {
 		if err != nil {
 			return err
 		}
-		h := hookrunner{actions: actions}
+		h := hookrunner{actions: actions, cluster: term.API}
 		return worker.Register(ctx, term, worker.Phases{
 			Node: map[api.Phase]worker.Handler[*api.NodeUpgrade]{
 				api.PhasePreparing:    h.prepare,
@@ -66,23 +70,10 @@ func (h hookrunner) prepare(ctx context.Context, task worker.NodeTask) (lifecycl
 // settle runs the postUncordon hooks, and then keeps the slot for the soak.
 func (h hookrunner) settle(ctx context.Context, task worker.NodeTask) (lifecycle.Move, error) {
 	move, err := h.hooks(api.PointPostUncordon, schemas.NodeCompleted)(ctx, task)
-	soak := task.Record().Spec.Soak.Or(0)
-	if err != nil || move.Event != schemas.NodeCompleted || soak == 0 {
+	if err != nil || move.Event != schemas.NodeCompleted || task.Record().Spec.Soak.Or(0) == 0 {
 		return move, err
 	}
-	// Taken from the record, so that a restart does not begin the soak anew.
-	since := lifecycle.Last(task.Record()).Time.Time
-	for _, status := range task.Record().Status.Actions {
-		if status.FinishedAt != nil && status.FinishedAt.After(since) {
-			since = status.FinishedAt.Time
-		}
-	}
-	until := since.Add(soak)
-	if err := task.Say(ctx, "Soaking", "It is back in service, and keeps its slot until "+until.UTC().Format(time.RFC3339)+"."); err != nil {
-		return move, err
-	}
-	// Only a forced release stops a node this late. It has passed every check, so it completes.
-	return move, wake.Sleep(ctx, task.Stop(), min(soak, time.Until(until)))
+	return soak(ctx, h.cluster, task)
 }
 
 // compensate runs the onBackout hooks, and sends the node where its backout says.

@@ -86,6 +86,15 @@ spec:
                     - message: must be a duration that is not negative, such as 90s,
                         10m or 1h30m
                       rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
+                  leaveLoadBalancers:
+                    description: Takes the node out of external load balancers, and
+                      waits this long before the cordon. By default it stays in them.
+                    maxLength: 24
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration that is not negative, such as 90s,
+                        10m or 1h30m
+                      rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
                   mode:
                     description: Drain (the default), CordonOnly, or None.
                     enum:
@@ -2581,8 +2590,9 @@ spec:
                         1% to 100%
                       rule: 'type(self) == int ? self >= 1 && self <= 100000 : self.matches(''^([1-9][0-9]?|100)%$'')'
                   soak:
-                    description: How long a node keeps its slot after it is back and
-                      its postUncordon hooks have passed. Default 0.
+                    description: How long a node must stay healthy, and keeps its
+                      slot, after it is back and its postUncordon hooks have passed.
+                      Default 0.
                     maxLength: 24
                     type: string
                     x-kubernetes-validations:
@@ -2614,10 +2624,20 @@ spec:
               upgrade:
                 description: What changes the host.
                 properties:
+                  badConditions:
+                    description: Node conditions that make a node unhealthy while
+                      they are True, beside those of Kubernetes and node-problem-detector.
+                    items:
+                      maxLength: 316
+                      minLength: 1
+                      type: string
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: set
                   confirmTimeout:
                     description: |-
-                      How long the Node gets to show the upgrade after the last step, and then again
-                      to be Ready with its DaemonSet pods. Default 5m; 0 is no limit.
+                      How long the Node gets to show the upgrade after the last step, then again to be healthy,
+                      and how long it may stay unhealthy in its soak. Default 5m; 0 is no limit.
                     maxLength: 24
                     type: string
                     x-kubernetes-validations:

@@ -111,6 +111,16 @@ spec:
                         - message: must be a duration that is not negative, such as
                             90s, 10m or 1h30m
                           rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
+                      leaveLoadBalancers:
+                        description: Takes the node out of external load balancers,
+                          and waits this long before the cordon. By default it stays
+                          in them.
+                        maxLength: 24
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a duration that is not negative, such as
+                            90s, 10m or 1h30m
+                          rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
                       mode:
                         description: Drain (the default), CordonOnly, or None.
                         enum:
@@ -2428,10 +2438,20 @@ spec:
                   upgrade:
                     description: What changes the host.
                     properties:
+                      badConditions:
+                        description: Node conditions that make a node unhealthy while
+                          they are True, beside those of Kubernetes and node-problem-detector.
+                        items:
+                          maxLength: 316
+                          minLength: 1
+                          type: string
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-type: set
                       confirmTimeout:
                         description: |-
-                          How long the Node gets to show the upgrade after the last step, and then again
-                          to be Ready with its DaemonSet pods. Default 5m; 0 is no limit.
+                          How long the Node gets to show the upgrade after the last step, then again to be healthy,
+                          and how long it may stay unhealthy in its soak. Default 5m; 0 is no limit.
                         maxLength: 24
                         type: string
                         x-kubernetes-validations:
@@ -3974,6 +3994,11 @@ spec:
                     - Evict
                     - EvictAll
                     type: string
+                  leftLoadBalancers:
+                    description: When noderoll labelled the Node to take it out of
+                      external load balancers.
+                    format: date-time
+                    type: string
                   surges:
                     description: Workloads that have an extra replica.
                     items:
@@ -4110,6 +4135,13 @@ spec:
               drain:
                 description: DrainStatus is the state of the current attempt's drain.
                 properties:
+                  conditions:
+                    description: The Node's conditions, but for Ready, that were True
+                      before the drain. They are not held against the upgrade.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
                   newestPod:
                     description: When the newest pod that the drain found was created.
                       A later one came during the drain.
@@ -4272,6 +4304,21 @@ spec:
                 required:
                 - message
                 - reason
+                type: object
+              soak:
+                description: Set once the soak has had to start again.
+                properties:
+                  interruptions:
+                    description: How often the node has become unhealthy.
+                    format: int32
+                    type: integer
+                  restartedAt:
+                    description: When it was healthy again. It is absent while it
+                      is not.
+                    format: date-time
+                    type: string
+                required:
+                - interruptions
                 type: object
               traceParent:
                 description: The W3C trace context of the whole passage.

@@ -59,6 +59,7 @@ cluster:
   - {apiGroups: [noderoll.io], resources: [noderollouts, nodeupgrades], verbs: [get, list, watch]}
   - {apiGroups: [noderoll.io], resources: [noderollouts/status, nodeupgrades/status], verbs: [update]}
   - {apiGroups: [""], resources: [nodes], verbs: [get]}
+  - {apiGroups: [apps], resources: [daemonsets], verbs: [get]}
   - {apiGroups: [""], resources: [pods], verbs: [list]}
 {{ include "noderoll.rights.actions" . }}
 {{- end }}

@@ -8,6 +8,7 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
@@ -94,9 +95,9 @@ func (c Changes) EndRollout(ctx context.Context, rollout *api.NodeRollout, count
 	return client.IgnoreNotFound(c.Client.Status().Update(ctx, rollout))
 }
 
-// Marked reports whether a Node has a cordon or a taint of noderoll's.
+// Marked reports whether a Node has a cordon, a taint or a label of noderoll's.
 func Marked(node *corev1.Node) bool {
-	return node.Annotations[api.AnnotationCordonedBy] != "" || fence.Tainted(node)
+	return node.Annotations[api.AnnotationCordonedBy] != "" || fence.Tainted(node) || ownExclusion(node)
 }
 
 // Stray makes up a record in place of the lost one of a marked Node, so that its marks can be undone.
@@ -104,6 +105,7 @@ func Marked(node *corev1.Node) bool {
 func Stray(node *corev1.Node) *api.NodeUpgrade {
 	upgrade := &api.NodeUpgrade{Spec: api.NodeUpgradeSpec{NodeName: node.Name, NodeUID: node.UID}}
 	upgrade.Name, upgrade.Status.Changes.Fence = node.Annotations[api.AnnotationCordonedBy], api.DaemonSetsEvictAll
+	upgrade.Status.Changes.LeftLoadBalancers = &metav1.MicroTime{}
 	if upgrade.Name == "" {
 		// No marker means that the cordon, if any, is someone else's.
 		upgrade.Name = "-"

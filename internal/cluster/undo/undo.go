@@ -15,6 +15,10 @@ import (
 	"github.com/noderoll/noderoll/internal/cluster/surge"
 )
 
+// OwnExclusion is the value that noderoll gives the label which keeps a node out of external load balancers.
+// Any value will do for those, and this one tells the label from someone else's, even when the record is lost.
+const OwnExclusion = "noderoll"
+
 // Changes undoes the changes of NodeUpgrades.
 type Changes struct {
 	Client client.Client
@@ -69,12 +73,15 @@ func (c Changes) liftFence(ctx context.Context, upgrade *api.NodeUpgrade, also f
 	return err
 }
 
-// restoreNode takes back the cordon and the annotations, in memory. What someone else has changed since stays.
+// restoreNode takes back the cordon, the label and the annotations, in memory. What someone else has changed since stays.
 func restoreNode(node *corev1.Node, upgrade *api.NodeUpgrade, uncordon bool) {
 	// The annotation says whose cordon it is, because it was set in the same write. The record shows only an intent.
 	if node.Annotations[api.AnnotationCordonedBy] == upgrade.Name {
 		delete(node.Annotations, api.AnnotationCordonedBy)
 		node.Spec.Unschedulable = node.Spec.Unschedulable && !uncordon
+	}
+	if upgrade.Status.Changes.LeftLoadBalancers != nil && ownExclusion(node) {
+		delete(node.Labels, corev1.LabelNodeExcludeBalancers)
 	}
 	for _, changed := range upgrade.Status.Changes.Annotations {
 		switch {
@@ -85,4 +92,8 @@ func restoreNode(node *corev1.Node, upgrade *api.NodeUpgrade, uncordon bool) {
 			node.Annotations[changed.Key] = *changed.Before
 		}
 	}
+}
+
+func ownExclusion(node *corev1.Node) bool {
+	return node.Labels[corev1.LabelNodeExcludeBalancers] == OwnExclusion
 }

@@ -163,6 +163,8 @@ func enter(upgrade *api.NodeUpgrade, to api.Phase, move Move, now time.Time) {
 		if status.HostChanged && status.Drain != nil {
 			status.Drain.StartedAt, status.Drain.NewestPod = metav1.NewMicroTime(now), new(metav1.NewTime(now))
 		}
+	case api.PhaseSettling:
+		status.Soak = nil
 	case api.PhaseReverting:
 		status.Backout = move.Backout
 		if RollingBack(upgrade) {

@@ -32,6 +32,9 @@ func Validate(spec *api.NodeRolloutSpec, jobNamespaces []string) field.ErrorList
 	if spec.Upgrade.OnFailure == api.OnFailureRollBack && WhyNoRollback(&spec.Procedure, false) != "" {
 		problems = append(problems, field.Forbidden(field.NewPath("spec", "upgrade", "onFailure"), "RollBack has nothing to run; add upgrade.rollback, or use Stay"))
 	}
+	if i := slices.Index(spec.Upgrade.BadConditions, string(corev1.NodeReady)); i >= 0 {
+		problems = append(problems, field.Forbidden(field.NewPath("spec", "upgrade", "badConditions").Index(i), "Ready is good when True, and is always required; leave it out"))
+	}
 	problems = append(problems, validateWhen(spec.When, spec.Target, field.NewPath("spec", "when"))...)
 	if stored, _ := json.Marshal(spec.Procedure); len(stored) > maxBytes {
 		problems = append(problems, field.Forbidden(field.NewPath("spec"), fmt.Sprintf(

@@ -141,7 +141,8 @@ func budgetAdvice(budget *index.Budget) string {
 func (s *simulation) upgrade(node *index.Node, passage *Passage) {
 	passage.Drained = s.elapsed()
 	s.move(node.SlotHolder(), api.PhaseUpgrading, api.Transition{})
-	s.after(s.times.Node(node.Name), func() {
+	// The wait for load balancers comes before the drain, but keeps the slot just as long here.
+	s.after(s.times.Node(node.Name)+s.rollout.Spec.Drain.LeaveLoadBalancers.Or(0), func() {
 		if target := s.rollout.Spec.TargetVersion(); target != "" && node.SlotHolder().Spec.RolloutUID == s.rollout.UID {
 			s.editNode(node, func(next *corev1.Node) { next.Status.NodeInfo.KubeletVersion = target })
 			// Without its pod, an API server counts as being at its kubelet's version.
