@@ -19,6 +19,10 @@ type Drain struct {
 	// Takes the node out of external load balancers, and waits this long before the cordon. By default it stays in them.
 	// +optional
 	LeaveLoadBalancers Duration `json:"leaveLoadBalancers,omitempty"`
+	// How long the last ready pod of a workload with several replicas and no budget waits for another to be ready.
+	// It is then evicted all the same. The wait is outside the timeout. Default 2m; 0 is no wait.
+	// +optional
+	LastReplicaWait Duration `json:"lastReplicaWait,omitempty"`
 	// Keep leaves every DaemonSet pod. Evict leaves those that tolerate the fence's taint. EvictAll leaves none.
 	// Default Evict when the node's minor version changes, and Keep otherwise.
 	// +optional
@@ -109,6 +113,10 @@ type DrainStatus struct {
 	// +optional
 	// +listType=atomic
 	Stays []StayingPod `json:"stays,omitempty"`
+	// Pods that have had to wait as the last ready one of their workload.
+	// +optional
+	// +listType=atomic
+	LastReplicas []LastReplica `json:"lastReplicas,omitempty"`
 	// A hash of the settings under which those pods were left. If a retry brings others, the node is drained again.
 	// +optional
 	SpecHash string `json:"specHash,omitempty"`
@@ -133,6 +141,26 @@ type StayingPod struct {
 	ControllerUID types.UID `json:"controllerUID,omitempty"`
 	Reason        string    `json:"reason"`
 }
+
+// LastReplica is a pod's wait under drain.lastReplicaWait.
+type LastReplica struct {
+	// The pod, as namespace/name.
+	Pod string    `json:"pod"`
+	UID types.UID `json:"uid"`
+	// When the wait began.
+	Since metav1.MicroTime `json:"since"`
+}
+
+// WorkloadReference names a set of replicas.
+type WorkloadReference struct {
+	// Deployment, ReplicaSet or StatefulSet.
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+}
+
+// String returns the kind and namespace/name.
+func (w WorkloadReference) String() string { return w.Kind + " " + w.Namespace + "/" + w.Name }
 
 // DeletedPod is a pod that a DeleteIgnoringBudget rule deleted.
 type DeletedPod struct {

@@ -10,6 +10,8 @@ import (
 type budgetQueue struct {
 	mu      sync.Mutex
 	entries map[*drain]queueEntry
+	// unbudgeted settles the same race for the workloads that have no budget. It has a lock of its own.
+	unbudgeted takenReplicas
 }
 
 type queueEntry struct {

@@ -90,6 +90,7 @@ func (d *drainer) drain(ctx context.Context, task worker.NodeTask) (lifecycle.Mo
 	defer run.stopWatching()
 	defer run.enqueue(nil)
 	defer run.forgetAllowedPods()
+	defer run.releaseReplicas()
 	run.watch(task.Record().Spec.NodeName)
 	return run.run(ctx)
 }

@@ -82,6 +82,9 @@ func (d *drain) evictInWaves(ctx context.Context, node *snapshot, chosen func(*p
 	if err := d.awaitSurgeReplicas(ctx, wave); err != nil {
 		return nil, err
 	}
+	if err := d.awaitOtherReplicas(ctx, wave); err != nil {
+		return nil, err
+	}
 
 	// The pods of one budget are tried one after the other. Different budgets run in parallel.
 	groups := groupByBudget(wave)

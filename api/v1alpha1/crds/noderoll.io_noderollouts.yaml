@@ -98,6 +98,16 @@ spec:
                     - message: must be a duration that is not negative, such as 90s,
                         10m or 1h30m
                       rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
+                  lastReplicaWait:
+                    description: |-
+                      How long the last ready pod of a workload with several replicas and no budget waits for another to be ready.
+                      It is then evicted all the same. The wait is outside the timeout. Default 2m; 0 is no wait.
+                    maxLength: 24
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration that is not negative, such as 90s,
+                        10m or 1h30m
+                      rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
                   leaveLoadBalancers:
                     description: Takes the node out of external load balancers, and
                       waits this long before the cordon. By default it stays in them.

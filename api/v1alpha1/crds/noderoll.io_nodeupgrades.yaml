@@ -111,6 +111,16 @@ spec:
                         - message: must be a duration that is not negative, such as
                             90s, 10m or 1h30m
                           rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
+                      lastReplicaWait:
+                        description: |-
+                          How long the last ready pod of a workload with several replicas and no budget waits for another to be ready.
+                          It is then evicted all the same. The wait is outside the timeout. Default 2m; 0 is no wait.
+                        maxLength: 24
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a duration that is not negative, such as
+                            90s, 10m or 1h30m
+                          rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
                       leaveLoadBalancers:
                         description: Takes the node out of external load balancers,
                           and waits this long before the cordon. By default it stays
@@ -4140,6 +4150,32 @@ spec:
                       before the drain. They are not held against the upgrade.
                     items:
                       type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  lastReplicas:
+                    description: Pods that have had to wait as the last ready one
+                      of their workload.
+                    items:
+                      description: LastReplica is a pod's wait under drain.lastReplicaWait.
+                      properties:
+                        pod:
+                          description: The pod, as namespace/name.
+                          type: string
+                        since:
+                          description: When the wait began.
+                          format: date-time
+                          type: string
+                        uid:
+                          description: |-
+                            UID is a type that holds unique ID values, including UUIDs.  Because we
+                            don't ONLY use UUIDs, this is an alias to string.  Being a type captures
+                            intent and helps make sure that UIDs and names do not get conflated.
+                          type: string
+                      required:
+                      - pod
+                      - since
+                      - uid
+                      type: object
                     type: array
                     x-kubernetes-list-type: atomic
                   newestPod:

@@ -20,6 +20,8 @@ import (
 type Pod struct {
 	Object  *corev1.Pod
 	Budgets []*Budget
+	// Workload is nil unless a ReplicaSet or a StatefulSet controls the pod.
+	Workload *Workload
 }
 
 // Budget is a PodDisruptionBudget with the pods that it selects.
@@ -134,7 +136,7 @@ func (s *State) putPod(object *corev1.Pod, gone bool) (matters bool) {
 	n := s.namespace(object.Namespace)
 	defer s.dropIfEmpty(object.Namespace)
 	if known := n.pods[object.UID]; known != nil {
-		if !gone && known.Object.Spec.NodeName == object.Spec.NodeName && maps.Equal(known.Object.Labels, object.Labels) {
+		if !gone && filedAlike(known.Object, object) {
 			if node := s.nodes[object.Spec.NodeName]; node != nil {
 				node.addRequests(known.Object, -1)
 				node.addRequests(object, 1)
@@ -143,9 +145,12 @@ func (s *State) putPod(object *corev1.Pod, gone bool) (matters bool) {
 				budget.countTerminating(known.Object, -1)
 				budget.countTerminating(object, 1)
 			}
+			known.Workload.count(known.Object, -1)
+			known.Workload.count(object, 1)
 			known.Object = object
 			return true
 		}
+		s.leaveWorkload(known)
 		delete(n.pods, object.UID)
 		delete(s.unscheduled, known)
 		for _, budget := range known.Budgets {
@@ -164,6 +169,7 @@ func (s *State) putPod(object *corev1.Pod, gone bool) (matters bool) {
 	}
 	pod := &Pod{Object: object, Budgets: s.BudgetsOf(object)}
 	n.pods[object.UID] = pod
+	s.joinWorkload(pod)
 	for _, budget := range pod.Budgets {
 		budget.Pods[pod] = struct{}{}
 		budget.countTerminating(object, 1)
@@ -178,6 +184,11 @@ func (s *State) putPod(object *corev1.Pod, gone bool) (matters bool) {
 		s.unscheduled[pod] = struct{}{}
 	}
 	return true
+}
+
+// filedAlike reports whether two versions of a pod have the same node, budgets and workload.
+func filedAlike(a, b *corev1.Pod) bool {
+	return a.Spec.NodeName == b.Spec.NodeName && maps.Equal(a.Labels, b.Labels) && kube.Controller(a).UID == kube.Controller(b).UID
 }
 
 // ComparePods compares pods by namespace and name.

@@ -18,6 +18,14 @@ import (
 // DefaultDeleteAfter is how long eviction must be refused before a DeleteIgnoringBudget rule deletes.
 const DefaultDeleteAfter = 2 * time.Minute
 
+// LastReplicaWait returns how long a workload's last ready pod waits for another. It is 0 if none waits.
+func LastReplicaWait(p *api.Procedure) time.Duration {
+	if Mode(p) != api.ModeDrain {
+		return 0
+	}
+	return p.Drain.LastReplicaWait.Or(2 * time.Minute)
+}
+
 // Mode returns the drain's mode.
 func Mode(p *api.Procedure) api.DrainMode { return cmp.Or(p.Drain.Mode, api.ModeDrain) }
 

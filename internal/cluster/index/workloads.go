@@ -1,0 +1,92 @@
+package index
+
+import (
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/cluster/kube"
+)
+
+// Workload is the pods of a Deployment, across its ReplicaSets, or those of a lone ReplicaSet or a StatefulSet.
+type Workload struct {
+	api.WorkloadReference
+	// Pods is unsorted, and includes those that have finished or are terminating.
+	Pods []*Pod
+
+	replicas, ready int32
+}
+
+// Replicas counts the pods that have not finished and are not terminating. A nil Workload has none.
+func (w *Workload) Replicas() int32 {
+	if w == nil {
+		return 0
+	}
+	return w.replicas
+}
+
+// Ready counts the ready pods. A nil Workload has none.
+func (w *Workload) Ready() int32 {
+	if w == nil {
+		return 0
+	}
+	return w.ready
+}
+
+func (w *Workload) count(pod *corev1.Pod, by int32) {
+	if w == nil || pod.DeletionTimestamp != nil || kube.PodFinished(pod) {
+		return
+	}
+	w.replicas += by
+	if kube.PodReady(pod) {
+		w.ready += by
+	}
+}
+
+// Workload returns a workload, or nil if it has no pods.
+func (s *State) Workload(reference api.WorkloadReference) *Workload { return s.workloads[reference] }
+
+// WorkloadOf returns the workload of a pod, which need not be in the state, or nil.
+func (s *State) WorkloadOf(pod *corev1.Pod) *Workload { return s.workloads[workloadReference(pod)] }
+
+// workloadReference is empty for a pod of no workload. It needs no ReplicaSet, because a Deployment
+// names each of its own after itself and the hash with which it labels the pods.
+func workloadReference(pod *corev1.Pod) api.WorkloadReference {
+	owner := kube.Controller(pod)
+	if owner.Kind != "ReplicaSet" && owner.Kind != "StatefulSet" {
+		return api.WorkloadReference{}
+	}
+	name, hashed := strings.CutSuffix(owner.Name, "-"+pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey])
+	if hashed && owner.Kind == "ReplicaSet" {
+		return api.WorkloadReference{Kind: "Deployment", Namespace: pod.Namespace, Name: name}
+	}
+	return api.WorkloadReference{Kind: owner.Kind, Namespace: pod.Namespace, Name: owner.Name}
+}
+
+func (s *State) joinWorkload(pod *Pod) {
+	reference := workloadReference(pod.Object)
+	if reference.Kind == "" {
+		return
+	}
+	if s.workloads[reference] == nil {
+		s.workloads[reference] = &Workload{WorkloadReference: reference}
+	}
+	pod.Workload = s.workloads[reference]
+	pod.Workload.Pods = append(pod.Workload.Pods, pod)
+	pod.Workload.count(pod.Object, 1)
+}
+
+func (s *State) leaveWorkload(pod *Pod) {
+	workload := pod.Workload
+	if workload == nil {
+		return
+	}
+	workload.count(pod.Object, -1)
+	workload.Pods = slices.DeleteFunc(workload.Pods, func(other *Pod) bool { return other == pod })
+	if len(workload.Pods) == 0 {
+		delete(s.workloads, workload.WorkloadReference)
+	}
+}
