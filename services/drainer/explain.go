@@ -1,7 +1,9 @@
 package drainer
 
 import (
+	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,6 +14,7 @@ import (
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/cluster/kube"
+	"github.com/noderoll/noderoll/internal/cluster/remedy"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
 	"github.com/noderoll/noderoll/internal/text/prose"
 )
@@ -71,6 +74,51 @@ func age(d time.Duration) string {
 	return duration.HumanDuration(d)
 }
 
+// adviceLife is how long advice is reused. Working it out places pods on other nodes, which is too costly for each round.
+const adviceLife = 5 * time.Second
+
+// advice is what is said of a pod that cannot leave however long the drain waits. For any other pod its texts are empty.
+type advice struct {
+	cause, remedies string
+	// budgetVersion and at tell when it is out of date.
+	budgetVersion string
+	at            time.Time
+}
+
+func (d *drain) advise(ctx context.Context, pod *pod) advice {
+	// Advice is no reason to fail a drain. Of a workload that cannot be read, less is said.
+	found, err := d.workloadOf(ctx, pod)
+	if known := found.advice; known.budgetVersion == pod.budget.version() && time.Since(known.at) < adviceLife {
+		return known
+	}
+	stuck := remedy.Case{State: d.index, Pod: pod.Pod, Workload: found.Workload, Action: pod.rule.Action, Timeout: d.timeout(), Now: time.Now()}
+	stuck.Surged = found.Scalable != nil && slices.ContainsFunc(d.task.Record().Status.Changes.Surges, func(s api.Surge) bool { return s.UID == found.Scalable.UID })
+	found.advice = advice{budgetVersion: pod.budget.version(), at: stuck.Now}
+	d.index.View(func() {
+		if budgets := d.index.BudgetsOf(pod.Pod); len(budgets) == 1 && stuck.Stuck() {
+			found.advice.cause = stuck.Explain(budgets[0])
+		}
+		found.advice.remedies = remedy.Advice(stuck.Remedies())
+	})
+	// Pods with no controller would share one entry.
+	if controller := kube.Controller(pod.Pod).UID; err == nil && controller != "" {
+		d.workloads[controller] = found
+	}
+	return found.advice
+}
+
+// explainRefusal adds to refused what would let the pod go, if waiting will not.
+func (d *drain) explainRefusal(ctx context.Context, pod *pod, answer eviction) api.Blocker {
+	blocker := refused(pod, answer)
+	if blocker.Budget == "" {
+		return blocker
+	}
+	if advice := d.advise(ctx, pod); advice.cause != "" {
+		blocker.Message = strings.TrimSpace(fmt.Sprintf("Budget %s does not let pod %s go. %s %s", pod.budget.key, pod.Name, advice.cause, advice.remedies))
+	}
+	return blocker
+}
+
 // refused explains a pod whose eviction was turned down.
 func refused(pod *pod, answer eviction) api.Blocker {
 	if !answer.byBudget() || pod.budget == nil {
@@ -83,9 +131,9 @@ func refused(pod *pod, answer eviction) api.Blocker {
 	var cause string
 	switch {
 	case facts.SyncError != "":
-		cause = fmt.Sprintf("Kubernetes cannot work that budget out: %s Give it a whole number as minAvailable.", prose.Sentence(facts.SyncError))
+		cause = "Kubernetes cannot work that budget out: " + prose.Sentence(facts.SyncError)
 	case facts.ExpectedPods <= facts.DesiredHealthy && facts.CurrentHealthy >= facts.ExpectedPods:
-		cause = fmt.Sprintf("It wants all of its %s running. Add a replica, relax the budget, or give the pod a drain rule with the action Surge.", prose.Count(facts.ExpectedPods, "pod"))
+		cause = fmt.Sprintf("It wants all of its %s running.", prose.Count(facts.ExpectedPods, "pod"))
 	case !pod.query.Pod.Ready && facts.UnhealthyPodEvictionPolicy != string(policyv1.AlwaysAllow):
 		cause = "The application is unhealthy, and so is this pod. Repair it, or set unhealthyPodEvictionPolicy: AlwaysAllow on the budget."
 	case len(facts.AilingPods) > 0:

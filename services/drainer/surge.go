@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
@@ -13,6 +14,7 @@ import (
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/cluster/kube"
+	"github.com/noderoll/noderoll/internal/cluster/remedy"
 	"github.com/noderoll/noderoll/internal/cluster/surge"
 )
 
@@ -76,11 +78,11 @@ func (d *drainer) unlockWorkload(workload types.UID) {
 	delete(d.surges.holders, workload)
 }
 
-// surgeTarget is what a drain has found out about the workload of a pod under a Surge rule.
+// surgeTarget is what a drain has found out about the workload of a pod that is under a Surge rule or cannot leave.
 type surgeTarget struct {
-	// workload is nil when the pod has none that can be scaled.
-	workload   *api.Surge
-	autoscaled bool
+	remedy.Workload
+	// advice is the last that was worked out for its pods.
+	advice advice
 }
 
 func (d *drain) workloadOf(ctx context.Context, pod *pod) (found surgeTarget, err error) {
@@ -89,9 +91,7 @@ func (d *drain) workloadOf(ctx context.Context, pod *pod) (found surgeTarget, er
 	if known {
 		return found, nil
 	}
-	if found.workload, err = surge.WorkloadOf(ctx, d.client, pod.Pod); found.workload != nil {
-		found.autoscaled, err = surge.Autoscaled(ctx, d.client, found.workload)
-	}
+	found.Workload, err = remedy.WorkloadOf(ctx, d.client, pod.Pod)
 	if err == nil {
 		d.workloads[controller] = found
 	}
@@ -124,14 +124,14 @@ func (d *drain) surgeFor(ctx context.Context, pod *pod, going map[types.UID]bool
 	if err != nil {
 		return "", err
 	}
-	if found.workload == nil || found.autoscaled {
+	if !found.Surges() {
 		if !pod.query.Pod.Ready || d.allowWithoutSurge(pod) {
 			return "", nil
 		}
-		return "It is the only one that is ready, and only a Deployment or ReplicaSet without a HorizontalPodAutoscaler can be surged. Add a replica, or change the rule.", nil
+		return strings.TrimSpace(remedy.NoStandIn + " " + d.advise(ctx, pod).remedies), nil
 	}
 
-	workload, nodeName := *found.workload, d.task.Record().Spec.NodeName
+	workload, nodeName := *found.Scalable, d.task.Record().Spec.NodeName
 	if holder := d.lockWorkload(workload.UID, nodeName); holder != nodeName {
 		return fmt.Sprintf("%s %s is being surged for %s, and this node is next.", workload.Kind, workload.Name, holder), nil
 	}
@@ -158,7 +158,7 @@ func (d *drain) surgeFor(ctx context.Context, pod *pod, going map[types.UID]bool
 	if d.countReady(pod.Namespace, going, func(other *corev1.Pod) bool { return selector.Matches(labels.Set(other.Labels)) }) > workload.Replicas || !pod.query.Pod.Ready {
 		return "", nil
 	}
-	return fmt.Sprintf("%s %s has an extra replica, and the pod leaves when that is ready.", workload.Kind, workload.Name), nil
+	return strings.TrimSpace(fmt.Sprintf("%s %s has an extra replica, and the pod leaves when that is ready. %s", workload.Kind, workload.Name, d.advise(ctx, pod).remedies)), nil
 }
 
 // countReady leaves out the pods that this drain has evicted or is about to, which the cache may still show as ready.
@@ -185,7 +185,7 @@ func (d *drain) endSurges(ctx context.Context, node *snapshot) ([]api.Blocker, e
 			if err != nil {
 				return nil, err
 			}
-			needed = needed || found.workload != nil && found.workload.UID == recorded.UID
+			needed = needed || found.Scalable != nil && found.Scalable.UID == recorded.UID
 		}
 		if needed {
 			continue

@@ -3,7 +3,6 @@ package surge
 
 import (
 	"context"
-	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
@@ -36,13 +35,16 @@ func WorkloadOf(ctx context.Context, reader client.Reader, pod *corev1.Pod) (*ap
 	return &api.Surge{Kind: owner.Kind, Namespace: pod.Namespace, Name: owner.Name, UID: owner.UID}, nil
 }
 
-// Autoscaled reports whether a HorizontalPodAutoscaler owns the workload's count.
-func Autoscaled(ctx context.Context, reader client.Reader, workload *api.Surge) (bool, error) {
+// AutoscalerOf returns the HorizontalPodAutoscaler that owns the workload's count, or nil.
+func AutoscalerOf(ctx context.Context, reader client.Reader, workload *api.Surge) (*autoscalingv2.HorizontalPodAutoscaler, error) {
 	var autoscalers autoscalingv2.HorizontalPodAutoscalerList
 	err := reader.List(ctx, &autoscalers, client.InNamespace(workload.Namespace))
-	return slices.ContainsFunc(autoscalers.Items, func(autoscaler autoscalingv2.HorizontalPodAutoscaler) bool {
-		return autoscaler.Spec.ScaleTargetRef.Kind == workload.Kind && autoscaler.Spec.ScaleTargetRef.Name == workload.Name
-	}), err
+	for i := range autoscalers.Items {
+		if target := autoscalers.Items[i].Spec.ScaleTargetRef; target.Kind == workload.Kind && target.Name == workload.Name {
+			return &autoscalers.Items[i], nil
+		}
+	}
+	return nil, err
 }
 
 func object(workload *api.Surge) client.Object {
