@@ -16,7 +16,7 @@ rules:
       except-imports: [data.noderoll.config, data.fixtures]
     unresolved-reference:
       level: error
-      # The same goes for these.
+      # The same goes for these, and noderoll brings the watched objects.
       except-paths:
         - data.noderoll.node.deny
         - data.noderoll.budget.deny
@@ -24,3 +24,5 @@ rules:
         - data.noderoll.pod.*
         - data.noderoll.config.*
         - data.fixtures.*
+        - data.cluster
+        - data.cluster.*

@@ -20,6 +20,7 @@ func (a *app) policyEvalCommand() *cobra.Command {
 		Long: `Put a fixture from "noderoll policy input" to the built-in rules and yours. Each reason comes
 with the built-in rule's name, or the file and line of yours. FIXTURE is JSON or YAML, and
 - is standard input. It needs no cluster, and so knows nothing of the rules in ConfigMaps.
+The rules read the fixture's "cluster" as data.cluster.
 
 Exit codes: 1 for deny or block; 0 for any other decision; 2 on invalid input.`,
 		Example: `  noderoll policy eval policy/fixtures/worker.json --policy ./policy

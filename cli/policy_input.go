@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -29,6 +30,7 @@ func (a *app) policyInputCommand() *cobra.Command {
 		Short: "Print the input that policy gets for a node, as a fixture",
 		Long: `Run the planner's own decision, and print as JSON what it asks noderoll.node about NODE.
 With --pod or --budget, print what it asks noderoll.pod or noderoll.budget instead.
+The objects that the policy watches are printed too, as "cluster".
 
 NODE must be waiting in an active rollout, or be selected by the rollout in -f FILE.
 It only reads, and with -f it needs nothing installed.`,
@@ -65,6 +67,9 @@ func (p *policyInput) run(ctx context.Context, node string) error {
 	}
 	if snapshot.Fleet.Node(node).Object == nil {
 		return invalidf("context %s has no node named %q", c.context, node)
+	}
+	if unreadable := rules.Unreadable(); len(unreadable) > 0 {
+		return errors.New(unreadable[0].Message)
 	}
 	if rollout != nil {
 		simulateApply(snapshot, rollout)

@@ -77,6 +77,7 @@ func (a *app) snapshot(ctx context.Context, c *cluster, policyDir string) (snaps
 	if rules, err = policy.Compile(slices.Concat(own, stored)); err != nil {
 		return snapshot, nil, fmt.Errorf("no node starts until the policy in %s compiles: %w", a.namespace, err)
 	}
+	rules = live.ReadCluster(ctx, c.Client, rules)
 	slots, err := ledger.Read(ctx, c, a.namespace)
 	if err != nil {
 		return snapshot, nil, err

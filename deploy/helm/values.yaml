@@ -53,6 +53,10 @@ jobs:
 
 # Rego, by file name, such as freeze.rego.
 policies: {}
+# What that Rego may watch. The planner and the drainer get list and watch on each, in every namespace.
+# Secrets and wildcards are refused.
+policyWatch: []
+# - {apiGroup: ceph.rook.io, resources: [cephclusters]}
 
 # The planner's POST /events, as the Service noderoll-events.
 events:

@@ -15,7 +15,7 @@ var queriedRules = map[string][]string{
 	"noderoll.node":   {"deny"},
 	"noderoll.budget": {"deny"},
 	"noderoll.pod":    {"block", "wait", "keep", "order"},
-	"noderoll.config": {"disabled"},
+	"noderoll.config": {"disabled", "watch"},
 }
 
 func queriedPackages() []string { return slices.Sorted(maps.Keys(queriedRules)) }
@@ -63,7 +63,8 @@ func checkHeads(pkg string, rules []*ast.Rule) error {
 			continue
 		}
 		answers = true
-		if len(ref) > 1 || rule.Head.RuleKind() != ast.MultiValue {
+		// watchedKinds checks watch.
+		if name != "watch" && (len(ref) > 1 || rule.Head.RuleKind() != ast.MultiValue) {
 			_, example := memberType(name)
 			failures = append(failures, errorAt(rule.Location, "%s must be a set; write `%s contains %s if ...`", name, name, example))
 		}
@@ -79,6 +80,9 @@ func checkMembers(compiler *ast.Compiler) error {
 	var failures []error
 	for _, pkg := range queriedPackages() {
 		for _, name := range queriedRules[pkg] {
+			if name == "watch" {
+				continue
+			}
 			want, example := memberType(name)
 			for _, rule := range compiler.GetRulesExact(ast.MustParseRef("data." + pkg + "." + name)) {
 				if key := rule.Head.Key; key.IsGround() && !types.Contains(want, compiler.TypeEnv.GetByValue(key.Value)) {

@@ -39,19 +39,22 @@ func Compile(user []Source) (*Set, error) {
 	}
 
 	var set Set
+	if set.watched, err = watchedKinds(compiler, users); err != nil {
+		return nil, err
+	}
+	if len(set.watched) > 0 {
+		set.shareable = shareableRules(compiler)
+	}
 	for name, target := range map[string]**query{"node": &set.node, "budget": &set.budget, "pod": &set.pod} {
 		if *target, err = prepare(compiler, "noderoll."+name, "data.noderoll.builtin.decision."+name); err != nil {
 			return nil, err
 		}
 	}
-	return &set, nil
+	return set.WithCluster(nil), nil
 }
 
-// ForTests returns what OPA's test runner needs. The rules must pass Compile; the tests may be in any package.
+// ForTests returns what OPA's test runner needs. The rules must have passed Compile; the tests may be in any package.
 func ForTests(rules, tests []Source) (*ast.Compiler, map[string]*ast.Module, error) {
-	if _, err := Compile(rules); err != nil {
-		return nil, nil, err
-	}
 	builtins, err := parseBuiltins()
 	if err != nil {
 		return nil, nil, err

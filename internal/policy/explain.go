@@ -31,10 +31,10 @@ type Reason struct {
 	Value string `json:"value"`
 }
 
-// Explain decides as Node, Budget or Pod does, and tells which rules did it.
+// Explain decides as Node, Budget or Pod does, over the fixture's objects, and tells which rules did it.
 func (s *Set) Explain(ctx context.Context, fixture Fixture) Explanation {
 	fired := ruleTracer{}
-	traced := s.with(func(q *query) { q.tracer = fired })
+	traced := s.WithCluster(fixture.objectsOf(s.watched)).with(func(q *query) { q.tracer = fired })
 	e := Explanation{Package: "noderoll." + fixture.Kind, Subject: fixture.Subject, Decision: "allow", Reasons: []Reason{}}
 	add := func(gives string, findings []Finding) {
 		// The first set that holds anything decides.

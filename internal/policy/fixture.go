@@ -21,17 +21,19 @@ type Fixture struct {
 	Rollout, Node string
 	// facts points to one of the three queries.
 	facts any
+	// cluster is data.cluster, or nil.
+	cluster ast.Object
 }
 
 func fixtureOf(facts any) Fixture {
 	switch q := facts.(type) {
 	case *input.BudgetQuery:
-		return Fixture{"budget", q.Budget.Namespace + "/" + q.Budget.Name, q.Rollout.Name, q.Node.Name, q}
+		return Fixture{"budget", q.Budget.Namespace + "/" + q.Budget.Name, q.Rollout.Name, q.Node.Name, q, nil}
 	case *input.PodQuery:
-		return Fixture{"pod", q.Pod.Namespace + "/" + q.Pod.Name, q.Rollout.Name, q.Node.Name, q}
+		return Fixture{"pod", q.Pod.Namespace + "/" + q.Pod.Name, q.Rollout.Name, q.Node.Name, q, nil}
 	}
 	q := facts.(*input.NodeQuery)
-	return Fixture{"node", q.Node.Name, q.Rollout.Name, q.Node.Name, q}
+	return Fixture{"node", q.Node.Name, q.Rollout.Name, q.Node.Name, q, nil}
 }
 
 // Recording returns the same rules, which also hand each question to record.
@@ -65,19 +67,70 @@ func ParseFixture(content []byte) (Fixture, error) {
 	default:
 		return Fixture{}, errors.New("has no node, budget or pod; `noderoll policy input NODE` prints a fixture")
 	}
+	text, cluster, err := cutCluster(text)
+	if err != nil {
+		return Fixture{}, err
+	}
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(facts); err != nil {
 		return Fixture{}, fmt.Errorf("is no input of noderoll.%s: %w", fixtureOf(facts).Kind, err)
 	}
-	return fixtureOf(facts), nil
+	fixture := fixtureOf(facts)
+	fixture.cluster = cluster
+	return fixture, nil
 }
 
-// Input returns the whole input as Rego sees it, in the types of encoding/json.
+// cutCluster takes the watched objects out of a fixture, and leaves the input.
+func cutCluster(text []byte) (rest []byte, cluster ast.Object, err error) {
+	var fields map[string]json.RawMessage
+	if err := json.Unmarshal(text, &fields); err != nil || fields["cluster"] == nil {
+		return text, nil, err
+	}
+	var groups map[string]map[string][]map[string]any
+	if err := json.Unmarshal(fields["cluster"], &groups); err != nil {
+		return nil, nil, fmt.Errorf(`has a cluster that is not of the form {"GROUP": {"KIND": [OBJECT]}}: %w`, err)
+	}
+	value, err := ast.ValueFromReader(bytes.NewReader(fields["cluster"]))
+	if err != nil {
+		return nil, nil, err
+	}
+	cluster, _ = value.(ast.Object)
+	delete(fields, "cluster")
+	rest, err = json.Marshal(fields)
+	return rest, cluster, err
+}
+
+// objectsOf gives a kind that the fixture leaves out no objects.
+func (f Fixture) objectsOf(kinds []Kind) map[Kind]Objects {
+	objects := map[Kind]Objects{}
+	for _, kind := range kinds {
+		var items *ast.Array
+		if f.cluster != nil {
+			value, _ := f.cluster.Find(ast.Ref{ast.StringTerm(kind.groupKey()), ast.StringTerm(kind.Name)})
+			items, _ = value.(*ast.Array)
+		}
+		objects[kind] = Objects{Items: items}
+	}
+	return objects
+}
+
+// Cluster returns data.cluster as the rules see it for a fixture, in the types of encoding/json. It is nil if they watch nothing.
+func (s *Set) Cluster(fixture Fixture) (any, error) {
+	if len(s.watched) == 0 {
+		return nil, nil
+	}
+	return ast.JSON(s.WithCluster(fixture.objectsOf(s.watched)).node.cluster.value)
+}
+
+// Input returns the whole input as Rego sees it, in the types of encoding/json. Any watched objects are beside it, as "cluster".
 func (f Fixture) Input() (any, error) {
 	term, err := convert(reflect.ValueOf(f.facts), selectAll)
 	if err != nil {
 		return nil, err
+	}
+	if f.cluster != nil {
+		term.Value.(ast.Object).Insert(ast.StringTerm("cluster"), ast.NewTerm(f.cluster))
 	}
 	return ast.JSON(term.Value)
 }

@@ -5,6 +5,8 @@ package policy
 import (
 	"context"
 
+	"github.com/open-policy-agent/opa/v1/ast"
+
 	"github.com/noderoll/noderoll/internal/cluster/input"
 )
 
@@ -29,6 +31,9 @@ type Verdict struct {
 // Set is the built-in rules and the user's, compiled. It is safe for concurrent use.
 type Set struct {
 	node, budget, pod *query
+	watched []Kind
+	// shareable holds the rules whose value lasts as long as data.cluster does.
+	shareable []ast.Ref
 	// turn is nil unless the set comes from Background.Quick.
 	turn *turn
 }
@@ -39,7 +44,7 @@ func (s *Set) with(change func(*query)) *Set {
 	for _, q := range []*query{&node, &budget, &pod} {
 		change(q)
 	}
-	return &Set{node: &node, budget: &budget, pod: &pod}
+	return &Set{node: &node, budget: &budget, pod: &pod, watched: s.watched, shareable: s.shareable}
 }
 
 // Until returns a copy of the set that takes no more questions, and so denies everything, once stop is closed.
@@ -59,6 +64,9 @@ func (s *Set) Budget(ctx context.Context, facts input.BudgetQuery) []Finding {
 
 // Pod returns what a drain does with a pod. An error or a timeout is a Block.
 func (s *Set) Pod(ctx context.Context, facts input.PodQuery) Verdict {
+	if problems := s.pod.unreadable(); len(problems) > 0 {
+		return Verdict{Block: problems}
+	}
 	answer, err := s.pod.ask(ctx, &facts)
 	if err != nil {
 		return Verdict{Block: s.pod.failure(err)}

@@ -28,6 +28,9 @@ type query struct {
 	pkg      string
 	prepared rego.PreparedEvalQuery
 	reads    *selection
+	// readsCluster is set if a rule can read data.cluster. cluster is nil unless the policy watches anything.
+	readsCluster bool
+	cluster *cluster
 	// record and tracer are nil, except for the tools of a policy's author.
 	record func(Fixture)
 	tracer topdown.QueryTracer
@@ -45,7 +48,11 @@ func prepare(compiler *ast.Compiler, pkg, ref string) (*query, error) {
 	if err != nil {
 		return nil, fmt.Errorf("prepare %s: %w", pkg, err)
 	}
-	return &query{pkg: pkg, prepared: prepared, reads: inputReadBy(compiler, ast.MustParseRef(ref))}, nil
+	path := ast.MustParseRef(ref)
+	return &query{
+		pkg: pkg, prepared: prepared,
+		reads: inputReadBy(compiler, path), readsCluster: reaches(compiler, compiler.GetRulesExact(path), mayReadCluster),
+	}, nil
 }
 
 func (q *query) evaluate(ctx context.Context, input ast.Value) (any, error) {
@@ -58,7 +65,13 @@ func (q *query) evaluate(ctx context.Context, input ast.Value) (any, error) {
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, errTimeout)
 	defer cancel()
-	results, err := q.prepared.Eval(ctx, rego.EvalParsedInput(input), rego.EvalMetrics(metrics.NoOp()), rego.EvalQueryTracer(q.tracer))
+	options := []rego.EvalOption{rego.EvalParsedInput(input), rego.EvalMetrics(metrics.NoOp()), rego.EvalQueryTracer(q.tracer)}
+	var cache *resultCache
+	if q.cluster != nil && q.readsCluster {
+		cache = q.cluster.results.newCache()
+		options = append(options, rego.EvalBaseCache(q.cluster), rego.EvalVirtualCache(cache))
+	}
+	results, err := q.prepared.Eval(ctx, options...)
 	switch {
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
@@ -67,12 +80,19 @@ func (q *query) evaluate(ctx context.Context, input ast.Value) (any, error) {
 	case len(results) != 1:
 		return nil, errors.New("it gave no result")
 	}
+	if cache != nil {
+		cache.share()
+	}
 	return results[0].Expressions[0].Value, nil
 }
 
 func (q *query) ask(ctx context.Context, facts any) (answer, error) {
 	if q.record != nil {
-		q.record(fixtureOf(facts))
+		fixture := fixtureOf(facts)
+		if q.cluster != nil {
+			fixture.cluster = q.cluster.value
+		}
+		q.record(fixture)
 	}
 	input, err := convert(reflect.ValueOf(facts), q.reads)
 	if err != nil {
@@ -89,6 +109,9 @@ func (q *query) ask(ctx context.Context, facts any) (answer, error) {
 }
 
 func (q *query) denials(ctx context.Context, facts any) []Finding {
+	if problems := q.unreadable(); len(problems) > 0 {
+		return problems
+	}
 	answer, err := q.ask(ctx, facts)
 	if err != nil {
 		return q.failure(err)

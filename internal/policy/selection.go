@@ -41,6 +41,24 @@ func (s *selection) add(path ast.Ref) {
 // imports, so every way to the input starts with a reference to `input`.
 func inputReadBy(compiler *ast.Compiler, ref ast.Ref) *selection {
 	reads := &selection{}
+	walkRefs(compiler, compiler.GetRulesExact(ref), func(ref ast.Ref) {
+		if readsInput(ref) {
+			reads.add(ref[1:])
+		}
+	})
+	return reads
+}
+
+func readsInput(ref ast.Ref) bool { return ref.HasPrefix(ast.InputRootRef) }
+
+// reaches reports whether the rules, or any that they depend on, hold a matching reference.
+func reaches(compiler *ast.Compiler, rules []*ast.Rule, matches func(ast.Ref) bool) (found bool) {
+	walkRefs(compiler, rules, func(ref ast.Ref) { found = found || matches(ref) })
+	return found
+}
+
+// walkRefs visits each reference in the rules, and in all that they depend on.
+func walkRefs(compiler *ast.Compiler, rules []*ast.Rule, visitRef func(ast.Ref)) {
 	seen := map[*ast.Rule]bool{}
 	var visit func(*ast.Rule)
 	visit = func(rule *ast.Rule) {
@@ -49,9 +67,7 @@ func inputReadBy(compiler *ast.Compiler, ref ast.Ref) *selection {
 		}
 		seen[rule] = true
 		ast.WalkRefs(rule, func(ref ast.Ref) bool {
-			if ref.HasPrefix(ast.InputRootRef) {
-				reads.add(ref[1:])
-			}
+			visitRef(ref)
 			return false
 		})
 		visit(rule.Else)
@@ -59,8 +75,7 @@ func inputReadBy(compiler *ast.Compiler, ref ast.Ref) *selection {
 			visit(dependency.(*ast.Rule))
 		}
 	}
-	for _, rule := range compiler.GetRulesExact(ref) {
+	for _, rule := range rules {
 		visit(rule)
 	}
-	return reads
 }

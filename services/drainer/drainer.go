@@ -48,16 +48,13 @@ func newDrainer(cluster cluster, rules func() *policy.Set, log *slog.Logger) *dr
 func New(sources []policy.Source) service.Definition {
 	return service.Definition{Service: lifecycle.Drainer, Setup: func(ctx context.Context, term *service.Term) error {
 		namespace := term.Settings.Namespace
-		// A drain asks policy again every few seconds, so an edit need not wake it.
-		rules, err := live.Follow(ctx, live.ConfigMaps{API: term.API, Cache: term.Cache, Namespace: namespace}, term.Log, sources, func() {})
+		d := newDrainer(apiServer{client: term.API, cache: term.Cache, namespace: namespace}, nil, term.Log)
+		rules, err := live.Follow(ctx, live.ConfigMaps{API: term.API, Cache: term.Cache, Namespace: namespace}, term.Log, sources, d.wakeDrains)
 		if err != nil {
 			return err
 		}
-		d := newDrainer(apiServer{client: term.API, cache: term.Cache, namespace: namespace}, func() *policy.Set {
-			// An edit that does not compile leaves nodes in flight with the last good set.
-			set, _ := rules.Current()
-			return set
-		}, term.Log)
+		// An edit that does not compile leaves nodes in flight with the last good set.
+		d.rules = func() *policy.Set { return rules.Synced(ctx) }
 		d.client, d.changes = term.API, undo.Changes{Client: term.API, Namespace: namespace}
 		if err := d.watchAttachments(ctx, term.Cache); err != nil {
 			return err
@@ -81,6 +78,17 @@ func (d *drainer) watchAttachments(ctx context.Context, cache *kube.Cache) error
 		return err
 	}
 	return kube.Watch(ctx, cache, &storagev1.VolumeAttachment{}, func(a *storagev1.VolumeAttachment, _ bool) { d.changed.Raise(a.Spec.NodeName) })
+}
+
+// wakeDrains has every node in flight ask policy again.
+func (d *drainer) wakeDrains() {
+	d.index.View(func() {
+		for _, node := range d.index.Nodes() {
+			if node.SlotHolder() != nil {
+				d.changed.Raise(node.Name)
+			}
+		}
+	})
 }
 
 // namespaceKey is raised by every pod in the namespace.

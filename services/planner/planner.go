@@ -37,6 +37,9 @@ var decisionSeconds = promauto.NewHistogram(prometheus.HistogramOpts{
 // repairTimeout is less than a pre-start hook may take.
 const repairTimeout = 10 * time.Second
 
+// timePerDenial is ample for asking about one denied node again, with the pauses between decisions.
+const timePerDenial = 2 * time.Millisecond
+
 // Config is what the planner needs beside the runtime.
 type Config struct {
 	// Policy holds Rego beside that in the ConfigMaps.
@@ -72,6 +75,9 @@ type planner struct {
 	server           kubeversion.Version
 	serverReadAt     time.Time
 	rolloutUpdatedAt time.Time
+	// lastRules is the policy, with its watched objects, as it was when the denials last expired.
+	lastRules *policy.Set
+	denialsExpiredAt time.Time
 }
 
 // New defines the service.
@@ -92,6 +98,8 @@ func New(config Config) service.Definition {
 		if err != nil {
 			return err
 		}
+		// Otherwise the first decision would give every node a reason that lasts for a moment.
+		p.lastRules = p.rules.Synced(ctx)
 		if config.Only == "" {
 			p.inbox = command.Listen(term, p.changed)
 			if err := template.Register(ctx, term); err != nil {
@@ -169,6 +177,7 @@ func (p *planner) reconcile(ctx context.Context) (recheck time.Duration, err err
 	refusals := &p.executor.refusals
 	// A node may start only under a policy that is stored, for a restarted service to fall back on.
 	rules, policyError := p.rules.Current()
+	p.expireDenials(rules)
 	storeErr := refusals.note("store the policy", everyRollout, p.rules.Store(ctx))
 	slots, slotsErr := p.executor.settleSlots(ctx)
 	if refusals.note("settle the slots", everyRollout, slotsErr) != nil {
@@ -206,6 +215,15 @@ func (p *planner) reconcile(ctx context.Context) (recheck time.Duration, err err
 		refusals.forget()
 	}
 	return plan.recheck, err
+}
+
+// expireDenials has denied nodes asked about again once the rules or their objects have changed. It leaves time to get
+// through them all, or objects that keep changing would have the first few hundred asked about for ever, and the rest never.
+func (p *planner) expireDenials(rules *policy.Set) {
+	if rules != p.lastRules && time.Since(p.denialsExpiredAt) > time.Duration(len(p.denials))*timePerDenial {
+		p.denials.Expire()
+		p.lastRules, p.denialsExpiredAt = rules, time.Now()
+	}
 }
 
 // decide gathers a snapshot and returns the plan for it. The caller is inside the index's View.

@@ -52,6 +52,9 @@ own:
   - {apiGroups: [""], resources: [pods, namespaces, services, persistentvolumes, persistentvolumeclaims], verbs: [list, watch]}
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
   - {apiGroups: [admissionregistration.k8s.io], resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations], verbs: [list, watch]}
+  {{- range .Values.policyWatch }}
+  - {apiGroups: [{{ toJson .apiGroup }}], resources: {{ toJson .resources }}, verbs: [list, watch]}
+  {{- end }}
 {{- end }}
 
 {{- define "noderoll.rights.hookrunner" -}}

@@ -20,6 +20,19 @@
     {{- fail "the Secrets of externalNATS need externalNATS.url" }}
   {{- end }}
 {{- end }}
+{{- range $grant := .Values.policyWatch }}
+  {{- if or (eq .apiGroup "core") (not (regexMatch "^[-.a-z0-9]*$" .apiGroup)) }}
+    {{- fail (printf "policyWatch: %q is no API group: name one, without a version or a wildcard, or write \"\" for the core group" .apiGroup) }}
+  {{- end }}
+  {{- range .resources }}
+    {{- if not (regexMatch "^[a-z][-a-z0-9]*$" .) }}
+      {{- fail (printf "policyWatch: %q is no resource: give its plural in lower case, without a subresource or a wildcard" .) }}
+    {{- end }}
+    {{- if and (eq . "secrets") (empty $grant.apiGroup) }}
+      {{- fail "policyWatch cannot grant Secrets: no policy may watch them" }}
+    {{- end }}
+  {{- end }}
+{{- end }}
 {{- $seen := list }}
 {{- range .Values.nats.users }}
   {{- if hasPrefix "noderoll" .name }}

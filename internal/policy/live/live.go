@@ -38,9 +38,9 @@ const (
 	lastGoodKey  = "sources.json.gz"
 )
 
-// ConfigMaps says where the policy is kept.
+// ConfigMaps says where the policy is kept, and where the objects that it watches are.
 type ConfigMaps struct {
-	API       client.Client
+	API       kube.Client
 	Cache     cache.Informers
 	Namespace string
 }
@@ -51,6 +51,7 @@ type Rules struct {
 	log  *slog.Logger
 	// base holds the files given with --policy.
 	base []policy.Source
+	objects *watcher
 
 	mu         sync.Mutex
 	configMaps map[string][]policy.Source
@@ -61,7 +62,8 @@ type Rules struct {
 	good, stored []policy.Source
 }
 
-// Follow compiles the policy, and calls changed whenever a ConfigMap with policy does.
+// Follow compiles the policy, and calls changed whenever a ConfigMap with policy does, or an object that it watches.
+// Those are watched until ctx ends.
 func Follow(ctx context.Context, from ConfigMaps, log *slog.Logger, base []policy.Source, changed func()) (*Rules, error) {
 	r := &Rules{from: from, log: log, base: base, configMaps: map[string][]policy.Source{}, edited: true}
 	var err error
@@ -73,6 +75,7 @@ func Follow(ctx context.Context, from ConfigMaps, log *slog.Logger, base []polic
 	} else if r.set, err = policy.Compile(base); err != nil {
 		return nil, err
 	}
+	r.objects = newWatcher(ctx, apiServer{from.API.Clientset.Discovery().RESTClient()}, log, changed)
 	return r, kube.Watch(ctx, from.Cache, &corev1.ConfigMap{}, func(configMap *corev1.ConfigMap, gone bool) {
 		if r.put(configMap, gone) {
 			changed()
@@ -118,10 +121,27 @@ func sourcesIn(configMap *corev1.ConfigMap) []policy.Source {
 	return slices.DeleteFunc(sources, func(source policy.Source) bool { return policy.IsTest(source.Name) })
 }
 
-// Current returns the last set that compiled. If a later edit does not, it also says why.
+// Current returns the last set that compiled, over the watched objects as they now are. If a later edit does not
+// compile, it also says why. It returns the same set for as long as neither the rules nor the objects change.
 func (r *Rules) Current() (*policy.Set, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	set, err := r.compile()
+	return r.objects.bind(set), err
+}
+
+// Synced returns the set of Current, after giving a kind that is newly watched a few seconds to be read.
+func (r *Rules) Synced(ctx context.Context) *policy.Set {
+	set, _ := r.Current()
+	if len(set.Unreadable()) > 0 {
+		r.objects.awaitFirstRead(ctx)
+		set, _ = r.Current()
+	}
+	return set
+}
+
+// compile takes up an edit, if there is one. The caller holds mu.
+func (r *Rules) compile() (*policy.Set, error) {
 	if !r.edited {
 		return r.set, r.broken
 	}

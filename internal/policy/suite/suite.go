@@ -37,16 +37,27 @@ func Run(ctx context.Context, dir string) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
+	set, err := policy.Compile(rules)
+	if err != nil {
+		return Outcome{}, err
+	}
 	compiler, modules, err := policy.ForTests(rules, tests)
 	if err != nil {
 		return Outcome{}, err
 	}
-	fixtures, err := readFixtures(filepath.Join(dir, "fixtures"))
+	fixtures, err := readFixtures(filepath.Join(dir, "fixtures"), set)
 	if err != nil {
 		return Outcome{}, err
 	}
+	data := map[string]any{"fixtures": fixtures}
+	// A test that brings no objects has an empty array of each watched kind.
+	if len(set.Watched()) > 0 {
+		if data["cluster"], err = set.Cluster(policy.Fixture{}); err != nil {
+			return Outcome{}, err
+		}
+	}
 	results, err := tester.NewRunner().SetCompiler(compiler).SetModules(modules).
-		SetStore(inmem.NewFromObject(map[string]any{"fixtures": fixtures})).
+		SetStore(inmem.NewFromObject(data)).
 		// In a cluster such an error denies, so it must not pass for a rule that does not fire.
 		RaiseBuiltinErrors(true).
 		CapturePrintOutput(true).EnableTracing(true).RunTests(ctx, nil)
@@ -109,7 +120,7 @@ func outcomeOf(results <-chan *tester.Result) (outcome Outcome, err error) {
 }
 
 // readFixtures names NAME.json by its file. It names NAME/data.json by its folder, as stock OPA does.
-func readFixtures(dir string) (map[string]any, error) {
+func readFixtures(dir string, set *policy.Set) (map[string]any, error) {
 	fixtures := map[string]any{}
 	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
 		return fixtures, nil
@@ -128,11 +139,20 @@ func readFixtures(dir string) (map[string]any, error) {
 		}
 		fixture, err := policy.ParseFixture([]byte(file.Text))
 		if err == nil {
-			fixtures[name], err = fixture.Input()
+			fixtures[name], err = documentOf(fixture, set)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s %w", file.Name, err)
 		}
 	}
 	return fixtures, nil
+}
+
+// documentOf gives a fixture every watched kind. Without one, `with data.cluster as FIXTURE.cluster` would be undefined.
+func documentOf(fixture policy.Fixture, set *policy.Set) (any, error) {
+	document, err := fixture.Input()
+	if fields, isObject := document.(map[string]any); isObject && len(set.Watched()) > 0 {
+		fields["cluster"], err = set.Cluster(fixture)
+	}
+	return document, err
 }

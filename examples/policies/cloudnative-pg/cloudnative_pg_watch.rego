@@ -1,0 +1,3 @@
+package noderoll.config
+
+watch contains {"apiVersion": "postgresql.cnpg.io/v1", "kind": "Cluster"}

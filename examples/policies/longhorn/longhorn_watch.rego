@@ -1,0 +1,5 @@
+package noderoll.config
+
+watch contains {"apiVersion": "longhorn.io/v1beta2", "kind": "Replica"}
+
+watch contains {"apiVersion": "longhorn.io/v1beta2", "kind": "Volume"}

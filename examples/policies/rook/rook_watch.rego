@@ -1,0 +1,3 @@
+package noderoll.config
+
+watch contains {"apiVersion": "ceph.rook.io/v1", "kind": "CephCluster"}
