@@ -14,6 +14,7 @@ cluster:
   - {apiGroups: [noderoll.io], resources: [noderollouts/status, nodeupgrades/status, noderollouttemplates/status], verbs: [update]}
   - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch, patch]}
 {{ include "noderoll.rights.survey" . }}
+  - {apiGroups: [apps], resources: [deployments/scale, replicasets/scale, statefulsets/scale], verbs: [get]}
   {{- if .Values.events.enabled }}
   - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
   - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
