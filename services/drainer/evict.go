@@ -113,7 +113,7 @@ func (d *drain) evictInWaves(ctx context.Context, node *snapshot, chosen func(*p
 		case len(pod.blockers) > 0:
 			stuck = append(stuck, pod.blockers...)
 		default:
-			stuck = append(stuck, refused(pod.pod, pod.last))
+			stuck = append(stuck, d.explainRefusal(ctx, pod.pod, pod.last))
 		}
 	}
 	return append(stuck, going...), nil

@@ -58,6 +58,7 @@ type budget struct {
 
 type cachedVerdict struct {
 	verdict         policy.Verdict
+	rules           *policy.Set
 	resourceVersion string
 	lastNode        bool
 	at              time.Time
@@ -96,12 +97,14 @@ func (d *drain) takeSnapshot(ctx context.Context, live bool) (*snapshot, error) 
 		}
 	}
 
-	s := &snapshot{Node: node, objects: objects, rules: d.rules().Until(d.task.Stop())}
+	rules := d.rules()
+	s := &snapshot{Node: node, objects: objects, rules: rules.Until(d.task.Stop())}
 	d.index.View(func() { d.describe(s) })
 	for _, pod := range s.pods {
 		known := d.verdicts[pod.UID]
-		if known.resourceVersion != pod.ResourceVersion || known.lastNode != s.lastNode || time.Since(known.at) > verdictLife {
-			known = cachedVerdict{verdict: s.rules.Pod(ctx, pod.query), resourceVersion: pod.ResourceVersion, lastNode: s.lastNode, at: time.Now()}
+		sameQuestion := known.rules == rules && known.resourceVersion == pod.ResourceVersion && known.lastNode == s.lastNode
+		if !sameQuestion || time.Since(known.at) > verdictLife {
+			known = cachedVerdict{verdict: s.rules.Pod(ctx, pod.query), rules: rules, resourceVersion: pod.ResourceVersion, lastNode: s.lastNode, at: time.Now()}
 			d.verdicts[pod.UID] = known
 		}
 		pod.verdict = known.verdict
