@@ -88,7 +88,7 @@ func Held(upgrade *api.NodeUpgrade) bool {
 // onlyWaitsItsTurn reports whether a reason says no more than that a node waits its turn.
 func onlyWaitsItsTurn(reason string) bool {
 	switch reason {
-	case "", "NoSlot", "Queued", "ControlPlaneFirst", "Canary", "FirstNodes", "OtherDomain", "BudgetReserved", "Rehearsing":
+	case "", "NoSlot", "Queued", "ControlPlaneFirst", "Canary", "FirstNodes", "OtherDomain", "BudgetReserved", "NoRoom", "Rehearsing":
 		return true
 	}
 	return false

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/cluster/input"
@@ -24,6 +25,9 @@ type Drain struct {
 	drainStatus *api.DrainStatus
 	// move finds room for a pod's replacement on another node, and reports whether there was any.
 	move Mover
+	now  time.Time
+	// outages holds what is known of each webhook's Service so far. An entry is nil unless the Service is down.
+	outages map[types.NamespacedName]*input.Webhook
 }
 
 // Mover sends one pod after another to the open nodes, and reports whether each found one.
@@ -37,10 +41,11 @@ type drainRule struct {
 // DrainOf describes the drain of a node from the given version. drainStatus is nil until the drain has begun.
 // move comes from placement.Mover.
 func (s *State) DrainOf(rollout input.Rollout, p *api.Procedure, node *corev1.Node, fromVersion string, drainStatus *api.DrainStatus, now time.Time, move Mover) *Drain {
-	d := &Drain{state: s, drainStatus: drainStatus, move: move, query: input.PodQuery{
+	d := &Drain{state: s, drainStatus: drainStatus, move: move, now: now, outages: map[types.NamespacedName]*input.Webhook{}, query: input.PodQuery{
 		Now: input.Time(now), Rollout: rollout, Node: input.NodeOf(node),
 		Drain: input.Drain{Mode: string(procedure.Mode(p)), DaemonSets: string(procedure.DaemonSets(p, fromVersion)), LastNode: s.hasNoSubstitute(node)},
 	}}
+	d.query.Drain.UnderWay = drainStatus != nil || s.Node(node.Name).SlotHolder() != nil
 	for i := range p.Drain.Rules {
 		rule := &p.Drain.Rules[i]
 		d.rules = append(d.rules, drainRule{DrainRule: rule, namespaces: selectorOrAll(rule.NamespaceSelector), pods: selectorOrAll(rule.PodSelector)})
@@ -67,6 +72,7 @@ func (d *Drain) Query(pod *Pod) (input.PodQuery, *api.DrainRule) {
 		query.Pod.CameBack = query.Pod.OwnerKind != "" && (query.Pod.ToleratesCordon || query.Pod.SkipsScheduler)
 	}
 	d.describeEssential(object, &query.Pod)
+	query.DeadWebhooks = d.deadWebhooks(object)
 	for i, rule := range d.rules {
 		if !rule.pods.Matches(labels.Set(object.Labels)) || !rule.namespaces.Matches(d.state.NamespaceLabels(object.Namespace)) {
 			continue

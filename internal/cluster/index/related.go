@@ -2,7 +2,6 @@ package index
 
 import (
 	"maps"
-	"slices"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -14,9 +13,9 @@ import (
 // related holds the few fields that decisions need of Namespaces, Services, webhooks and volumes.
 type related struct {
 	namespaceLabels map[string]labels.Set
-	// serviceSelectors and webhooks together tell which pods serve an admission webhook.
-	serviceSelectors map[types.NamespacedName]labels.Set
-	webhooks         map[types.UID][]types.NamespacedName
+	// services and webhooks together tell which pods serve an admission webhook. webhooks is keyed by their configuration.
+	services map[types.NamespacedName]service
+	webhooks map[types.UID][]webhook
 	// pvcVolumes holds the volume that each PersistentVolumeClaim is bound to, and volumeAffinity the nodes that a volume is limited to.
 	pvcVolumes     map[types.NamespacedName]string
 	volumeAffinity map[string]*corev1.NodeSelector
@@ -24,8 +23,8 @@ type related struct {
 
 func newRelated() related {
 	return related{
-		namespaceLabels: map[string]labels.Set{}, serviceSelectors: map[types.NamespacedName]labels.Set{},
-		webhooks: map[types.UID][]types.NamespacedName{}, pvcVolumes: map[types.NamespacedName]string{}, volumeAffinity: map[string]*corev1.NodeSelector{},
+		namespaceLabels: map[string]labels.Set{}, services: map[types.NamespacedName]service{},
+		webhooks: map[types.UID][]webhook{}, pvcVolumes: map[types.NamespacedName]string{}, volumeAffinity: map[string]*corev1.NodeSelector{},
 	}
 }
 
@@ -38,29 +37,17 @@ func setOrDelete[K comparable, V any](entries map[K]V, key K, value V, wanted bo
 }
 
 func (s *State) putRelated(object client.Object, gone bool) (matters bool) {
-	var backends []types.NamespacedName
-	addBackend := func(config admissionv1.WebhookClientConfig) {
-		if config.Service != nil {
-			backends = append(backends, types.NamespacedName{Namespace: config.Service.Namespace, Name: config.Service.Name})
-		}
-	}
 	key := client.ObjectKeyFromObject(object)
 	switch object := object.(type) {
 	case *corev1.Namespace:
 		matters = !maps.Equal(s.namespaceLabels[key.Name], object.Labels)
 		setOrDelete(s.namespaceLabels, key.Name, object.Labels, !gone)
 	case *corev1.Service:
-		setOrDelete(s.serviceSelectors, key, object.Spec.Selector, !gone && len(object.Spec.Selector) > 0)
+		setOrDelete(s.services, key, serviceOf(object), !gone)
 	case *admissionv1.ValidatingWebhookConfiguration:
-		for _, webhook := range object.Webhooks {
-			addBackend(webhook.ClientConfig)
-		}
-		setOrDelete(s.webhooks, object.UID, slices.Compact(backends), !gone)
+		setOrDelete(s.webhooks, object.UID, webhooksOf("validatingwebhookconfiguration/"+key.Name, object.Webhooks), !gone)
 	case *admissionv1.MutatingWebhookConfiguration:
-		for _, webhook := range object.Webhooks {
-			addBackend(webhook.ClientConfig)
-		}
-		setOrDelete(s.webhooks, object.UID, slices.Compact(backends), !gone)
+		setOrDelete(s.webhooks, object.UID, webhooksOf("mutatingwebhookconfiguration/"+key.Name, asValidating(object.Webhooks)), !gone)
 	case *corev1.PersistentVolumeClaim:
 		matters = s.pvcVolumes[key] != object.Spec.VolumeName
 		setOrDelete(s.pvcVolumes, key, object.Spec.VolumeName, !gone)
@@ -105,17 +92,3 @@ func (s *State) VolumesOf(pod *corev1.Pod) []string {
 
 // VolumeReach returns the nodes from which a PersistentVolume can be used, or nil for all.
 func (s *State) VolumeReach(name string) *corev1.NodeSelector { return s.volumeAffinity[name] }
-
-func (s *State) servesWebhook(pod *corev1.Pod) bool {
-	for _, backends := range s.webhooks {
-		for _, service := range backends {
-			if service.Namespace != pod.Namespace {
-				continue
-			}
-			if selector := s.serviceSelectors[service]; selector != nil && labels.ValidatedSetSelector(selector).Matches(labels.Set(pod.Labels)) {
-				return true
-			}
-		}
-	}
-	return false
-}

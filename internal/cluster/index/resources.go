@@ -26,9 +26,27 @@ func (r Resources) Add(other Resources, times int64) {
 	}
 }
 
+// Placeholder reports whether a pod has a negative priority, and so only keeps room until another pod preempts it.
+func Placeholder(pod *corev1.Pod) bool { return pod.Spec.Priority != nil && *pod.Spec.Priority < 0 }
+
+// placeholderPrefix marks the entries of Node.Requested that count placeholders alone. No real resource's name has a colon.
+const placeholderPrefix = "placeholder:"
+
+// Preemptible returns how much of a resource the node's placeholders request.
+func (n *Node) Preemptible(name corev1.ResourceName) int64 {
+	return n.Requested[placeholderPrefix+name]
+}
+
 func (n *Node) addRequests(pod *corev1.Pod, times int64) {
 	n.revision++
-	if !kube.PodFinished(pod) {
-		n.Requested.Add(Requests(pod), times)
+	if kube.PodFinished(pod) {
+		return
+	}
+	requests := Requests(pod)
+	n.Requested.Add(requests, times)
+	if Placeholder(pod) {
+		for name, amount := range requests {
+			n.Requested[placeholderPrefix+name] += times * amount
+		}
 	}
 }

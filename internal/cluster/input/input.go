@@ -18,6 +18,17 @@ type NodeQuery struct {
 	// The pods on the node.
 	Pods  []Pod `json:"pods"`
 	Fleet Fleet `json:"fleet"`
+	Room  Room  `json:"room"`
+}
+
+// Room says whether the nodes that stay can take over from this one too. Only the planner is told, and only while other nodes are in flight.
+type Room struct {
+	// How many other nodes are being upgraded, in any rollout.
+	NodesInFlight int32 `json:"nodesInFlight"`
+	// One of the node's movable pods that would fit on no node that stays, as namespace/name, or "".
+	UnplacedPod string `json:"unplacedPod"`
+	// A pod that is Pending or has yet to leave a node in flight, and needs this node's room, as namespace/name, or "".
+	DisplacedPod string `json:"displacedPod"`
 }
 
 // BudgetQuery is the input of noderoll.budget: may this node spend this budget?
@@ -49,6 +60,23 @@ type PodQuery struct {
 	Pod     Pod     `json:"pod"`
 	// The entries of drain.rules that select the pod, in order. The built-in rules follow the first.
 	Rules []Rule `json:"rules"`
+	// The webhooks that must admit the pod's replacement, and have no ready backend.
+	DeadWebhooks []Webhook `json:"deadWebhooks"`
+}
+
+// Webhook describes an admission webhook that has no ready backend.
+type Webhook struct {
+	Name string `json:"name"`
+	// Its configuration, as kind/name in the form that kubectl takes.
+	Configuration string `json:"configuration"`
+	// Its Service, as namespace/name.
+	Service string `json:"service"`
+	// True when that Service does not exist.
+	ServiceMissing bool `json:"serviceMissing"`
+	// True when a backend moved or lost its readiness within two minutes, or may be waiting for a node that is past its drain.
+	Recovering bool `json:"recovering"`
+	// True when it is not recovering, and a backend may have no node until this drain or another has ended.
+	AwaitsDrain bool `json:"awaitsDrain"`
 }
 
 // Drain describes a node's drain.
@@ -59,6 +87,8 @@ type Drain struct {
 	DaemonSets string `json:"daemonSets"`
 	// True when no other available node takes the pods that this one takes.
 	LastNode bool `json:"lastNode"`
+	// True once the node has its slot. Until then the question is a prediction.
+	UnderWay bool `json:"underWay"`
 }
 
 // Rule is one entry of drain.rules.

@@ -19,7 +19,9 @@ func Trim(object any) (any, error) {
 	case *corev1.Node:
 		object.ManagedFields, object.Status.Images = nil, nil
 	case *corev1.Service:
-		*object = corev1.Service{ObjectMeta: identity(object), Spec: corev1.ServiceSpec{Selector: object.Spec.Selector}}
+		*object = corev1.Service{ObjectMeta: identity(object), Spec: corev1.ServiceSpec{
+			Selector: object.Spec.Selector, Type: object.Spec.Type, PublishNotReadyAddresses: object.Spec.PublishNotReadyAddresses,
+		}}
 	case *corev1.PersistentVolumeClaim:
 		*object = corev1.PersistentVolumeClaim{ObjectMeta: identity(object), Spec: corev1.PersistentVolumeClaimSpec{VolumeName: object.Spec.VolumeName}}
 	case *corev1.PersistentVolume:

@@ -1,13 +1,15 @@
 // Package placement predicts where the scheduler could put a pod's replacement. It knows the
-// scheduler's default filters, and nothing of preemption, autoscalers or other schedulers.
+// scheduler's default filters, and nothing of autoscalers or other schedulers. Only Room knows of preemption.
 package placement
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+	"k8s.io/utils/ptr"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/cluster/index"
@@ -20,10 +22,14 @@ type Model struct {
 	moves []move
 	// taken is the room that the moves have used.
 	taken     map[*index.Node]index.Resources
-	podCounts map[podCountKey]map[string]int
+	podCounts map[podCountKey]map[*index.Node]int
+	// universal says, of each label asked about, whether every node has it.
+	universal map[string]bool
 	domains   map[string]map[string]int
 	// cursor is where the last search ended, so that full nodes are not tried again and again.
 	cursor int
+	// room is made on first use.
+	room *Room
 }
 
 // move is a pod that has left its node. to is nil when it has nowhere to go.
@@ -35,7 +41,10 @@ type move struct {
 
 // New returns a Model with no moves.
 func New(state *index.State) *Model {
-	return &Model{state: state, taken: map[*index.Node]index.Resources{}, podCounts: map[podCountKey]map[string]int{}, domains: map[string]map[string]int{}}
+	return &Model{
+		state: state, taken: map[*index.Node]index.Resources{}, podCounts: map[podCountKey]map[*index.Node]int{},
+		universal: map[string]bool{}, domains: map[string]map[string]int{},
+	}
 }
 
 // Move sends a pod's replacement to one of the open nodes. If there is none, it says why the pod is pinned.
@@ -110,6 +119,8 @@ type Filter struct {
 	volumes  []*nodeaffinity.LazyErrorNodeSelector
 	// topology holds one check for each constraint among pods.
 	topology []func(*corev1.Node) bool
+	// preempts is set when the room of placeholders counts as free.
+	preempts bool
 }
 
 // Filter prepares the checks for a pod, as of the moves so far.
@@ -130,13 +141,18 @@ func (m *Model) nodeFilter(pod *corev1.Pod) *Filter {
 }
 
 // Admits reports whether the node would take the pod once it is Ready, uncordoned and unfenced.
-func (f *Filter) Admits(node *index.Node) bool {
-	return f.fitsNode(node) && !slices.ContainsFunc(f.topology, func(passes func(*corev1.Node) bool) bool { return !passes(node.Object) }) &&
+func (f *Filter) Admits(node *index.Node) bool { return f.fitsNode(node) && f.suitsPods(node) }
+
+// suitsPods checks the constraints between pods.
+func (f *Filter) suitsPods(node *index.Node) bool {
+	return !slices.ContainsFunc(f.topology, func(passes func(*corev1.Node) bool) bool { return !passes(node.Object) }) &&
 		!slices.ContainsFunc(node.Pods, f.conflictsWith)
 }
 
 // fitsNode checks the node's labels, taints, volumes and free room, but no constraint between pods.
-func (f *Filter) fitsNode(node *index.Node) bool {
+func (f *Filter) fitsNode(node *index.Node) bool { return f.suitsNode(node) && f.hasRoom(node) }
+
+func (f *Filter) suitsNode(node *index.Node) bool {
 	object := node.Object
 	if object == nil || !f.selects(object) || !f.tolerates(object) {
 		return false
@@ -146,8 +162,15 @@ func (f *Filter) fitsNode(node *index.Node) bool {
 			return false
 		}
 	}
+	return true
+}
+
+func (f *Filter) hasRoom(node *index.Node) bool {
+	taken := f.model.taken[node]
 	for name, amount := range f.requests {
-		if room := object.Status.Allocatable[name]; amount > 0 && node.Requested[name]+f.model.taken[node][name]+amount > room.MilliValue() {
+		allocatable := node.Object.Status.Allocatable[name]
+		short := node.Requested[name] + taken[name] + amount - allocatable.MilliValue()
+		if amount > 0 && short > 0 && (!f.preempts || short > node.Preemptible(name)) {
 			return false
 		}
 	}
@@ -175,7 +198,7 @@ func (f *Filter) conflictsWith(other *index.Pod) bool {
 	}
 	for port := range hostPorts(f.pod) {
 		for used := range hostPorts(existing) {
-			if port.HostPort == used.HostPort && port.Protocol == used.Protocol {
+			if portsClash(port, used) {
 				return true
 			}
 		}
@@ -187,13 +210,35 @@ func (f *Filter) conflictsWith(other *index.Pod) bool {
 		})
 }
 
+// portsClash lets two pods share a port's number only on different addresses, neither of which stands for all.
+func portsClash(a, b *corev1.ContainerPort) bool {
+	const anyAddress = "0.0.0.0"
+	if a.HostPort != b.HostPort || cmp.Or(a.Protocol, corev1.ProtocolTCP) != cmp.Or(b.Protocol, corev1.ProtocolTCP) {
+		return false
+	}
+	return a.HostIP == b.HostIP || cmp.Or(a.HostIP, anyAddress) == anyAddress || cmp.Or(b.HostIP, anyAddress) == anyAddress
+}
+
+// hostPorts yields the ports that a pod holds while it runs: those of its containers and sidecars, and of no other init container.
 func hostPorts(pod *corev1.Pod) iter.Seq[*corev1.ContainerPort] {
 	return func(yield func(*corev1.ContainerPort) bool) {
-		for i := range pod.Spec.Containers {
-			for j := range pod.Spec.Containers[i].Ports {
-				if port := &pod.Spec.Containers[i].Ports[j]; port.HostPort > 0 && !yield(port) {
-					return
+		yieldAll := func(container *corev1.Container) bool {
+			for i := range container.Ports {
+				if port := &container.Ports[i]; port.HostPort > 0 && !yield(port) {
+					return false
 				}
+			}
+			return true
+		}
+		for i := range pod.Spec.InitContainers {
+			container := &pod.Spec.InitContainers[i]
+			if ptr.Deref(container.RestartPolicy, "") == corev1.ContainerRestartPolicyAlways && !yieldAll(container) {
+				return
+			}
+		}
+		for i := range pod.Spec.Containers {
+			if !yieldAll(&pod.Spec.Containers[i]) {
+				return
 			}
 		}
 	}

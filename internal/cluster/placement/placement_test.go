@@ -36,6 +36,28 @@ func TestWhichPodsOnANodeArePinned(t *testing.T) {
 		selects("gpu", "yes")(pod)
 		pod.Spec.Tolerations = []corev1.Toleration{{Key: "gpu", Operator: corev1.TolerationOpExists}}
 	}
+	portOn := func(address string) func(*corev1.Pod) {
+		return func(pod *corev1.Pod) { pod.Spec.Containers[0].Ports = []corev1.ContainerPort{{HostPort: 80, HostIP: address}} }
+	}
+	initPort := func(restart *corev1.ContainerRestartPolicy) func(*corev1.Pod) {
+		return func(pod *corev1.Pod) {
+			pod.Spec.InitContainers = []corev1.Container{{RestartPolicy: restart, Ports: []corev1.ContainerPort{{HostPort: 80}}}}
+		}
+	}
+	besidePort := func(own, others string) workloads {
+		return append(app(portOn(own), "a"), indextest.Workload{Name: "other", Nodes: []string{"b", "c"}, Edit: portOn(others)})
+	}
+	// These pods may run only on a and d, and so their spread over zones must not count those on c.
+	gpuSpread := func(pod *corev1.Pod) {
+		tolerant(pod)
+		spread("zone", "Ignore")(pod)
+	}
+	twoSpreads := func(pod *corev1.Pod) {
+		gpuSpread(pod)
+		second := pod.Spec.TopologySpreadConstraints[0]
+		second.TopologyKey = "gpu"
+		pod.Spec.NodeSelector, pod.Spec.TopologySpreadConstraints = nil, append(pod.Spec.TopologySpreadConstraints, second)
+	}
 	// Node a is drained. It shares a zone with b, and its GPU with the tainted d. Each has room for three pods.
 	for name, test := range map[string]struct {
 		workloads workloads
@@ -54,6 +76,14 @@ func TestWhichPodsOnANodeArePinned(t *testing.T) {
 		"beside a pod in the zone":       {append(app(besideCache, "a"), indextest.Workload{Name: "cache", Nodes: []string{"b"}}), 0},
 		"beside a pod that is nowhere":   {app(besideCache, "a"), 1},
 		"a host port on every node":      {app(hostPort, "a", "b", "c"), 1},
+		"a sidecar's host port": {app(initPort(new(corev1.ContainerRestartPolicyAlways)), "a", "b", "c"), 1},
+		"an init container's host port": {app(initPort(nil), "a", "b", "c"), 0},
+		"a port on another address": {besidePort("10.0.0.1", "10.0.0.2"), 0},
+		"a port on the same address": {besidePort("10.0.0.1", "10.0.0.1"), 1},
+		"a port taken on all addresses": {besidePort("10.0.0.1", "0.0.0.0"), 1},
+		"a port wanted on all addresses": {besidePort("", "10.0.0.2"), 1},
+		"spread within its affinity": {app(gpuSpread, "a", "c", "c"), 0},
+		"spread where both keys are": {app(twoSpreads, "a", "c", "c"), 0},
 		"spread over hosts":              {app(spread(corev1.LabelHostname, "Ignore"), "a", "b", "c"), 1},
 		"spread that minds the cordon":   {app(spread(corev1.LabelHostname, "Honor"), "a", "b", "c"), 0},
 		"spread over zones":              {app(spread("zone", "Ignore"), "a", "c"), 0},

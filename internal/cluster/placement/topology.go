@@ -42,46 +42,56 @@ func (m *Model) groupOf(pod *corev1.Pod, term *corev1.PodAffinityTerm) group {
 	return g
 }
 
-type podCountKey struct{ namespaces, selector, topologyKey string }
+type podCountKey struct{ namespaces, selector string }
 
 // podsPerDomain counts a group's pods in each domain, after the moves so far and without the filter's own pod.
-func (f *Filter) podsPerDomain(g group, topologyKey string) map[string]int {
-	m := f.model
-	count := func(domains map[string]int, nodeName string, by int) {
-		if node := m.state.Node(nodeName).Object; node != nil {
-			if domain, labelled := node.Labels[topologyKey]; labelled {
-				domains[domain] += by
-			}
-		}
-	}
+// If eligible is not nil, pods count only on the nodes that it picks.
+func (f *Filter) podsPerDomain(g group, topologyKey string, eligible func(*index.Node) bool) map[string]int {
 	if labels.MatchesNothing(g.selector) {
 		return nil
 	}
-	key := podCountKey{strings.Join(g.namespaces, ","), g.selector.String(), topologyKey}
-	if m.podCounts[key] == nil {
-		m.podCounts[key] = map[string]int{}
-		for _, namespace := range g.namespaces {
-			for pod := range m.state.PodsIn(namespace) {
-				if pod.Object.Spec.NodeName != "" && occupiesNode(pod.Object) && g.has(pod.Object) {
-					count(m.podCounts[key], pod.Object.Spec.NodeName, 1)
-				}
-			}
+	m, domains := f.model, map[string]int{}
+	count := func(node *index.Node, by int) {
+		if node.Object == nil || eligible != nil && !eligible(node) {
+			return
+		}
+		if domain, labelled := node.Object.Labels[topologyKey]; labelled {
+			domains[domain] += by
 		}
 	}
-	domains := maps.Clone(m.podCounts[key])
+	for node, pods := range m.podsPerNode(g) {
+		count(node, pods)
+	}
 	for _, moved := range append(slices.Clip(m.moves), move{pod: f.pod}) {
 		if !g.has(moved.pod) {
 			continue
 		}
 		if moved.pod.Spec.NodeName != "" && occupiesNode(moved.pod) {
-			count(domains, moved.pod.Spec.NodeName, -1)
+			count(m.state.Node(moved.pod.Spec.NodeName), -1)
 		}
 		if moved.to != nil {
-			count(domains, moved.to.Name, 1)
+			count(moved.to, 1)
 		}
 	}
 	maps.DeleteFunc(domains, func(_ string, pods int) bool { return pods <= 0 })
 	return domains
+}
+
+// podsPerNode counts a group's pods on each node, before any move.
+func (m *Model) podsPerNode(g group) map[*index.Node]int {
+	key := podCountKey{strings.Join(g.namespaces, ","), g.selector.String()}
+	if m.podCounts[key] == nil {
+		counts := map[*index.Node]int{}
+		for _, namespace := range g.namespaces {
+			for pod := range m.state.PodsIn(namespace) {
+				if pod.Object.Spec.NodeName != "" && occupiesNode(pod.Object) && g.has(pod.Object) {
+					counts[m.state.Node(pod.Object.Spec.NodeName)]++
+				}
+			}
+		}
+		m.podCounts[key] = counts
+	}
+	return m.podCounts[key]
 }
 
 func (f *Filter) affinityChecks() (checks []func(*corev1.Node) bool) {
@@ -91,7 +101,7 @@ func (f *Filter) affinityChecks() (checks []func(*corev1.Node) bool) {
 	}
 	if affinity.PodAntiAffinity != nil {
 		for _, term := range affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution {
-			pods := f.podsPerDomain(f.model.groupOf(f.pod, &term), term.TopologyKey)
+			pods := f.podsPerDomain(f.model.groupOf(f.pod, &term), term.TopologyKey, nil)
 			checks = append(checks, func(node *corev1.Node) bool {
 				domain, labelled := node.Labels[term.TopologyKey]
 				return !labelled || pods[domain] == 0
@@ -101,7 +111,7 @@ func (f *Filter) affinityChecks() (checks []func(*corev1.Node) bool) {
 	if affinity.PodAffinity != nil {
 		for _, term := range affinity.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution {
 			g := f.model.groupOf(f.pod, &term)
-			pods := f.podsPerDomain(g, term.TopologyKey)
+			pods := f.podsPerDomain(g, term.TopologyKey, nil)
 			// As in the scheduler, a pod with an affinity for its own group may go anywhere while the group has no other pod.
 			first := len(pods) == 0 && g.has(f.pod)
 			checks = append(checks, func(node *corev1.Node) bool {
@@ -126,8 +136,9 @@ func (f *Filter) spreadChecks() (checks []func(*corev1.Node) bool) {
 				g.selector = g.selector.Add(same...)
 			}
 		}
-		pods := f.podsPerDomain(g, constraint.TopologyKey)
-		most := f.minPodsPerDomain(constraint, pods) + int(constraint.MaxSkew)
+		eligible := f.eligibleFor(constraint)
+		pods := f.podsPerDomain(g, constraint.TopologyKey, eligible)
+		most := minPodsPerDomain(constraint, f.domainsOf(constraint, eligible), pods) + int(constraint.MaxSkew)
 		if g.has(f.pod) {
 			most--
 		}
@@ -141,8 +152,7 @@ func (f *Filter) spreadChecks() (checks []func(*corev1.Node) bool) {
 
 // minPodsPerDomain returns the fewest pods in any domain. By default a cordoned node still counts as a domain,
 // so its emptiness can keep a replacement off every other node.
-func (f *Filter) minPodsPerDomain(constraint *corev1.TopologySpreadConstraint, pods map[string]int) int {
-	domains := f.domainsOf(constraint)
+func minPodsPerDomain(constraint *corev1.TopologySpreadConstraint, domains, pods map[string]int) int {
 	if len(domains) < int(ptr.Deref(constraint.MinDomains, 1)) || len(domains) > len(pods) {
 		return 0
 	}
@@ -153,26 +163,56 @@ func (f *Filter) minPodsPerDomain(constraint *corev1.TopologySpreadConstraint, p
 	return fewest
 }
 
-func (f *Filter) domainsOf(constraint *corev1.TopologySpreadConstraint) map[string]int {
+// eligibleFor picks the nodes that a spread counts: those that have the key of each of the pod's required spreads,
+// and pass the constraint's policies on node affinity and taints. It returns nil if every node with the constraint's own key does.
+func (f *Filter) eligibleFor(constraint *corev1.TopologySpreadConstraint) func(*index.Node) bool {
 	spec := &f.pod.Spec
-	byTaints := ptr.Deref(constraint.NodeTaintsPolicy, corev1.NodeInclusionPolicyIgnore) == corev1.NodeInclusionPolicyHonor
+	byTaints := honorsTaints(constraint)
 	byAffinity := ptr.Deref(constraint.NodeAffinityPolicy, corev1.NodeInclusionPolicyHonor) == corev1.NodeInclusionPolicyHonor &&
 		(len(spec.NodeSelector) > 0 || spec.Affinity != nil && spec.Affinity.NodeAffinity != nil)
-	if !byTaints && !byAffinity {
+	var keys []string
+	for _, other := range spec.TopologySpreadConstraints {
+		if other.WhenUnsatisfiable == corev1.DoNotSchedule && other.TopologyKey != constraint.TopologyKey && !f.model.onEveryNode(other.TopologyKey) {
+			keys = append(keys, other.TopologyKey)
+		}
+	}
+	if !byTaints && !byAffinity && len(keys) == 0 {
+		return nil
+	}
+	return func(node *index.Node) bool {
+		lacksKey := slices.ContainsFunc(keys, func(key string) bool { return !labels.Set(node.Object.Labels).Has(key) })
+		return !lacksKey && (!byAffinity || f.selects(node.Object)) && (!byTaints || !f.repelledBy(node))
+	}
+}
+
+func honorsTaints(constraint *corev1.TopologySpreadConstraint) bool {
+	return ptr.Deref(constraint.NodeTaintsPolicy, corev1.NodeInclusionPolicyIgnore) == corev1.NodeInclusionPolicyHonor
+}
+
+func (m *Model) onEveryNode(key string) bool {
+	universal, known := m.universal[key]
+	if !known {
+		universal = !slices.ContainsFunc(m.state.Nodes(), func(node *index.Node) bool {
+			return node.Object != nil && !labels.Set(node.Object.Labels).Has(key)
+		})
+		m.universal[key] = universal
+	}
+	return universal
+}
+
+func (f *Filter) domainsOf(constraint *corev1.TopologySpreadConstraint, eligible func(*index.Node) bool) map[string]int {
+	if eligible == nil {
 		return f.model.state.Labelled(constraint.TopologyKey)
 	}
 	// The pods of one controller have one spec, so they can share the result.
 	key := string(cmp.Or(kube.Controller(f.pod).UID, f.pod.UID)) + "/" + constraint.TopologyKey
-	if byTaints {
-		key += "/" + spec.NodeName
+	if honorsTaints(constraint) {
+		key += "/" + f.pod.Spec.NodeName
 	}
 	if f.model.domains[key] == nil {
 		domains := map[string]int{}
 		for _, node := range f.model.state.Nodes() {
-			if node.Object == nil || byAffinity && !f.selects(node.Object) {
-				continue
-			}
-			if byTaints && f.repelledBy(node) {
+			if node.Object == nil || !eligible(node) {
 				continue
 			}
 			if domain, labelled := node.Object.Labels[constraint.TopologyKey]; labelled {

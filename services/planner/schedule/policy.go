@@ -5,6 +5,7 @@ import (
 	"hash/crc32"
 	"slices"
 	"strconv"
+	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -39,12 +40,18 @@ type denialKey struct {
 type denial struct {
 	blockers []api.Blocker
 	at       time.Time
+	// busy identifies the nodes that held a slot then. It is set only for a node that lacked room.
+	busy uint32
 }
 
-// validDenial returns the last answer about a node, unless that was about a reservation that has changed since.
+// validDenial returns the last answer about a node, unless that was about a reservation that has changed since,
+// or about room beside nodes that have all finished.
 func (d *decider) validDenial(key denialKey) (denial, bool) {
 	last, denied := d.Denials[key]
 	if slices.ContainsFunc(last.blockers, func(blocker api.Blocker) bool {
+		if lacksRoom(blocker) {
+			return d.nodesInFlight == 0
+		}
 		return blocker.Reason == ReasonReserved && blocker.BudgetRevision != reservationsHash(d.reserved[blocker.Budget])
 	}) {
 		return denial{}, false
@@ -90,8 +97,16 @@ func (d *decider) policyBlockers(ctx context.Context, rollout *activeRollout, ca
 		}
 		return rollout.awaitPolicy(waited), false
 	}
+	if len(blockers) == 0 && !d.thorough(candidate) && d.roomMayNotLast(last) {
+		d.recheckIn(last.at.Add(denialTTL).Sub(d.Now))
+		return d.carryOverDenial(rollout, candidate), true
+	}
 	if len(blockers) > 0 {
-		d.decision.Denials[key] = denial{blockers: blockers, at: d.Now}
+		next := denial{blockers: blockers, at: d.Now}
+		if slices.ContainsFunc(blockers, lacksRoom) {
+			next.busy = d.busyHash()
+		}
+		d.decision.Denials[key] = next
 		d.recheckIn(denialTTL)
 	}
 	return blockers, true
@@ -107,14 +122,30 @@ func (d *decider) evaluatePolicy(ctx context.Context, rollout *activeRollout, ca
 	for _, pod := range node.Pods {
 		query.Pods = append(query.Pods, d.Fleet.PodFacts(pod))
 	}
+	prospectOf := sync.OnceValue(func() Prospect {
+		d.evaluations += len(node.Pods)
+		return ProspectOf(ctx, d.Fleet, d.rules, rollout.Rollout, node, d.Now)
+	})
+	query.Room = d.roomFacts(node, prospectOf)
 	d.evaluations++
-	blockers := policy.Blockers(d.rules.Node(ctx, query), api.Blocker{Reason: lifecycle.ReasonPolicyDenied})
+	var blockers, noRoom []api.Blocker
+	for _, finding := range d.rules.Node(ctx, query) {
+		if finding.Rule == "room" {
+			noRoom = append(noRoom, policy.Blockers([]policy.Finding{finding}, api.Blocker{Reason: reasonNoRoom})...)
+		} else {
+			blockers = append(blockers, policy.Blockers([]policy.Finding{finding}, api.Blocker{Reason: lifecycle.ReasonPolicyDenied})...)
+		}
+	}
 	if len(blockers) > 0 && !d.thorough(candidate) {
 		return blockers
 	}
 
-	d.evaluations += len(node.Pods)
-	prospect := ProspectOf(ctx, d.Fleet, d.rules, rollout.Rollout, node, d.Now)
+	// A wait for room ends by itself, so whatever else holds the node is said first.
+	prospect := prospectOf()
+	if len(noRoom) > 0 && !d.thorough(candidate) && d.evaluations > evaluationsBeforeReuse/4 {
+		// Where room is short, each pod's move searches every node. So only the first few nodes are told of their budgets too.
+		return slices.Concat(prospect.Blockers, noRoom)
+	}
 	blockers, candidate.Leaving, candidate.reserves = append(blockers, prospect.Blockers...), prospect.Leaving, map[string]int32{}
 	for _, charge := range d.chargesOf(candidate) {
 		if charge.pinned > 0 {
@@ -122,7 +153,7 @@ func (d *decider) evaluatePolicy(ctx context.Context, rollout *activeRollout, ca
 		}
 		blockers = append(blockers, d.evaluateBudget(ctx, candidate, &query, charge)...)
 	}
-	return blockers
+	return append(blockers, noRoom...)
 }
 
 func (d *decider) evaluateBudget(ctx context.Context, candidate *Candidate, node *input.NodeQuery, charge charge) (blockers []api.Blocker) {
@@ -140,6 +171,7 @@ func (d *decider) evaluateBudget(ctx context.Context, candidate *Candidate, node
 		case "reserved":
 			blocker.Reason, blocker.BudgetRevision = ReasonReserved, reservationsHash(facts.Reservations)
 		case "closed":
+			finding.Message += d.closedAdvice(budget)
 			blocker.Reason = lifecycle.ReasonBlocked
 		}
 		blockers = append(blockers, policy.Blockers([]policy.Finding{finding}, blocker)...)

@@ -41,8 +41,7 @@ func ProspectOf(ctx context.Context, state *index.State, rules *policy.Set, roll
 		case len(verdict.Keep) > 0:
 			prospect.Stays = append(prospect.Stays, api.StayingPod{Pod: kube.Key(pod.Object), UID: pod.Object.UID, Reason: verdict.Keep[0].Message})
 		default:
-			overrules := rule.Action == api.DrainSurge || rule.Action == api.DrainDeleteIgnoringBudget
-			prospect.Leaving = append(prospect.Leaving, Departure{Pod: pod, Facts: query.Pod, Overrules: overrules})
+			prospect.Leaving = append(prospect.Leaving, Departure{Pod: pod, Facts: query.Pod, Overrules: overrulesBudget(pod, rule)})
 		}
 	}
 	return prospect

@@ -29,3 +29,24 @@ deny contains {"rule": "kured", "message": message} if {
 		sprintf("If kured no longer runs, use `kubectl annotate node %s %s-`.", [input.node.name, key]),
 	])
 }
+
+deny contains {"rule": "room", "message": message} if {
+	input.room.nodesInFlight > 0
+	input.room.unplacedPod != ""
+	message := concat(" ", [
+		sprintf("Pod %s would not fit on the nodes that stay.", [input.room.unplacedPod]),
+		"The node starts when there is room, or no other node is in flight.",
+	])
+}
+
+# METADATA
+# scope: rule
+# description: The pod is not named, since it changes with each node in flight, and each change would cost a write.
+deny contains {"rule": "room", "message": message} if {
+	input.room.nodesInFlight > 0
+	input.room.displacedPod != ""
+	message := concat(" ", [
+		"Pods that are Pending or have yet to leave other nodes need this node's room.",
+		"It starts when they fit elsewhere, or no other node is in flight.",
+	])
+}

@@ -28,3 +28,14 @@ test_a_past_reboot_by_kured_holds_nothing if {
 	annotations := {"weave.works/kured-most-recent-reboot-needed": "2026-03-02T10:00:00Z"}
 	count(node.deny) == 0 with input as {"node": {"name": "worker-1", "annotations": annotations}}
 }
+
+test_room[name] if {
+	some name, [room, want] in {
+		"all fit": [{"nodesInFlight": 2, "unplacedPod": "", "displacedPod": ""}, set()],
+		"its own pod": [{"nodesInFlight": 1, "unplacedPod": "shop/web-1", "displacedPod": ""}, {"room"}],
+		"another's pod": [{"nodesInFlight": 1, "unplacedPod": "", "displacedPod": "shop/web-1"}, {"room"}],
+		"alone": [{"nodesInFlight": 0, "unplacedPod": "shop/web-1", "displacedPod": "shop/web-2"}, set()],
+	}
+	findings := node.deny with input as {"room": room}
+	{finding.rule | some finding in findings} == want
+}

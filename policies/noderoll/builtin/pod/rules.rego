@@ -83,6 +83,25 @@ wait contains {"rule": "drain-rules", "message": message} if {
 	])
 }
 
+# METADATA
+# scope: rule
+# description: A drain that is under way waits instead of backing out, and never for a backend that waits for a drain.
+wait contains {"rule": "dead-webhook", "message": message} if {
+	input.drain.underWay == true
+
+	# Its replacement comes only once the node is back, and the backend may be another agent of this node.
+	input.pod.ownerKind != "DaemonSet"
+	some webhook in input.deadWebhooks
+	not webhook.awaitsDrain
+	message := sprintf("%s The drain goes on when %s", [_unadmitted(webhook), _revived(webhook)])
+}
+
+block contains {"rule": "dead-webhook", "message": message} if {
+	some webhook in input.deadWebhooks
+	not input.drain.underWay
+	message := sprintf("%s The node starts when %s", [_unadmitted(webhook), _revived(webhook)])
+}
+
 block contains {"rule": "drain-rules", "message": message} if {
 	input.rules[0].action == "Block"
 	input.pod.terminating == false
@@ -148,6 +167,17 @@ order := input.rules[0].order if {
 } else := object.get({"webhook": 100, "noderoll": 200}, input.pod.role, 0)
 
 _name := concat("/", [input.pod.namespace, input.pod.name])
+
+_unadmitted(webhook) := sprintf("Pod %s could not be replaced: webhook %s must admit it, and its Service %s %s.", [
+	_name,
+	webhook.name,
+	webhook.service,
+	{true: "does not exist", false: "has no ready pod"}[webhook.serviceMissing],
+])
+
+_revived(webhook) := "the webhook is back." if {
+	webhook.recovering
+} else := sprintf("the webhook is back, or is removed from %s.", [webhook.configuration])
 
 _told_to_go if input.rules[0].action in {"Evict", "Surge", "DeleteIgnoringBudget"}
 

@@ -34,6 +34,28 @@ _findings contains concat(" ", [kind, finding.rule]) if {
 	some finding in findings
 }
 
+_dead := {
+	"name": "inject.example.com", "configuration": "mutatingwebhookconfiguration/mesh", "service": "mesh/inject",
+	"serviceMissing": false, "recovering": false, "awaitsDrain": false,
+}
+
+test_dead_webhook[name] if {
+	some name, [under_way, changes, owner, want] in {
+		"before the start": [false, {}, "ReplicaSet", {"block dead-webhook"}],
+		"no Service": [false, {"serviceMissing": true}, "ReplicaSet", {"block dead-webhook"}],
+		"behind another drain": [false, {"awaitsDrain": true}, "ReplicaSet", {"block dead-webhook"}],
+		"in a drain": [true, {}, "ReplicaSet", {"wait dead-webhook"}],
+		"recovering in a drain": [true, {"recovering": true}, "ReplicaSet", {"wait dead-webhook"}],
+		"waiting for the drain": [true, {"awaitsDrain": true}, "ReplicaSet", set()],
+		"an agent in a drain": [true, {}, "DaemonSet", {"keep daemonset"}],
+	}
+	_findings == want with input as {
+		"pod": object.union(_web, {"ownerKind": owner}),
+		"drain": object.union(_drain, {"underWay": under_way}),
+		"deadWebhooks": [object.union(_dead, changes)],
+	}
+}
+
 test_findings[name] if {
 	some name, [changes, want] in _cases
 	_findings == want with input as _input({"pod": changes})
