@@ -162,6 +162,15 @@ type WorkloadReference struct {
 // String returns the kind and namespace/name.
 func (w WorkloadReference) String() string { return w.Kind + " " + w.Namespace + "/" + w.Name }
 
+// EvictedWorkload is a workload as it was before a drain took its pods.
+type EvictedWorkload struct {
+	WorkloadReference `json:",inline"`
+	// How many of its pods were ready, on all nodes.
+	ReadyBefore int32 `json:"readyBefore"`
+	// The length of the history at that time. The next entry is the end of that drain.
+	Sequence int32 `json:"sequence"`
+}
+
 // DeletedPod is a pod that a DeleteIgnoringBudget rule deleted.
 type DeletedPod struct {
 	// The pod, as namespace/name.

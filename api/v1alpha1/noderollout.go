@@ -75,6 +75,24 @@ type NodeRolloutStatus struct {
 	// When the next maintenance window opens. It is set only while all are closed.
 	// +optional
 	NextWindow *metav1.Time `json:"nextWindow,omitempty"`
+	// Workloads with fewer ready pods than before a drain: the 20 that have been so for longest.
+	// It stays as it was when the last node was done.
+	// +optional
+	// +listType=atomic
+	Unrecovered []UnrecoveredWorkload `json:"unrecovered,omitempty"`
+}
+
+// UnrecoveredWorkload is a workload that has not got its ready pods back.
+type UnrecoveredWorkload struct {
+	WorkloadReference `json:",inline"`
+	// How many of its pods are ready.
+	Ready int32 `json:"ready"`
+	// How many were ready before the drain, or how many it has been scaled down to since.
+	Expected int32 `json:"expected"`
+	// The node that was drained.
+	Node string `json:"node"`
+	// When that drain ended.
+	Since metav1.Time `json:"since"`
 }
 
 // NodeCounts counts a rollout's nodes by where they are.

@@ -129,6 +129,10 @@ type NodeUpgradeStatus struct {
 	// +optional
 	// +listType=atomic
 	DeletedPods []DeletedPod `json:"deletedPods,omitempty"`
+	// Workloads that were evicted from the node, in any attempt, and are not yet known to have recovered.
+	// +optional
+	// +listType=atomic
+	EvictedWorkloads []EvictedWorkload `json:"evictedWorkloads,omitempty"`
 	// Why the latest attempt was given up.
 	// +optional
 	Backout *Backout `json:"backout,omitempty"`

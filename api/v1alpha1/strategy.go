@@ -34,6 +34,10 @@ type Strategy struct {
 	// How long a node must stay healthy, and keeps its slot, after it is back and its postUncordon hooks have passed. Default 0.
 	// +optional
 	Soak Duration `json:"soak,omitempty"`
+	// If a workload still has fewer ready pods than before a drain this long after it, no node starts and the rollout
+	// is Stalled until they are back. Nor does the rollout finish without them. By default that is only reported.
+	// +optional
+	RecoveryTimeout Duration `json:"recoveryTimeout,omitempty"`
 	// Nodes start only while one of these is open. Default always.
 	// +optional
 	// +listType=atomic

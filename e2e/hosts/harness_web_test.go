@@ -20,7 +20,13 @@ var webManifest string
 // guardWeb runs a web workload under a budget, and fails the scenario if at any probe no replica answers.
 func (h *harness) guardWeb() {
 	h.Helper()
-	h.kubectl(fill(webManifest), "apply", "-f", "-")
+	h.guard(webManifest)
+}
+
+// guard is guardWeb for any manifest with a Deployment named web.
+func (h *harness) guard(manifest string) {
+	h.Helper()
+	h.kubectl(fill(manifest), "apply", "-f", "-")
 	h.kubectl("", "rollout", "status", "deployment/web")
 
 	// The addresses are followed apart from the probes, which so go on while the API server is away.

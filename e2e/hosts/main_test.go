@@ -34,6 +34,7 @@ var standard = suite{hosts.Options{ControlPlanes: 1, Workers: 2}, []scenario{
 	{"UnconfirmedUpgradeFailsUntilRetried", unconfirmedUpgrade},
 	{"ImportedPlanRestartsTheKubelet", importedPlan},
 	{"ChartRebootsEveryNode", chartRebootsEveryNode},
+	{"ServiceWithoutABudgetStaysUp", serviceWithoutABudget},
 	// Last, because it costs the cluster a node.
 	{"LostNodeKeepsItsSlot", lostNode},
 }}

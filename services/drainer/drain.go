@@ -191,13 +191,18 @@ func (d *drain) begin(ctx context.Context, node *snapshot) error {
 		err := d.task.Update(ctx, func(upgrade *api.NodeUpgrade) error {
 			upgrade.Status.Drain = status
 			d.intendCordon(&upgrade.Status.Changes, node.Node)
+			d.noteWorkloads(upgrade, node)
 			return nil
 		})
 		if err != nil {
 			return err
 		}
 	}
-	return nil
+	// This writes only if another workload's pod has come since, or the node is being drained again between steps.
+	return d.task.Update(ctx, func(upgrade *api.NodeUpgrade) error {
+		d.noteWorkloads(upgrade, node)
+		return nil
+	})
 }
 
 // awaitKubelet holds the drain of a node that is not Ready: no one there would confirm that a pod has stopped.

@@ -18,7 +18,14 @@ func (d *drainer) uncordon(ctx context.Context, task worker.NodeTask) (lifecycle
 	if _, err := kube.NodeOf(ctx, d.client, task.Record()); err != nil {
 		return lifecycle.Move{}, err
 	}
-	return lifecycle.Move{Event: schemas.NodeUncordoned}, d.undo(ctx, task)
+	if err := d.changes.All(ctx, task.Record()); err != nil {
+		return lifecycle.Move{}, err
+	}
+	return lifecycle.Move{Event: schemas.NodeUncordoned}, task.Update(ctx, func(upgrade *api.NodeUpgrade) error {
+		upgrade.Status.Changes = api.Changes{}
+		d.forgetRecovered(upgrade)
+		return nil
+	})
 }
 
 // revert gives back a node whose host is unchanged, or was rolled back.

@@ -147,6 +147,7 @@ func (w updateRollout) execute(ctx context.Context, e *executor) error {
 
 func (s rolloutSummary) applyTo(rollout *api.NodeRollout) {
 	rollout.Status.Nodes, rollout.Status.NextWindow, rollout.Status.ObservedGeneration = s.counts, s.nextWindow, rollout.Generation
+	rollout.Status.Unrecovered = s.unrecovered
 }
 
 func (e *executor) create(ctx context.Context, rollout *api.NodeRollout, node *corev1.Node) (*api.NodeUpgrade, error) {

@@ -92,6 +92,7 @@ func (s *snapshot) planWrites(decision schedule.Decision) *writePlan {
 		if !s.manages(outcome.Rollout) {
 			continue
 		}
+		s.planScaleReads(plan, &outcome.Recovery)
 		for _, candidate := range outcome.Waiting {
 			planned := planCandidate(plan, view, candidate)
 			if planned && candidate.Upgrade != nil {

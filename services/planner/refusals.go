@@ -133,6 +133,8 @@ func subjectOf(w write) (rollout types.UID, node string) {
 		upgrade = w.upgrade
 	case markPublished:
 		upgrade = w.upgrade
+	case forgetRecovered:
+		upgrade = w.upgrade
 	case removeFinalizer:
 		upgrade = w.upgrade
 	default:

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
@@ -52,7 +53,7 @@ func (s *snapshot) planRollout(plan *writePlan, view *rolloutView) {
 	if !s.manages(rollout) && !lifecycle.Aborting(rollout) {
 		return
 	}
-	summary := rolloutSummary{counts: view.counts}
+	summary := rolloutSummary{counts: view.counts, unrecovered: view.unrecovered()}
 	if view.outcome != nil && !view.outcome.NextWindow.IsZero() {
 		summary.nextWindow = new(metav1.NewTime(view.outcome.NextWindow))
 	}
@@ -65,7 +66,7 @@ func (s *snapshot) planRollout(plan *writePlan, view *rolloutView) {
 	needsOutboxMark := lifecycle.Ended(rollout) && !outbox.Settled(rollout) && s.allPublished(rollout)
 	statusCurrent := lifecycle.Says(rollout, waitsFor.Reason, waitsFor.Message) && rollout.Status.ObservedGeneration == rollout.Generation
 	if statusCurrent && !needsOutboxMark {
-		if summary.counts == rollout.Status.Nodes && summary.nextWindow.Equal(rollout.Status.NextWindow) {
+		if summary.isIn(&rollout.Status) {
 			return
 		}
 		if wait := countsInterval - s.now.Sub(s.rolloutUpdatedAt); wait > 0 {
@@ -75,6 +76,10 @@ func (s *snapshot) planRollout(plan *writePlan, view *rolloutView) {
 	}
 	plan.updatesRollout = true
 	s.addRolloutWrite(plan, updateRollout{rollout, summary, waitsFor.Reason, waitsFor.Message})
+}
+
+func (s rolloutSummary) isIn(status *api.NodeRolloutStatus) bool {
+	return s.counts == status.Nodes && s.nextWindow.Equal(status.NextWindow) && equality.Semantic.DeepEqual(s.unrecovered, status.Unrecovered)
 }
 
 // addRolloutWrite puts a write to a rollout last, unless other writes keep failing: the executor would give up before it got there.
@@ -105,6 +110,7 @@ func (s *snapshot) nextMove(view *rolloutView) (move lifecycle.Move, waitsFor ap
 	}
 
 	outcome, halted := view.outcome, rollout.Status.Phase == api.PhaseHalted
+	nodesDone := view.counts.Waiting+view.counts.InFlight == 0 && view.moving == 0
 	switch {
 	case halted && (outcome.Halt == nil || view.moving > 0):
 		return lifecycle.Move{Event: schemas.RolloutContinued}, waitsFor
@@ -112,7 +118,7 @@ func (s *snapshot) nextMove(view *rolloutView) (move lifecycle.Move, waitsFor ap
 		return move, *outcome.Halt
 	case outcome.Halt != nil && view.moving == 0:
 		return lifecycle.Move{Event: schemas.RolloutHalted, Reason: outcome.Halt.Reason, Message: outcome.Halt.Message}, waitsFor
-	case view.counts.Waiting+view.counts.InFlight == 0 && view.moving == 0:
+	case nodesDone && outcome.Recovery.Awaited == nil:
 		return lifecycle.Move{Event: schemas.RolloutFinishing}, waitsFor
 	case lifecycle.Paused(rollout) && !announcedPause(rollout):
 		return lifecycle.Move{Event: schemas.RolloutPaused, Reason: schedule.ReasonPaused, Message: rollout.Annotations[api.AnnotationPaused]}, waitsFor
@@ -125,6 +131,10 @@ func (s *snapshot) nextMove(view *rolloutView) (move lifecycle.Move, waitsFor ap
 		return move, *stall
 	case s.stopping(rollout) && view.moving > 0:
 		return move, api.Blocker{Reason: "Stopping", Message: "Untouched nodes are backing out, and the others are finishing."}
+	}
+	// With no node left to start, a closed window or a pause holds nothing up.
+	if nodesDone && !s.stopping(rollout) {
+		return move, *outcome.Recovery.Awaited
 	}
 	if blocker := outcome.Explain(view.moving > 0); blocker != nil {
 		waitsFor = *blocker

@@ -97,7 +97,10 @@ func (s *snapshot) planUpgrade(plan *writePlan, rollout *rolloutView, node *inde
 			return
 		}
 	}
-	if ownsPhase {
+	switch recovered := rollout.recovered(upgrade); {
+	case ownsPhase && len(recovered) > 0:
+		plan.routine = append(plan.routine, forgetRecovered{upgrade, recovered})
+	case ownsPhase:
 		s.planCleanup(plan, node, upgrade)
 	}
 }

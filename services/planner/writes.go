@@ -93,6 +93,18 @@ type refuseRequest struct {
 // markPublished records in a NodeUpgrade that all its events are in the stream.
 type markPublished struct{ upgrade *api.NodeUpgrade }
 
+// forgetRecovered takes the workloads that are back off a NodeUpgrade's record.
+type forgetRecovered struct {
+	upgrade   *api.NodeUpgrade
+	recovered []api.EvictedWorkload
+}
+
+// readScale finds out how many pods a workload should have, and changes only the index. pods is how many it has.
+type readScale struct {
+	workload api.WorkloadReference
+	pods     int32
+}
+
 // removeFinalizer lets a NodeUpgrade be deleted, now that it holds no slot.
 type removeFinalizer struct{ upgrade *api.NodeUpgrade }
 
@@ -103,6 +115,7 @@ type deleteOrphan struct{ upgrade *api.NodeUpgrade }
 type rolloutSummary struct {
 	counts     api.NodeCounts
 	nextWindow *metav1.Time
+	unrecovered []api.UnrecoveredWorkload
 }
 
 // moveRollout takes a rollout out of a phase that the planner owns.

@@ -2588,6 +2588,16 @@ spec:
                     - message: must be a whole number from 1, or a percentage from
                         1% to 100%
                       rule: 'type(self) == int ? self >= 1 && self <= 100000 : self.matches(''^([1-9][0-9]?|100)%$'')'
+                  recoveryTimeout:
+                    description: |-
+                      If a workload still has fewer ready pods than before a drain this long after it, no node starts and the rollout
+                      is Stalled until they are back. Nor does the rollout finish without them. By default that is only reported.
+                    maxLength: 24
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration that is not negative, such as 90s,
+                        10m or 1h30m
+                      rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
                   soak:
                     description: How long a node must stay healthy, and keeps its
                       slot, after it is back and its postUncordon hooks have passed.
@@ -4193,6 +4203,48 @@ spec:
               traceParent:
                 description: The W3C trace context of the whole passage.
                 type: string
+              unrecovered:
+                description: |-
+                  Workloads with fewer ready pods than before a drain: the 20 that have been so for longest.
+                  It stays as it was when the last node was done.
+                items:
+                  description: UnrecoveredWorkload is a workload that has not got
+                    its ready pods back.
+                  properties:
+                    expected:
+                      description: How many were ready before the drain, or how many
+                        it has been scaled down to since.
+                      format: int32
+                      type: integer
+                    kind:
+                      description: Deployment, ReplicaSet or StatefulSet.
+                      type: string
+                    name:
+                      type: string
+                    namespace:
+                      type: string
+                    node:
+                      description: The node that was drained.
+                      type: string
+                    ready:
+                      description: How many of its pods are ready.
+                      format: int32
+                      type: integer
+                    since:
+                      description: When that drain ended.
+                      format: date-time
+                      type: string
+                  required:
+                  - expected
+                  - kind
+                  - name
+                  - namespace
+                  - node
+                  - ready
+                  - since
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
             type: object
         required:
         - spec

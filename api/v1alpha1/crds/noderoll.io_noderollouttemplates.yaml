@@ -2599,6 +2599,16 @@ spec:
                     - message: must be a whole number from 1, or a percentage from
                         1% to 100%
                       rule: 'type(self) == int ? self >= 1 && self <= 100000 : self.matches(''^([1-9][0-9]?|100)%$'')'
+                  recoveryTimeout:
+                    description: |-
+                      If a workload still has fewer ready pods than before a drain this long after it, no node starts and the rollout
+                      is Stalled until they are back. Nor does the rollout finish without them. By default that is only reported.
+                    maxLength: 24
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration that is not negative, such as 90s,
+                        10m or 1h30m
+                      rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
                   soak:
                     description: How long a node must stay healthy, and keeps its
                       slot, after it is back and its postUncordon hooks have passed.

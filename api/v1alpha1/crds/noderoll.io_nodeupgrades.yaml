@@ -4229,6 +4229,38 @@ spec:
                 required:
                 - startedAt
                 type: object
+              evictedWorkloads:
+                description: Workloads that were evicted from the node, in any attempt,
+                  and are not yet known to have recovered.
+                items:
+                  description: EvictedWorkload is a workload as it was before a drain
+                    took its pods.
+                  properties:
+                    kind:
+                      description: Deployment, ReplicaSet or StatefulSet.
+                      type: string
+                    name:
+                      type: string
+                    namespace:
+                      type: string
+                    readyBefore:
+                      description: How many of its pods were ready, on all nodes.
+                      format: int32
+                      type: integer
+                    sequence:
+                      description: The length of the history at that time. The next
+                        entry is the end of that drain.
+                      format: int32
+                      type: integer
+                  required:
+                  - kind
+                  - name
+                  - namespace
+                  - readyBefore
+                  - sequence
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               findings:
                 description: What the latest rehearsal found.
                 items:

@@ -37,6 +37,7 @@ func (b *Board) Summary() []string {
 		lines = append(lines, failedOutput(rollout)...)
 	}
 	lines = append(lines, b.warningLines()...)
+	lines = append(lines, unrecoveredLines(rollout)...)
 	for _, upgrade := range b.failed.sorted() {
 		lines = append(lines, "", prose.Line(upgrade.Spec.NodeName+" failed: "+Detail(upgrade)))
 		if upgrade.Status.Reason != lifecycle.ReasonCheckFailed {
@@ -55,6 +56,20 @@ func (b *Board) Summary() []string {
 			return append(lines, fmt.Sprintf("and %d more: see noderoll status", len(held)-i))
 		}
 		lines = append(lines, prose.Line(upgrade.Spec.NodeName+" is waiting: "+Detail(upgrade)))
+	}
+	return lines
+}
+
+func unrecoveredLines(rollout *api.NodeRollout) []string {
+	if len(rollout.Status.Unrecovered) == 0 {
+		return nil
+	}
+	lines := []string{"", "These workloads have fewer ready pods than before their eviction:"}
+	if lifecycle.Ended(rollout) {
+		lines[1] = "When the last node was done, these workloads had fewer ready pods than before their eviction:"
+	}
+	for _, short := range rollout.Status.Unrecovered {
+		lines = append(lines, "  "+prose.Line(fmt.Sprintf("%s: %d of %d, since the drain of %s", short.WorkloadReference, short.Ready, short.Expected, short.Node)))
 	}
 	return lines
 }

@@ -33,6 +33,7 @@ type State struct {
 	// unscheduled holds the pods that have no node.
 	unscheduled map[*Pod]struct{}
 	workloads   map[api.WorkloadReference]*Workload
+	scales map[api.WorkloadReference]Scale
 	related
 	// revision counts the changes that could alter where any pod may run, or which budget it falls under.
 	revision int
@@ -110,7 +111,7 @@ func New(objects ...client.Object) *State {
 	s := &State{
 		nodes: map[string]*Node{}, namespaces: map[string]*namespace{}, rollouts: map[string]*api.NodeRollout{},
 		unscheduled: map[*Pod]struct{}{}, related: newRelated(), labelled: map[string]map[string]int{}, ended: endedNodes{},
-		workloads: map[api.WorkloadReference]*Workload{},
+		workloads: map[api.WorkloadReference]*Workload{}, scales: map[api.WorkloadReference]Scale{},
 	}
 	for _, object := range objects {
 		s.Put(object, false)

@@ -1,8 +1,10 @@
 package index
 
 import (
+	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -89,4 +91,21 @@ func (s *State) leaveWorkload(pod *Pod) {
 	if len(workload.Pods) == 0 {
 		delete(s.workloads, workload.WorkloadReference)
 	}
+}
+
+// Scale is how many pods a workload should have. Nothing watches that, so it is known only for those that were asked about.
+type Scale struct {
+	Replicas int32
+	ReadAt   time.Time
+}
+
+// Scale returns what PutScale was last told of a workload, or zero.
+func (s *State) Scale(reference api.WorkloadReference) Scale { return s.scales[reference] }
+
+// PutScale takes in a workload's scale, and forgets those that no one has read for long.
+func (s *State) PutScale(reference api.WorkloadReference, scale Scale) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	maps.DeleteFunc(s.scales, func(_ api.WorkloadReference, known Scale) bool { return scale.ReadAt.Sub(known.ReadAt) > 10*time.Minute })
+	s.scales[reference] = scale
 }

@@ -43,7 +43,7 @@ func conditionThatHolds(progress *api.Progress) string {
 		return api.ConditionStalled
 	}
 	switch progress.Reason {
-	case ReasonBlocked, ReasonRefused, ReasonNeedsLocalRun, ReasonPersistentError:
+	case ReasonBlocked, ReasonRefused, ReasonNeedsLocalRun, ReasonPersistentError, ReasonNotRecovered:
 		return api.ConditionStalled
 	}
 	return api.ConditionReconciling

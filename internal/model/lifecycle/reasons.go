@@ -45,6 +45,8 @@ const (
 	ReasonPersistentError = "PersistentError"
 	// ReasonBlocked is a node that has used up its attempts, or a rollout with only such nodes left.
 	ReasonBlocked = "Blocked"
+	// ReasonNotRecovered is a rollout with a workload that is past strategy.recoveryTimeout.
+	ReasonNotRecovered = "WorkloadsNotRecovered"
 	// ReasonRefused is a rollout that cannot run as it is written.
 	ReasonRefused = "Refused"
 	// ReasonNeedsLocalRun is work that only `noderoll run` can do, with the rollout's own file.

@@ -70,6 +70,10 @@ func validateStrategy(strategy *api.Strategy) field.ErrorList {
 	if strategy.TopologyKey != "" {
 		problems = metavalidation.ValidateLabelName(strategy.TopologyKey, path.Child("topologyKey"))
 	}
+	// Elsewhere 0 means no limit. Here it would stall the rollout after every drain.
+	if strategy.RecoveryTimeout.Or(time.Second) <= 0 {
+		problems = append(problems, field.Invalid(path.Child("recoveryTimeout"), strategy.RecoveryTimeout, "must be more than 0; leave it out for no limit"))
+	}
 	for i, name := range strategy.FirstNodes {
 		if slices.Index(strategy.FirstNodes, name) < i {
 			problems = append(problems, field.Duplicate(path.Child("firstNodes").Index(i), name))

@@ -62,6 +62,9 @@ func (d *decider) holdsOf(rollout *activeRollout) []api.Blocker {
 	if object.Spec.CheckOnly {
 		return holds
 	}
+	if rollout.Recovery.Overdue != nil {
+		holds = append(holds, *rollout.Recovery.Overdue)
+	}
 	return append(holds, d.windowBlockers(rollout)...)
 }
 

@@ -46,6 +46,8 @@ type decider struct {
 	outsiders map[*index.Budget]outsiders
 	// policyWaits are those of the last decision.
 	policyWaits map[denialKey]policyWait
+	// recovered is the Memo's, as the last decision left it.
+	recovered map[evictedKey]bool
 	// overdue is the one node for whose answers this decision waits. It is zero if there is none.
 	overdue denialKey
 }
@@ -101,6 +103,7 @@ func newDecider(snapshot Snapshot, rules *policy.Set) *decider {
 		d.Memo = &Memo{}
 	}
 	d.policyWaits, d.Memo.policyWaits = d.Memo.policyWaits, map[denialKey]policyWait{}
+	d.recovered, d.Memo.recovered = d.Memo.recovered, map[evictedKey]bool{}
 	d.overdue = mostOverdue(d.policyWaits, d.Now)
 	for _, rollout := range d.Fleet.Rollouts() {
 		if underWay(rollout) && !rollout.Spec.CheckOnly {
@@ -129,6 +132,7 @@ func newDecider(snapshot Snapshot, rules *policy.Set) *decider {
 		d.findUnrehearsed(rollout)
 		rollout.setPriorities(d.Fleet)
 		rollout.Halt = haltOf(rollout, d.stuckControlPlane(rollout))
+		d.judgeRecovery(rollout)
 		rollout.Holds = d.holdsOf(rollout)
 	}
 	return d
@@ -237,6 +241,7 @@ func (d *decider) countUpgrade(rollout *activeRollout, node *index.Node, upgrade
 		}
 	}
 	d.recordClosedBudgets(upgrade)
+	d.countEvicted(rollout, node, upgrade)
 }
 
 // occupy counts a node that starts against the limits of every rollout that selects it.

@@ -24,6 +24,8 @@ type Memo struct {
 	standbyClocks map[string]standbyClock
 	// policyWaits holds the nodes that policy had yet to answer about in the last decision.
 	policyWaits map[denialKey]policyWait
+	// recovered holds the evicted workloads that were seen to be back, and are still on record.
+	recovered map[evictedKey]bool
 }
 
 type nodeEstimates struct {

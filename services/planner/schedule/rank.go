@@ -6,6 +6,8 @@ import (
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/cluster/index"
+	"github.com/noderoll/noderoll/internal/cluster/kube"
+	"github.com/noderoll/noderoll/internal/model/procedure"
 )
 
 // A node's score is measured in pod starts that its drain would wait for. The weights
@@ -81,6 +83,7 @@ func (d *decider) rerank(rollout *activeRollout, left []*Candidate) {
 	rollout.needsRerank = false
 	// Policy is likely to deny a node that needs a reserved budget, so such nodes do not count towards the shortlist.
 	var free, reserved []*Candidate
+	waitsForReplicas := procedure.LastReplicaWait(&rollout.Rollout.Spec.Procedure) > 0
 	for _, candidate := range left {
 		if len(free) == shortlist {
 			break
@@ -91,6 +94,7 @@ func (d *decider) rerank(rollout *activeRollout, left []*Candidate) {
 		} else {
 			free = append(free, candidate)
 			candidate.score = candidate.urgency - d.expectedWait(candidate.estimates)
+			candidate.hasLastReplica = waitsForReplicas && (candidate.hasLastReplica || slices.ContainsFunc(candidate.Node.Pods, d.isLastReplica))
 		}
 	}
 	reranked := left[:copy(left, append(free, reserved...))]
@@ -101,8 +105,27 @@ func (d *decider) rerank(rollout *activeRollout, left []*Candidate) {
 		if rollout.stagingTakesTime && (a.Phase() == api.PhasePending) != (b.Phase() == api.PhasePending) {
 			return trueFirst(a.Phase() == api.PhasePending, b.Phase() == api.PhasePending)
 		}
-		return cmp.Compare(b.score, a.score)
+		return cmp.Or(trueFirst(!a.hasLastReplica, !b.hasLastReplica), cmp.Compare(b.score, a.score))
 	})
+}
+
+// isLastReplica reports whether a pod without a budget is ready, and its replicas beyond its own node are all unready or on nodes in flight.
+// If it has none beyond its node, no order of nodes spares the wait.
+func (d *decider) isLastReplica(pod *index.Pod) (last bool) {
+	if len(pod.Budgets) > 0 || pod.Workload.Replicas() < 2 || !kube.PodReady(pod.Object) {
+		return false
+	}
+	for _, sibling := range pod.Workload.Pods {
+		object := sibling.Object
+		if object.Spec.NodeName == pod.Object.Spec.NodeName || object.DeletionTimestamp != nil || kube.PodFinished(object) {
+			continue
+		}
+		if kube.PodReady(object) && d.busy[d.Fleet.Node(object.Spec.NodeName)] == nil {
+			return false
+		}
+		last = true
+	}
+	return last
 }
 
 // lacksReservableRoom reports whether nodes in flight have reserved so much of a budget that this drain would not fit.

@@ -55,6 +55,8 @@ type Outcome struct {
 	NextWindow time.Time
 	// Halt is set when no node can start until an operator deals with the failed ones.
 	Halt *api.Blocker
+	// Recovery says how the workloads fare that its drains have evicted.
+	Recovery Recovery
 }
 
 // Candidate is a node that waits, and what happens to it now.
@@ -82,6 +84,8 @@ type Candidate struct {
 	urgency, score float64
 	// budgetReserved is set when a node in flight has reserved a budget that it needs.
 	budgetReserved bool
+	// hasLastReplica is set when its drain would wait for another replica of a workload with no budget.
+	hasLastReplica bool
 	// firstNodesIndex is its position in strategy.firstNodes, or the length of that list if it is not in it.
 	firstNodesIndex int
 	// inCurrentDomain is set when it shares its value of the topologyKey with the latest node to start.
