@@ -32,6 +32,7 @@ func (d *drain) advance(ctx context.Context, node *snapshot) ([]api.Blocker, err
 		d.cordon,
 		d.awaitKubelet,
 		d.awaitFinishingPods,
+		d.awaitWebhooks,
 		d.endSurges,
 		d.evictWorkloads,
 		d.awaitVolumeDetachment,
@@ -220,7 +221,8 @@ func (d *drain) awaitKubelet(_ context.Context, node *snapshot) ([]api.Blocker, 
 func (d *drain) awaitFinishingPods(_ context.Context, node *snapshot) ([]api.Blocker, error) {
 	var blockers []api.Blocker
 	for _, pod := range node.pods {
-		blockers = append(blockers, pod.findings(pod.verdict.Wait, "PodFinishing")...)
+		_, toFinish := pod.waits()
+		blockers = append(blockers, pod.findings(toFinish, "PodFinishing")...)
 	}
 	if len(blockers) > 0 {
 		d.timeoutStart = time.Now()

@@ -61,6 +61,7 @@ type cachedVerdict struct {
 	rules           *policy.Set
 	resourceVersion string
 	lastNode        bool
+	deadWebhooks    []input.Webhook
 	at              time.Time
 }
 
@@ -102,9 +103,13 @@ func (d *drain) takeSnapshot(ctx context.Context, live bool) (*snapshot, error) 
 	d.index.View(func() { d.describe(s) })
 	for _, pod := range s.pods {
 		known := d.verdicts[pod.UID]
-		sameQuestion := known.rules == rules && known.resourceVersion == pod.ResourceVersion && known.lastNode == s.lastNode
+		sameQuestion := known.rules == rules && known.resourceVersion == pod.ResourceVersion && known.lastNode == s.lastNode &&
+			slices.Equal(known.deadWebhooks, pod.query.DeadWebhooks)
 		if !sameQuestion || time.Since(known.at) > verdictLife {
-			known = cachedVerdict{verdict: s.rules.Pod(ctx, pod.query), rules: rules, resourceVersion: pod.ResourceVersion, lastNode: s.lastNode, at: time.Now()}
+			known = cachedVerdict{
+				verdict: s.rules.Pod(ctx, pod.query), rules: rules, resourceVersion: pod.ResourceVersion,
+				lastNode: s.lastNode, deadWebhooks: pod.query.DeadWebhooks, at: time.Now(),
+			}
 			d.verdicts[pod.UID] = known
 		}
 		pod.verdict = known.verdict

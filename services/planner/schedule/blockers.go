@@ -33,7 +33,7 @@ const ReasonReserved = "BudgetReserved"
 
 func waitsItsTurn(blocker api.Blocker) bool {
 	switch blocker.Reason {
-	case ReasonNoSlot, ReasonControlPlaneFirst, ReasonAwaitingApproval, ReasonFirstNodes, ReasonCanary, ReasonOtherDomain, ReasonReserved, reasonRehearsing:
+	case ReasonNoSlot, ReasonControlPlaneFirst, ReasonAwaitingApproval, ReasonFirstNodes, ReasonCanary, ReasonOtherDomain, ReasonReserved, reasonNoRoom, reasonRehearsing:
 		return true
 	}
 	return false
