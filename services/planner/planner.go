@@ -100,6 +100,12 @@ func New(config Config) service.Definition {
 		}
 		// Otherwise the first decision would give every node a reason that lasts for a moment.
 		p.lastRules = p.rules.Synced(ctx)
+		// `noderoll run` shows a lone message only if it is an error, and a misspelt group must not switch rules off unseen.
+		if config.Only != "" {
+			for _, note := range p.lastRules.Notes() {
+				term.Log.Error(note)
+			}
+		}
 		if config.Only == "" {
 			p.inbox = command.Listen(term, p.changed)
 			if err := template.Register(ctx, term); err != nil {

@@ -5,7 +5,11 @@ import data.noderoll.node
 _pod := {"namespace": "logs", "ready": true, "labels": {"elasticsearch.k8s.elastic.co/cluster-name": "main"}}
 
 _denials(asker, pod, size, status) := reasons if {
-	search := {"metadata": {"namespace": "logs", "name": "main"}, "spec": {"nodeSets": [{"count": size}]}, "status": status}
+	search := {
+		"metadata": {"namespace": "logs", "name": "main"},
+		"spec": {"nodeSets": [{"count": size}]},
+		"status": status,
+	}
 	reasons := node.deny with input as {"asker": asker, "pods": [pod]}
 		with data.cluster as {"elasticsearch.k8s.elastic.co": {"Elasticsearch": [search]}}
 }
