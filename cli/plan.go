@@ -7,8 +7,11 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/action"
+	"github.com/noderoll/noderoll/internal/cluster/remedy"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
 	"github.com/noderoll/noderoll/internal/model/procedure"
 	"github.com/noderoll/noderoll/internal/runtime/service"
@@ -30,8 +33,9 @@ func (a *app) planCommand() *cobra.Command {
 		Use:   "plan -f FILE",
 		Short: "Show how a rollout would go, and change nothing",
 		Long: `Play a NodeRollout forward with the planner's own code: the order, how many nodes the
-budgets let go at once, how long it would take, what would block, which pods stay, and
-whose emptyDir data goes. It only reads, and needs nothing installed.
+budgets let go at once, how long it would take, what would block and what would settle it,
+which workloads would be down, which Jobs would fail, which pods stay, and whose emptyDir
+data goes. It only reads, and needs nothing installed.
 
 Exit codes: 0 when every node would finish; 1 when one would not; 2 on invalid input.`,
 		Example: `  noderoll plan -f rollout.yaml
@@ -69,14 +73,23 @@ func (p *plan) run(ctx context.Context) error {
 	}
 
 	report := planReport{Context: c.context, Rollout: file.Rollout.Name, Notes: forecastCaveats(snapshot, file.Rollout)}
-	report.describePods(ctx, snapshot, rules, file)
+	report.Notes = append(report.Notes, rules.Notes()...)
+	owners := &podOwners{reader: c}
+	report.describePods(ctx, snapshot, rules, file.Rollout, owners)
 	result, err := forecast.Run(ctx, snapshot, rules, file.Rollout, forecast.Times{
 		PodStop: p.podStop, PodStart: p.podStart, Node: func(string) time.Duration { return p.nodeTime },
+	}, forecast.Known{
+		WorkloadOf: func(pod *corev1.Pod) remedy.Workload { return owners.workloadOf(ctx, pod) },
+		CannotRun:  func(node *corev1.Node) string { return action.CheckNode(node, &file.Rollout.Spec.Procedure) },
 	})
 	if err != nil {
 		return err
 	}
+	if owners.err != nil {
+		return owners.err
+	}
 	report.addForecast(result)
+	report.Notes = append(report.Notes, owners.notes...)
 	assumed := fmt.Sprintf("if a node takes %s, and a pod %s to stop and %s to start", p.nodeTime, p.podStop, p.podStart)
 	if err := p.show(p.output, report, func() []string { return report.lines(assumed) }); err != nil || len(report.Blocked) == 0 {
 		return err
@@ -97,6 +110,15 @@ func forecastCaveats(snapshot schedule.Snapshot, rollout *api.NodeRollout) (note
 	note(len(strategy.MaintenanceWindows) > 0, "The time between maintenance windows is not counted.")
 	note(lifecycle.Paused(rollout), "The rollout is paused, so no node would start yet.")
 	note(strategy.Approval == api.ApprovalPerNode, "Each node also waits for its approval.")
+	var selected []*corev1.Node
+	scope := schedule.ScopeOf(rollout)
+	for _, node := range snapshot.Fleet.Nodes() {
+		if scope.Selects(node) && scope.Includes(node) {
+			selected = append(selected, node.Object)
+		}
+	}
+	missing := schedule.MissingTopologyKey(strategy, selected)
+	note(missing != "", "strategy.topologyKey: "+missing+".")
 	note(len(strategy.Gates) > 0, "The gates were not asked.")
 	note(rollout.Spec.When != nil, "spec.when is judged on each node, and may skip some of these.")
 	for _, other := range snapshot.Fleet.Rollouts() {

@@ -10,7 +10,7 @@ import (
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/cluster/kube"
-	"github.com/noderoll/noderoll/internal/cluster/manifest"
+	"github.com/noderoll/noderoll/internal/cluster/remedy"
 	"github.com/noderoll/noderoll/internal/policy"
 	"github.com/noderoll/noderoll/internal/text/prose"
 	"github.com/noderoll/noderoll/services/planner/forecast"
@@ -31,6 +31,9 @@ type planReport struct {
 	// Stays and EmptyDirs are about the pods as they are placed now.
 	Stays     []plannedPod `json:"stays"`
 	EmptyDirs []plannedPod `json:"emptyDirs"`
+	// Down holds the workloads that would have no ready pod for a time, and FailingJobs the Jobs that an eviction would end.
+	Down        []harmedWorkload `json:"down"`
+	FailingJobs []harmedWorkload `json:"failingJobs"`
 	Notes     []string     `json:"notes,omitempty"`
 }
 
@@ -44,7 +47,12 @@ type plannedNode struct {
 
 type blockedNode struct {
 	Node     string        `json:"node"`
-	Blockers []api.Blocker `json:"blockers"`
+	Blockers []plannedBlocker `json:"blockers"`
+}
+
+type plannedBlocker struct {
+	api.Blocker
+	Remedies []remedy.Remedy `json:"remedies,omitempty"`
 }
 
 type plannedPod struct {
@@ -54,9 +62,10 @@ type plannedPod struct {
 	Volumes []string `json:"volumes,omitempty"`
 }
 
-func (r *planReport) describePods(ctx context.Context, snapshot schedule.Snapshot, rules *policy.Set, file *manifest.File) {
+func (r *planReport) describePods(ctx context.Context, snapshot schedule.Snapshot, rules *policy.Set, rollout *api.NodeRollout, owners *podOwners) {
+	r.Down, r.FailingJobs = []harmedWorkload{}, []harmedWorkload{}
 	r.Skipped, r.Stays, r.EmptyDirs = []string{}, []plannedPod{}, []plannedPod{}
-	scope := schedule.ScopeOf(file.Rollout)
+	scope := schedule.ScopeOf(rollout)
 	for _, node := range snapshot.Fleet.Nodes() {
 		if !scope.Selects(node) || !scope.Includes(node) {
 			continue
@@ -65,7 +74,8 @@ func (r *planReport) describePods(ctx context.Context, snapshot schedule.Snapsho
 			r.Skipped = append(r.Skipped, node.Name)
 			continue
 		}
-		prospect := schedule.ProspectOf(ctx, snapshot.Fleet, rules, file.Rollout, node, snapshot.Now)
+		prospect := schedule.ProspectOf(ctx, snapshot.Fleet, rules, rollout, node, snapshot.Now)
+		r.describeHarm(ctx, snapshot, rollout, node, prospect.Leaving, owners)
 		for _, stays := range prospect.Stays {
 			r.Stays = append(r.Stays, plannedPod{Node: node.Name, Pod: stays.Pod, Reason: stays.Reason})
 		}
@@ -90,7 +100,11 @@ func (r *planReport) addForecast(result forecast.Forecast) {
 		r.Notes = append(r.Notes, prose.Count(result.Retreats, "drain")+" would back out of a wait cycle, and start again later.")
 	}
 	for _, node := range slices.Sorted(maps.Keys(result.Stuck)) {
-		r.Blocked = append(r.Blocked, blockedNode{Node: node, Blockers: result.Stuck[node]})
+		blocked := blockedNode{Node: node, Blockers: []plannedBlocker{}}
+		for _, blocker := range result.Stuck[node] {
+			blocked.Blockers = append(blocked.Blockers, plannedBlocker{Blocker: blocker, Remedies: result.Remedies[blocker]})
+		}
+		r.Blocked = append(r.Blocked, blocked)
 	}
 }
 
@@ -123,6 +137,8 @@ func (r planReport) lines(assumed string) []string {
 		}
 	}
 	section("Would block:", blocked)
+	section("Would be down:", harmLines(r.Down))
+	section("Jobs that would fail:", harmLines(r.FailingJobs))
 	section("Pods that stay:", grouped(r.Stays, func(pod plannedPod) string { return strings.TrimPrefix(pod.Reason, "Pod "+pod.Pod+" stays: ") }))
 	section("emptyDir data that goes:", grouped(r.EmptyDirs, func(pod plannedPod) string { return strings.Join(pod.Volumes, ", ") }))
 	section("Notes:", r.Notes)

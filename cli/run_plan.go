@@ -26,6 +26,7 @@ import (
 	"github.com/noderoll/noderoll/internal/runtime/service"
 	"github.com/noderoll/noderoll/internal/text/prose"
 	"github.com/noderoll/noderoll/services/planner/preflight"
+	"github.com/noderoll/noderoll/services/planner/schedule"
 )
 
 // loadExisting connects, and compares the file with the cluster's rollout of the same name. It changes nothing.
@@ -254,6 +255,9 @@ func planRows(spec *api.NodeRolloutSpec, nodes []*corev1.Node) [][]string {
 		pace += "; paused, so no node starts"
 	}
 	rows := [][]string{{"Nodes:", selected}, {"Target:", target}, {"Window:", pace}}
+	if missing := schedule.MissingTopologyKey(&spec.Strategy, nodes); missing != "" {
+		rows = append(rows, []string{"Warning:", "strategy.topologyKey: " + missing})
+	}
 	for _, point := range procedure.Points {
 		var actions []string
 		for _, action := range procedure.At(&spec.Procedure, point) {

@@ -16,6 +16,7 @@ import (
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/cluster/kube"
 	"github.com/noderoll/noderoll/internal/model/kubeversion"
+	"github.com/noderoll/noderoll/internal/model/procedure"
 	"github.com/noderoll/noderoll/internal/text/prose"
 )
 
@@ -34,7 +35,24 @@ func (r *Runner) CheckHost(ctx context.Context, task Task) (failure string, err 
 		return "", err
 	}
 	_, err = r.probe(ctx, task, "")
-	return asFailure("The node cannot run host actions: ", err)
+	return asFailure(cannotRunHostActions, err)
+}
+
+const cannotRunHostActions = "The node cannot run host actions: "
+
+// CheckNode is the part of CheckHost that the Node object alone can answer. It is "" for a procedure with no host action.
+func CheckNode(node *corev1.Node, p *api.Procedure) (failure string) {
+	if procedure.TouchesHost(p) {
+		failure, _ = asFailure(cannotRunHostActions, checkSystem(node))
+	}
+	return failure
+}
+
+func checkSystem(node *corev1.Node) error {
+	if system := node.Status.NodeInfo.OperatingSystem; system != "" && system != "linux" {
+		return refusal{fmt.Errorf("it runs %s, and they need Linux with systemd; leave it out with the nodeSelector", system)}
+	}
+	return nil
 }
 
 func asFailure(lead string, err error) (string, error) {
@@ -110,8 +128,8 @@ func (r *Runner) probeOnce(ctx context.Context, t *try, path string) (exists boo
 	if err != nil {
 		return false, err
 	}
-	if system := node.Status.NodeInfo.OperatingSystem; system != "" && system != "linux" {
-		return false, refusal{fmt.Errorf("it runs %s, and they need Linux with systemd; leave it out with the nodeSelector", system)}
+	if err := checkSystem(node); err != nil {
+		return false, err
 	}
 	// The host judges its clock as it will for a step, so that one that is far ahead is found before the cordon.
 	expiry := time.Now().Add(startLimit)

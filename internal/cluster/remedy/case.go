@@ -2,6 +2,7 @@ package remedy
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -45,14 +46,19 @@ func (c Case) present() setup { return setup{action: c.Action, budgets: c.State.
 
 func live(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil && !kube.PodFinished(pod) }
 
-// siblings returns the live pods of the pod's controller, which include itself.
+// siblings returns the live pods of the pod's workload, which include itself.
 func (c Case) siblings() (pods []*corev1.Pod) {
 	controller := kube.Controller(c.Pod).UID
 	if controller == "" {
 		return []*corev1.Pod{c.Pod}
 	}
-	for pod := range c.State.PodsIn(c.Pod.Namespace) {
-		if live(pod.Object) && kube.Controller(pod.Object).UID == controller {
+	// Only ReplicaSets and StatefulSets are indexed.
+	candidates, workload := c.State.PodsIn(c.Pod.Namespace), c.State.WorkloadOf(c.Pod)
+	if workload != nil {
+		candidates = slices.Values(workload.Pods)
+	}
+	for pod := range candidates {
+		if live(pod.Object) && (workload != nil || kube.Controller(pod.Object).UID == controller) {
 			pods = append(pods, pod.Object)
 		}
 	}
@@ -172,7 +178,7 @@ func (c Case) passes(s setup) bool {
 		}
 		spec = &budget.Object.Spec
 	}
-	if ptr.Deref(spec.UnhealthyPodEvictionPolicy, "") == policyv1.AlwaysAllow && !anyReady(members(budget)) {
+	if ptr.Deref(spec.UnhealthyPodEvictionPolicy, "") == policyv1.AlwaysAllow && !slices.ContainsFunc(members(budget), kube.PodReady) {
 		return true
 	}
 	expected, ailing := c.size(budget)
@@ -190,27 +196,19 @@ func (c Case) standsIn(model *placement.Model, added int32) bool {
 	if !c.Workload.Surges() {
 		return int32(len(siblings))+added > c.downAtOnce(model, siblings)
 	}
-	var here int32
+	var here, unscheduled int32
 	for _, pod := range siblings {
-		if pod.Spec.NodeName == c.Pod.Spec.NodeName {
+		switch pod.Spec.NodeName {
+		case c.Pod.Spec.NodeName:
 			here++
-		}
-		// The drain's own extra replica is the first stand-in, if it has found a node.
-		if c.Surged && pod.Spec.NodeName == "" {
-			return false
+		case "":
+			unscheduled++
 		}
 	}
-	return c.addReplicas(model, c.lessSurge(here))
+	// The drain's own extra replica is the first stand-in, and needs room only until it has a node.
+	return c.addReplicas(model, c.lessSurge(here)+unscheduled)
 }
 
-func anyReady(pods []*corev1.Pod) bool {
-	for _, pod := range pods {
-		if kube.PodReady(pod) {
-			return true
-		}
-	}
-	return false
-}
 
 // NeverFinishes reports whether a pod's controller keeps it running for good, so that a Wait rule waits in vain.
 func NeverFinishes(pod *corev1.Pod) bool {

@@ -9,8 +9,12 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/cluster/ledger"
+	"github.com/noderoll/noderoll/internal/cluster/remedy"
 	"github.com/noderoll/noderoll/internal/policy"
 	"github.com/noderoll/noderoll/services/planner/schedule"
 )
@@ -23,12 +27,21 @@ type Times struct {
 	Node func(name string) time.Duration
 }
 
+// Known answers what the planner's index cannot. Either function may be nil.
+type Known struct {
+	WorkloadOf func(*corev1.Pod) remedy.Workload
+	// CannotRun says why staging would fail a node, or returns "".
+	CannotRun func(*corev1.Node) string
+}
+
 // Forecast is how a rollout would go. Its times count from now.
 type Forecast struct {
 	// Passages holds the nodes that would finish, in the order in which they start.
 	Passages []*Passage
 	// Stuck holds why each of the others would not.
 	Stuck map[string][]api.Blocker
+	// Remedies holds what would settle a blocker of Stuck, where that is known.
+	Remedies map[api.Blocker][]remedy.Remedy
 	// Window is how many nodes the strategy allows at once, and Peak how many there would be.
 	Window, Peak int
 	Duration     time.Duration
@@ -51,6 +64,7 @@ type simulation struct {
 	rules   *policy.Set
 	rollout *api.NodeRollout
 	times   Times
+	known   Known
 	began   time.Time
 	result  Forecast
 
@@ -58,6 +72,8 @@ type simulation struct {
 	events   []event
 	drains   []*drain
 	unplaced []replacement
+	// surges holds the workloads that have an extra replica.
+	surges map[types.UID]*surge
 	inFlight int
 	// podsMoving counts those that are starting or stopping.
 	podsMoving int
@@ -72,8 +88,12 @@ type event struct {
 }
 
 // Run forecasts a rollout as if nothing paused it and no other were active. It uses up snapshot.Fleet.
-func Run(ctx context.Context, snapshot schedule.Snapshot, rules *policy.Set, rollout *api.NodeRollout, times Times) (Forecast, error) {
-	s := &simulation{Snapshot: snapshot, rules: rules, times: times, began: snapshot.Now, needsDecision: true}
+func Run(ctx context.Context, snapshot schedule.Snapshot, rules *policy.Set, rollout *api.NodeRollout, times Times, known Known) (Forecast, error) {
+	if known.WorkloadOf == nil {
+		known.WorkloadOf = remedy.Assume
+	}
+	s := &simulation{Snapshot: snapshot, rules: rules, times: times, known: known, surges: map[types.UID]*surge{}, began: snapshot.Now, needsDecision: true}
+	s.result.Remedies = map[api.Blocker][]remedy.Remedy{}
 	s.result.Stuck, s.Memo, s.Slots = map[string][]api.Blocker{}, &schedule.Memo{}, ledger.Slots{}
 	s.setUp(rollout, snapshot.Slots)
 	for ctx.Err() == nil {
@@ -96,6 +116,7 @@ func Run(ctx context.Context, snapshot schedule.Snapshot, rules *policy.Set, rol
 		s.advance()
 	}
 	s.result.Passages = slices.DeleteFunc(s.result.Passages, func(passage *Passage) bool { return passage.End == 0 })
+	s.advise(ctx)
 	return s.result, ctx.Err()
 }
 
@@ -127,7 +148,7 @@ func (s *simulation) decide(ctx context.Context) (waiting []*schedule.Candidate)
 		s.result.Window, waiting = outcome.Window, outcome.Waiting
 		for _, candidate := range waiting {
 			if candidate.Start != nil {
-				s.start(candidate)
+				s.start(ctx, candidate)
 			}
 			// One decision evaluates policy for only so many nodes. One with neither a slot nor a blocker has yet to be evaluated.
 			s.needsDecision = s.needsDecision || candidate.Start == nil && len(candidate.Blockers) == 0

@@ -1,6 +1,7 @@
 package forecast
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/noderoll/noderoll/internal/cluster/index"
 	"github.com/noderoll/noderoll/internal/cluster/kube"
 	"github.com/noderoll/noderoll/internal/cluster/placement"
+	"github.com/noderoll/noderoll/internal/cluster/remedy"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
 	"github.com/noderoll/noderoll/internal/model/procedure"
 	"github.com/noderoll/noderoll/schemas"
@@ -22,8 +24,18 @@ type drain struct {
 	*Passage
 	node *index.Node
 	// left holds the pods that have yet to be evicted, and stopping counts those on their way out.
-	left     []schedule.Departure
+	left     []departure
 	stopping int
+	// endless holds the pods that a Wait rule waits for in vain. The drain then evicts nothing, and never times out.
+	endless []*corev1.Pod
+}
+
+// departure is a pod to evict, with the action of its drain rule.
+type departure struct {
+	schedule.Departure
+	action api.DrainAction
+	// awaitsStandIn is set while a Surge rule holds it.
+	awaitsStandIn bool
 }
 
 // adopt gives a selected node a record that is ready to start, and lets one that is in flight finish.
@@ -39,12 +51,33 @@ func (s *simulation) adopt(node *index.Node, scope schedule.Scope) {
 	switch {
 	case own != nil && lifecycle.Waiting(own):
 		s.move(own, api.PhasePending, api.Transition{})
+		s.stage(node)
 	case own == nil && reason == "" && scope.Selects(node) && scope.Includes(node):
 		s.move(&api.NodeUpgrade{
 			ObjectMeta: metav1.ObjectMeta{UID: s.newUID()},
 			Spec:       api.NodeUpgradeSpec{Rollout: s.rollout.Name, RolloutUID: s.rollout.UID, NodeName: node.Name, NodeUID: node.Object.UID},
 		}, api.PhasePending, api.Transition{})
+		s.stage(node)
 	}
+}
+
+// stage keeps back a node that would fail at staging. The others go on, to show what else is in the way.
+func (s *simulation) stage(node *index.Node) {
+	if s.known.CannotRun == nil {
+		return
+	}
+	if failure := s.known.CannotRun(node.Object); failure != "" {
+		skip := []remedy.Remedy{remedy.SkipNode(node.Name)}
+		blocker := api.Blocker{Reason: "HostUnsupported", Message: fmt.Sprintf("%s Or %s. Otherwise it fails, and counts against maxFailed.", failure, skip[0].Message)}
+		s.result.Stuck[node.Name], s.result.Remedies[blocker] = []api.Blocker{blocker}, skip
+		s.hold(node)
+	}
+}
+
+func (s *simulation) hold(node *index.Node) {
+	s.editNode(node, func(next *corev1.Node) {
+		metav1.SetMetaDataAnnotation(&next.ObjectMeta, api.AnnotationPrefixHold+"forecast", "")
+	})
 }
 
 func (s *simulation) edit(upgrade *api.NodeUpgrade, change func(*api.NodeUpgradeStatus)) {
@@ -69,15 +102,21 @@ func (s *simulation) editNode(node *index.Node, change func(*corev1.Node)) {
 	s.Fleet.Put(next, false)
 }
 
-func (s *simulation) start(candidate *schedule.Candidate) {
+func (s *simulation) start(ctx context.Context, candidate *schedule.Candidate) {
 	node := candidate.Node
 	d := &drain{Passage: &Passage{Node: node.Name, Start: s.elapsed(), Reserves: candidate.Start.Reserves}, node: node}
+	actions := ActionsOn(s.Fleet, s.rollout, node, s.Now)
 	// As in the drainer, tied pods leave last, because each uses up its budget until the node is back.
 	for _, tied := range []bool{false, true} {
-		for _, departure := range candidate.Leaving {
-			if tied == (placement.Tie(s.Fleet, departure.Object) != "") {
-				d.left = append(d.left, departure)
+		for _, leaving := range candidate.Leaving {
+			if tied == (placement.Tie(s.Fleet, leaving.Object) != "") {
+				d.left = append(d.left, departure{Departure: leaving, action: actions[leaving.Pod]})
 			}
+		}
+	}
+	for _, pod := range node.Pods {
+		if actions[pod] == api.DrainWait && remedy.NeverFinishes(pod.Object) && pod.Object.DeletionTimestamp == nil && len(s.verdict(ctx, s.rollout, pod).Wait) > 0 {
+			d.endless = append(d.endless, pod.Object)
 		}
 	}
 	s.Slots[node.Name] = *candidate.Start
@@ -98,16 +137,21 @@ func (s *simulation) start(candidate *schedule.Candidate) {
 // evict takes every drain as far as the budgets let it, oldest first.
 func (s *simulation) evict() {
 	s.drains = slices.DeleteFunc(s.drains, func(d *drain) bool {
-		d.left = slices.DeleteFunc(d.left, func(departure schedule.Departure) bool {
-			if budget := departure.Charged(); budget != nil && budget.Object.Status.DisruptionsAllowed == 0 && !departure.Overrules {
-				return false
+		for i := 0; i < len(d.left) && len(d.endless) == 0; i++ {
+			next := &d.left[i]
+			next.awaitsStandIn = next.action == api.DrainSurge && !s.hasStandIn(d, next.Object)
+			budget := next.Charged()
+			if next.awaitsStandIn || budget != nil && budget.Object.Status.DisruptionsAllowed == 0 && next.action != api.DrainDeleteIgnoringBudget {
+				continue
 			}
+			pod := next.Pod
+			d.left = slices.Delete(d.left, i, i+1)
+			i--
 			d.Evictions++
 			d.stopping++
-			s.replace(departure.Pod, func() { d.stopping-- })
-			return true
-		})
-		if len(d.left)+d.stopping == 0 {
+			s.replace(pod, !s.endSurge(d, pod.Object), func() { d.stopping-- })
+		}
+		if len(d.left)+len(d.endless)+d.stopping == 0 {
 			s.upgrade(d.node, d.Passage)
 			return true
 		}
@@ -118,25 +162,30 @@ func (s *simulation) evict() {
 	})
 }
 
+// blockers leaves the causes and remedies to advise.
 func (d *drain) blockers() (blockers []api.Blocker) {
+	for _, pod := range d.endless {
+		blockers = append(blockers, api.Blocker{
+			Reason: "PodFinishing", Pod: kube.Key(pod),
+			Message: fmt.Sprintf("A Wait rule selects pod %s, which its %s keeps running, so the drain would wait for ever.", kube.Key(pod), kube.Controller(pod).Kind),
+		})
+	}
+	if len(blockers) > 0 {
+		return blockers
+	}
 	for _, departure := range d.left {
-		if budget := departure.Charged(); budget != nil {
+		if key := kube.Key(departure.Object); departure.awaitsStandIn {
+			blockers = append(blockers, api.Blocker{Reason: reasonSurging, Pod: key, Message: fmt.Sprintf("Pod %s would wait in vain for a stand-in.", key)})
+		} else if budget := departure.Charged(); budget != nil {
 			blockers = append(blockers, api.Blocker{
-				Reason: lifecycle.ReasonBudget, Pod: kube.Key(departure.Object), Budget: budget.Key, BudgetRevision: budget.Revision(),
-				Message: fmt.Sprintf("Budget %s would not let pod %s go, unless it opens once the node is cordoned. %s",
-					budget.Key, departure.Object.Name, budgetAdvice(budget)),
+				Reason: lifecycle.ReasonBudget, Pod: key, Budget: budget.Key, BudgetRevision: budget.Revision(),
+				Message: fmt.Sprintf("Budget %s would not let pod %s go, unless it opens once the node is cordoned.", budget.Key, departure.Object.Name),
 			})
 		}
 	}
 	return blockers
 }
 
-func budgetAdvice(budget *index.Budget) string {
-	if budget.Capacity() == 0 {
-		return "Add a replica, relax the budget, or give the pod a drain rule with the action Surge."
-	}
-	return "Its other pods would have nowhere to run. Make room for them, or relax the budget."
-}
 
 func (s *simulation) upgrade(node *index.Node, passage *Passage) {
 	passage.Drained = s.elapsed()
@@ -177,6 +226,7 @@ func (s *simulation) freeSlot(node *index.Node, to api.Phase, entry api.Transiti
 
 func (s *simulation) backOut(d *drain, backout api.Backout) {
 	s.drains = slices.DeleteFunc(s.drains, func(other *drain) bool { return other == d })
+	s.giveSurgesBack(d)
 	s.uncordon(d.node)
 	s.edit(d.node.SlotHolder(), func(status *api.NodeUpgradeStatus) { status.Backout = &backout })
 	s.freeSlot(d.node, api.PhasePending, api.Transition{Event: string(schemas.NodeBackedOut), Reason: backout.Reason, Message: backout.Message})
@@ -190,12 +240,10 @@ func (s *simulation) retreat(retreat *schedule.Retreat) {
 
 // timeOut gives a node up for good, since a forecast has nothing that could change before a second attempt.
 func (s *simulation) timeOut(d *drain) {
-	if !slices.Contains(s.drains, d) || len(d.left) == 0 {
+	if !slices.Contains(s.drains, d) || len(d.left) == 0 || len(d.endless) > 0 {
 		return
 	}
 	s.result.Stuck[d.Node] = d.blockers()
 	s.backOut(d, api.Backout{Reason: lifecycle.ReasonDrainTimedOut, Blockers: d.blockers()})
-	s.editNode(d.node, func(next *corev1.Node) {
-		metav1.SetMetaDataAnnotation(&next.ObjectMeta, api.AnnotationPrefixHold+"forecast", "")
-	})
+	s.hold(d.node)
 }

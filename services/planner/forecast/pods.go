@@ -29,27 +29,38 @@ func (s *simulation) newUID() types.UID {
 	return types.UID(fmt.Sprint("forecast-", s.lastUID))
 }
 
-// replace evicts a pod, and has its controller make another.
-func (s *simulation) replace(pod *index.Pod, gone func()) {
-	evicted, next := *pod.Object, replacement{pod: new(*pod.Object)}
+// another returns a new pod like the given one, which has yet to be created.
+func (s *simulation) another(pod *corev1.Pod) replacement {
+	next := replacement{pod: new(*pod)}
+	if placement.Tie(s.Fleet, pod) != "" {
+		next.home = s.Fleet.Node(pod.Spec.NodeName)
+	}
+	next.pod.UID, next.pod.CreationTimestamp, next.pod.Spec.NodeName = s.newUID(), metav1.NewTime(s.Now), ""
+	next.pod.Status = corev1.PodStatus{Phase: corev1.PodPending}
+	// Nothing says that a move cures a crash.
+	if kube.CrashLooping(pod) {
+		next.pod.Status.ContainerStatuses = pod.Status.ContainerStatuses
+	}
+	return next
+}
+
+func (s *simulation) create(next replacement) {
+	s.Fleet.Put(next.pod, false)
+	s.unplaced = append(s.unplaced, next)
+}
+
+// replace evicts a pod, and has its controller make another if one is wanted.
+func (s *simulation) replace(pod *index.Pod, wanted bool, gone func()) {
+	evicted, next := *pod.Object, s.another(pod.Object)
 	if kube.PodReady(&evicted) {
 		s.countHealthy(&evicted, -1)
 	}
 	evicted.DeletionTimestamp = new(metav1.NewTime(s.Now))
 	s.Fleet.Put(&evicted, false)
 
-	if placement.Tie(s.Fleet, &evicted) != "" {
-		next.home = s.Fleet.Node(evicted.Spec.NodeName)
-	}
-	next.pod.UID, next.pod.CreationTimestamp, next.pod.Spec.NodeName = s.newUID(), metav1.NewTime(s.Now), ""
-	next.pod.Status = corev1.PodStatus{Phase: corev1.PodPending}
-	create := func() {
-		s.Fleet.Put(next.pod, false)
-		s.unplaced = append(s.unplaced, next)
-	}
 	owner := kube.Controller(&evicted).Kind
-	if owner == "ReplicaSet" {
-		create()
+	if owner == "ReplicaSet" && wanted {
+		s.create(next)
 	}
 	s.podsMoving++
 	s.after(s.times.PodStop, func() {
@@ -57,7 +68,7 @@ func (s *simulation) replace(pod *index.Pod, gone func()) {
 		s.Fleet.Put(&evicted, true)
 		gone()
 		if owner != "ReplicaSet" && owner != "" {
-			create()
+			s.create(next)
 		}
 	})
 }
@@ -110,6 +121,11 @@ func (s *simulation) bind(pod corev1.Pod, node *index.Node) {
 		if !slices.ContainsFunc(node.Pods, func(known *index.Pod) bool {
 			return known.Object.UID == pod.UID && known.Object.DeletionTimestamp == nil
 		}) {
+			return
+		}
+		if kube.CrashLooping(&pod) {
+			pod.Status.Phase = corev1.PodRunning
+			s.Fleet.Put(&pod, false)
 			return
 		}
 		pod.Status = corev1.PodStatus{Phase: corev1.PodRunning, Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}}

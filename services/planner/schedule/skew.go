@@ -102,6 +102,9 @@ func Refusals(state *index.State, rollout *api.NodeRollout, server kubeversion.V
 	if len(selected) == 0 {
 		return []string{fmt.Sprintf("spec.nodeSelector: %q matches no node; `kubectl get nodes --show-labels` shows their labels", scope.selector)}
 	}
+	if refusals := topologyRefusals(&rollout.Spec.Strategy, selected); len(refusals) > 0 && scope.started.IsZero() && !scope.checkOnly {
+		return refusals
+	}
 	target := scope.target
 	if !scope.hasTarget {
 		return nil

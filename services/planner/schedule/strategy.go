@@ -1,8 +1,13 @@
 package schedule
 
 import (
+	"fmt"
 	"slices"
 	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/cluster/index"
@@ -74,4 +79,31 @@ func (rollout *activeRollout) setPriorities(state *index.State) {
 		}
 	}
 	slices.SortFunc(rollout.firstNodes, comparePriority)
+}
+
+// MissingTopologyKey says that none of the nodes has the strategy's topologyKey, or returns "".
+func MissingTopologyKey(strategy *api.Strategy, selected []*corev1.Node) string {
+	hasKey := func(node *corev1.Node) bool { return metav1.HasLabel(node.ObjectMeta, strategy.TopologyKey) }
+	if strategy.TopologyKey == "" || len(selected) == 0 || slices.ContainsFunc(selected, hasKey) {
+		return ""
+	}
+	return fmt.Sprintf("no selected node has the label %s, so they all count as one domain", strategy.TopologyKey)
+}
+
+// topologyRefusals refuses a missing topologyKey only where nodes of several zones would go at once. One
+// manifest may also serve clusters that have no such label and no zones, and there it does no harm.
+func topologyRefusals(strategy *api.Strategy, selected []*index.Node) []string {
+	var nodes []*corev1.Node
+	zones := sets.New[string]()
+	for _, node := range selected {
+		nodes = append(nodes, node.Object)
+		zones.Insert(node.Object.Labels[corev1.LabelTopologyZone])
+	}
+	zones.Delete("")
+	missing := MissingTopologyKey(strategy, nodes)
+	if missing == "" || zones.Len() < 2 || procedure.Window(strategy, len(nodes)) < 2 {
+		return nil
+	}
+	return []string{fmt.Sprintf("spec.strategy.topologyKey: %s, and nodes of the zones %s would go at once; set it to %s, or remove it to allow that",
+		missing, prose.List(sets.List(zones)), corev1.LabelTopologyZone)}
 }
