@@ -76,11 +76,12 @@ func (p *plan) run(ctx context.Context) error {
 	report.Notes = append(report.Notes, rules.Notes()...)
 	owners := &podOwners{reader: c}
 	report.describePods(ctx, snapshot, rules, file.Rollout, owners)
-	result, err := forecast.Run(ctx, snapshot, rules, file.Rollout, forecast.Times{
-		PodStop: p.podStop, PodStart: p.podStart, Node: func(string) time.Duration { return p.nodeTime },
-	}, forecast.Known{
+	known := forecast.Known{
 		WorkloadOf: func(pod *corev1.Pod) remedy.Workload { return owners.workloadOf(ctx, pod) },
 		CannotRun:  func(node *corev1.Node) string { return action.CheckNode(node, &file.Rollout.Spec.Procedure) },
+	}
+	result, err := known.Run(ctx, snapshot, rules, file.Rollout, forecast.Times{
+		PodStop: p.podStop, PodStart: p.podStart, Node: func(string) time.Duration { return p.nodeTime },
 	})
 	if err != nil {
 		return err

@@ -34,7 +34,7 @@ type planReport struct {
 	// Down holds the workloads that would have no ready pod for a time, and FailingJobs the Jobs that an eviction would end.
 	Down        []harmedWorkload `json:"down"`
 	FailingJobs []harmedWorkload `json:"failingJobs"`
-	Notes     []string     `json:"notes,omitempty"`
+	Notes       []string         `json:"notes,omitempty"`
 }
 
 type plannedNode struct {
@@ -46,7 +46,7 @@ type plannedNode struct {
 }
 
 type blockedNode struct {
-	Node     string        `json:"node"`
+	Node     string           `json:"node"`
 	Blockers []plannedBlocker `json:"blockers"`
 }
 

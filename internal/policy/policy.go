@@ -31,7 +31,7 @@ type Verdict struct {
 // Set is the built-in rules and the user's, compiled. It is safe for concurrent use.
 type Set struct {
 	node, budget, pod *query
-	watched []Kind
+	watched           []Kind
 	// shareable holds the rules whose value lasts as long as data.cluster does.
 	shareable []ast.Ref
 	// turn is nil unless the set comes from Background.Quick.

@@ -30,7 +30,7 @@ type query struct {
 	reads    *selection
 	// readsCluster is set if a rule can read data.cluster. cluster is nil unless the policy watches anything.
 	readsCluster bool
-	cluster *cluster
+	cluster      *cluster
 	// record and tracer are nil, except for the tools of a policy's author.
 	record func(Fixture)
 	tracer topdown.QueryTracer

@@ -76,7 +76,7 @@ type planner struct {
 	serverReadAt     time.Time
 	rolloutUpdatedAt time.Time
 	// lastRules is the policy, with its watched objects, as it was when the denials last expired.
-	lastRules *policy.Set
+	lastRules        *policy.Set
 	denialsExpiredAt time.Time
 }
 

@@ -113,8 +113,8 @@ type deleteOrphan struct{ upgrade *api.NodeUpgrade }
 
 // rolloutSummary is the part of a rollout's status that every write to it brings up to date.
 type rolloutSummary struct {
-	counts     api.NodeCounts
-	nextWindow *metav1.Time
+	counts      api.NodeCounts
+	nextWindow  *metav1.Time
 	unrecovered []api.UnrecoveredWorkload
 }
 

@@ -22,6 +22,8 @@ type Pod struct {
 	Budgets []*Budget
 	// Workload is nil unless a ReplicaSet or a StatefulSet controls the pod.
 	Workload *Workload
+
+	requests Resources
 }
 
 // Budget is a PodDisruptionBudget with the pods that it selects.
@@ -137,9 +139,10 @@ func (s *State) putPod(object *corev1.Pod, gone bool) (matters bool) {
 	defer s.dropIfEmpty(object.Namespace)
 	if known := n.pods[object.UID]; known != nil {
 		if !gone && filedAlike(known.Object, object) {
+			updated := &Pod{Object: object, requests: requestsOf(object)}
 			if node := s.nodes[object.Spec.NodeName]; node != nil {
-				node.addRequests(known.Object, -1)
-				node.addRequests(object, 1)
+				node.addRequests(known, -1)
+				node.addRequests(updated, 1)
 			}
 			for _, budget := range known.Budgets {
 				budget.countTerminating(known.Object, -1)
@@ -147,7 +150,7 @@ func (s *State) putPod(object *corev1.Pod, gone bool) (matters bool) {
 			}
 			known.Workload.count(known.Object, -1)
 			known.Workload.count(object, 1)
-			known.Object = object
+			known.Object, known.requests = object, updated.requests
 			return true
 		}
 		s.leaveWorkload(known)
@@ -160,14 +163,14 @@ func (s *State) putPod(object *corev1.Pod, gone bool) (matters bool) {
 		if name := known.Object.Spec.NodeName; name != "" {
 			s.edit(name, func(node *Node) {
 				node.Pods = slices.DeleteFunc(node.Pods, func(pod *Pod) bool { return pod == known })
-				node.addRequests(known.Object, -1)
+				node.addRequests(known, -1)
 			})
 		}
 	}
 	if gone {
 		return true
 	}
-	pod := &Pod{Object: object, Budgets: s.BudgetsOf(object)}
+	pod := &Pod{Object: object, Budgets: s.BudgetsOf(object), requests: requestsOf(object)}
 	n.pods[object.UID] = pod
 	s.joinWorkload(pod)
 	for _, budget := range pod.Budgets {
@@ -178,7 +181,7 @@ func (s *State) putPod(object *corev1.Pod, gone bool) (matters bool) {
 		s.edit(name, func(node *Node) {
 			i, _ := slices.BinarySearchFunc(node.Pods, object, func(a *Pod, b *corev1.Pod) int { return ComparePods(a.Object, b) })
 			node.Pods = slices.Insert(node.Pods, i, pod)
-			node.addRequests(object, 1)
+			node.addRequests(pod, 1)
 		})
 	} else {
 		s.unscheduled[pod] = struct{}{}

@@ -33,7 +33,7 @@ type State struct {
 	// unscheduled holds the pods that have no node.
 	unscheduled map[*Pod]struct{}
 	workloads   map[api.WorkloadReference]*Workload
-	scales map[api.WorkloadReference]Scale
+	scales      map[api.WorkloadReference]Scale
 	related
 	// revision counts the changes that could alter where any pod may run, or which budget it falls under.
 	revision int
@@ -56,12 +56,13 @@ type Node struct {
 	// Holds holds the keys of its hold annotations.
 	Holds []string
 	// Version is the kubelet's. It is zero when that does not parse.
-	Version kubeversion.Version
+	Version     kubeversion.Version
+	Allocatable Resources
 
 	Pods     []*Pod
 	Upgrades []*api.NodeUpgrade
-	// Requested is the sum of its pods' requests.
-	Requested Resources
+	// Requested is the sum of its pods' requests, and Preemptible the part of that which is placeholders'.
+	Requested, Preemptible Resources
 	// revision counts the changes to its labels and to its pods.
 	revision int
 	// ended is the State's.
@@ -182,7 +183,7 @@ func byName(node *Node, name string) int { return cmp.Compare(node.Name, name) }
 func (s *State) edit(name string, change func(*Node)) {
 	node, known := s.nodes[name]
 	if !known {
-		node = &Node{Name: name, Requested: Resources{}}
+		node = &Node{Name: name}
 	}
 	change(node)
 	if wanted := node.Object != nil || len(node.Pods) > 0 || len(node.Upgrades) > 0; wanted != known {
@@ -206,10 +207,11 @@ func (s *State) putNode(object *corev1.Node, gone bool) (matters bool) {
 				s.countLabels(object, 1)
 			}
 		}
-		*node = Node{Name: node.Name, Pods: node.Pods, Upgrades: node.Upgrades, Requested: node.Requested, revision: node.revision, ended: s.ended}
+		*node = Node{Name: node.Name, Pods: node.Pods, Upgrades: node.Upgrades, Requested: node.Requested, Preemptible: node.Preemptible, revision: node.revision, ended: s.ended}
 		if !gone {
 			node.Object, node.Ready, node.ControlPlane, node.Skipped = object, kube.NodeReady(object), kube.ControlPlane(object), kube.NodeSkipped(object)
 			node.Holds, node.Leaving, node.APIServer = kube.Holds(object), kube.NodeLeaving(object), kube.RunsAPIServer(object)
+			node.Allocatable = resourcesOf(object.Status.Allocatable)
 			node.Version, _ = kubeversion.Parse(object.Status.NodeInfo.KubeletVersion)
 		}
 	})

@@ -54,7 +54,7 @@ func describe(s *State) (lines []string) {
 		}
 	}
 	for _, node := range s.Nodes() {
-		add("node", node.Name, node.Ready, node.Requested[corev1.ResourceCPU], node.Requested[corev1.ResourcePods])
+		add("node", node.Name, node.Ready, node.Requested.CPU, node.Requested.Pods)
 		describePods(node.Pods)
 	}
 	add("unscheduled")

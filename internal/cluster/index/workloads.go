@@ -106,6 +106,8 @@ func (s *State) Scale(reference api.WorkloadReference) Scale { return s.scales[r
 func (s *State) PutScale(reference api.WorkloadReference, scale Scale) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	maps.DeleteFunc(s.scales, func(_ api.WorkloadReference, known Scale) bool { return scale.ReadAt.Sub(known.ReadAt) > 10*time.Minute })
+	maps.DeleteFunc(s.scales, func(_ api.WorkloadReference, known Scale) bool {
+		return scale.ReadAt.Sub(known.ReadAt) > 10*time.Minute
+	})
 	s.scales[reference] = scale
 }

@@ -87,10 +87,7 @@ func (m *Model) assign(filter *Filter, open, admits func(*index.Node) bool) *ind
 	for range nodes {
 		m.cursor = (m.cursor + 1) % len(nodes)
 		if node := nodes[m.cursor]; node.Name != filter.pod.Spec.NodeName && open(node) && admits(node) {
-			if m.taken[node] == nil {
-				m.taken[node] = index.Resources{}
-			}
-			m.taken[node].Add(filter.requests, 1)
+			m.taken[node] = m.taken[node].Plus(filter.requests, 1)
 			return node
 		}
 	}
@@ -103,7 +100,7 @@ func (m *Model) Try() (undo func()) {
 	return func() {
 		for _, undone := range m.moves[kept:] {
 			if undone.to != nil {
-				m.taken[undone.to].Add(undone.requests, -1)
+				m.taken[undone.to] = m.taken[undone.to].Plus(undone.requests, -1)
 			}
 		}
 		m.moves = m.moves[:kept]
@@ -131,7 +128,7 @@ func (m *Model) Filter(pod *corev1.Pod) *Filter {
 }
 
 func (m *Model) nodeFilter(pod *corev1.Pod) *Filter {
-	f := &Filter{model: m, pod: pod, requests: index.Requests(pod), affinity: nodeaffinity.GetRequiredNodeAffinity(pod)}
+	f := &Filter{model: m, pod: pod, requests: m.state.Requests(pod), affinity: nodeaffinity.GetRequiredNodeAffinity(pod)}
 	for _, volume := range m.state.VolumesOf(pod) {
 		if affinity := m.state.VolumeReach(volume); affinity != nil {
 			f.volumes = append(f.volumes, nodeaffinity.NewLazyErrorNodeSelector(affinity))
@@ -150,7 +147,7 @@ func (f *Filter) suitsPods(node *index.Node) bool {
 }
 
 // fitsNode checks the node's labels, taints, volumes and free room, but no constraint between pods.
-func (f *Filter) fitsNode(node *index.Node) bool { return f.suitsNode(node) && f.hasRoom(node) }
+func (f *Filter) fitsNode(node *index.Node) bool { return f.hasRoom(node) && f.suitsNode(node) }
 
 func (f *Filter) suitsNode(node *index.Node) bool {
 	object := node.Object
@@ -166,15 +163,11 @@ func (f *Filter) suitsNode(node *index.Node) bool {
 }
 
 func (f *Filter) hasRoom(node *index.Node) bool {
-	taken := f.model.taken[node]
-	for name, amount := range f.requests {
-		allocatable := node.Object.Status.Allocatable[name]
-		short := node.Requested[name] + taken[name] + amount - allocatable.MilliValue()
-		if amount > 0 && short > 0 && (!f.preempts || short > node.Preemptible(name)) {
-			return false
-		}
+	used := node.Requested.Plus(f.model.taken[node], 1)
+	if f.preempts {
+		used = used.Plus(node.Preemptible, -1)
 	}
-	return true
+	return f.requests.Fits(node.Allocatable, used)
 }
 
 func (f *Filter) selects(node *corev1.Node) bool {

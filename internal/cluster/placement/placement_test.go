@@ -37,7 +37,9 @@ func TestWhichPodsOnANodeArePinned(t *testing.T) {
 		pod.Spec.Tolerations = []corev1.Toleration{{Key: "gpu", Operator: corev1.TolerationOpExists}}
 	}
 	portOn := func(address string) func(*corev1.Pod) {
-		return func(pod *corev1.Pod) { pod.Spec.Containers[0].Ports = []corev1.ContainerPort{{HostPort: 80, HostIP: address}} }
+		return func(pod *corev1.Pod) {
+			pod.Spec.Containers[0].Ports = []corev1.ContainerPort{{HostPort: 80, HostIP: address}}
+		}
 	}
 	initPort := func(restart *corev1.ContainerRestartPolicy) func(*corev1.Pod) {
 		return func(pod *corev1.Pod) {
@@ -76,14 +78,14 @@ func TestWhichPodsOnANodeArePinned(t *testing.T) {
 		"beside a pod in the zone":       {append(app(besideCache, "a"), indextest.Workload{Name: "cache", Nodes: []string{"b"}}), 0},
 		"beside a pod that is nowhere":   {app(besideCache, "a"), 1},
 		"a host port on every node":      {app(hostPort, "a", "b", "c"), 1},
-		"a sidecar's host port": {app(initPort(new(corev1.ContainerRestartPolicyAlways)), "a", "b", "c"), 1},
-		"an init container's host port": {app(initPort(nil), "a", "b", "c"), 0},
-		"a port on another address": {besidePort("10.0.0.1", "10.0.0.2"), 0},
-		"a port on the same address": {besidePort("10.0.0.1", "10.0.0.1"), 1},
-		"a port taken on all addresses": {besidePort("10.0.0.1", "0.0.0.0"), 1},
+		"a sidecar's host port":          {app(initPort(new(corev1.ContainerRestartPolicyAlways)), "a", "b", "c"), 1},
+		"an init container's host port":  {app(initPort(nil), "a", "b", "c"), 0},
+		"a port on another address":      {besidePort("10.0.0.1", "10.0.0.2"), 0},
+		"a port on the same address":     {besidePort("10.0.0.1", "10.0.0.1"), 1},
+		"a port taken on all addresses":  {besidePort("10.0.0.1", "0.0.0.0"), 1},
 		"a port wanted on all addresses": {besidePort("", "10.0.0.2"), 1},
-		"spread within its affinity": {app(gpuSpread, "a", "c", "c"), 0},
-		"spread where both keys are": {app(twoSpreads, "a", "c", "c"), 0},
+		"spread within its affinity":     {app(gpuSpread, "a", "c", "c"), 0},
+		"spread where both keys are":     {app(twoSpreads, "a", "c", "c"), 0},
 		"spread over hosts":              {app(spread(corev1.LabelHostname, "Ignore"), "a", "b", "c"), 1},
 		"spread that minds the cordon":   {app(spread(corev1.LabelHostname, "Honor"), "a", "b", "c"), 0},
 		"spread over zones":              {app(spread("zone", "Ignore"), "a", "c"), 0},

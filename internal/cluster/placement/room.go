@@ -31,6 +31,8 @@ type Room struct {
 func (m *Model) Room(stays, returns func(*index.Node) bool) *Room {
 	if m.room == nil {
 		m.room = &Room{model: New(m.state), stays: stays, returns: returns, expected: map[*index.Node][]*Filter{}, closed: map[*index.Node]bool{}}
+		// These counts are of the state before any move, so both models can use them.
+		m.room.model.podCounts = m.podCounts
 		var pending []*corev1.Pod
 		for _, pod := range m.state.Unscheduled() {
 			if occupiesNode(pod.Object) && len(pod.Object.Spec.SchedulingGates) == 0 {
@@ -123,8 +125,7 @@ func (r *Room) filtersOf(pods []*corev1.Pod) (filters []*Filter) {
 // largestFirst keeps small pods from taking the only gaps that large ones fit in.
 func largestFirst(filters []*Filter) []*Filter {
 	slices.SortStableFunc(filters, func(a, b *Filter) int {
-		return cmp.Or(cmp.Compare(b.requests[corev1.ResourceCPU], a.requests[corev1.ResourceCPU]),
-			cmp.Compare(b.requests[corev1.ResourceMemory], a.requests[corev1.ResourceMemory]))
+		return cmp.Or(cmp.Compare(b.requests.CPU, a.requests.CPU), cmp.Compare(b.requests.Memory, a.requests.Memory))
 	})
 	return filters
 }

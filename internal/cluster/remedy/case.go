@@ -209,7 +209,6 @@ func (c Case) standsIn(model *placement.Model, added int32) bool {
 	return c.addReplicas(model, c.lessSurge(here)+unscheduled)
 }
 
-
 // NeverFinishes reports whether a pod's controller keeps it running for good, so that a Wait rule waits in vain.
 func NeverFinishes(pod *corev1.Pod) bool {
 	owner := kube.Controller(pod).Kind

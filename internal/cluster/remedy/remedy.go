@@ -188,7 +188,7 @@ func (c Case) Down(keepsLast bool) (down bool, remedies []Remedy) {
 		return false, nil
 	}
 	siblings := c.siblings()
-	if slices.ContainsFunc(siblings, func(pod *corev1.Pod) bool { 
+	if slices.ContainsFunc(siblings, func(pod *corev1.Pod) bool {
 		return pod.Spec.NodeName != c.Pod.Spec.NodeName && kube.PodReady(pod)
 	}) || c.Stuck() {
 		return false, nil

@@ -25,17 +25,17 @@ func TestRemedies(t *testing.T) {
 		action  api.DrainAction
 		want    []string
 	}{
-		"an open budget":          {indextest.Workload{Nodes: []string{"a", "b"}}, []string{"max 10%"}, "", nil},
-		"one replica":             {indextest.Workload{Nodes: []string{"a"}}, []string{"min 1"}, "", []string{"action Surge", "to 2 replicas", relax, force}},
-		"none unavailable":        {indextest.Workload{Nodes: []string{"a", "b"}}, []string{"max 0"}, "", []string{relax, force}},
-		"all available, surged":   {indextest.Workload{Nodes: []string{"a"}}, []string{"min 100%"}, api.DrainSurge, []string{relax, force}},
-		"a percentage rounds up":  {indextest.Workload{Nodes: []string{"a", "b", "c"}}, []string{"min 80%"}, "", []string{"to 5 replicas", relax, force}},
-		"no room for a replica":   {indextest.Workload{Nodes: []string{"a", "b", "c"}, Edit: apart}, []string{"min 3"}, "", []string{relax, force}},
-		"no room for a stand-in":  {indextest.Workload{Nodes: []string{"a", "b", "c"}, Edit: apart}, nil, api.DrainSurge, []string{"action Evict"}},
-		"two pinned pods":         {indextest.Workload{Nodes: []string{"a", "a"}, Local: true}, []string{"max 1"}, "", []string{"set maxUnavailable: 2", force}},
-		"two pinned further on":   {indextest.Workload{Nodes: []string{"a", "b", "b"}, Local: true}, []string{"max 0"}, "", []string{"set maxUnavailable: 2", force}},
-		"two budgets, one shut":   {indextest.Workload{Nodes: []string{"a", "b"}}, []string{"max 0", "max 1"}, "", []string{"delete budget shop/max 0", force}},
-		"a wait that never ends":  {indextest.Workload{Nodes: []string{"a"}}, nil, api.DrainWait, []string{"action Surge", "action Evict"}},
+		"an open budget":         {indextest.Workload{Nodes: []string{"a", "b"}}, []string{"max 10%"}, "", nil},
+		"one replica":            {indextest.Workload{Nodes: []string{"a"}}, []string{"min 1"}, "", []string{"action Surge", "to 2 replicas", relax, force}},
+		"none unavailable":       {indextest.Workload{Nodes: []string{"a", "b"}}, []string{"max 0"}, "", []string{relax, force}},
+		"all available, surged":  {indextest.Workload{Nodes: []string{"a"}}, []string{"min 100%"}, api.DrainSurge, []string{relax, force}},
+		"a percentage rounds up": {indextest.Workload{Nodes: []string{"a", "b", "c"}}, []string{"min 80%"}, "", []string{"to 5 replicas", relax, force}},
+		"no room for a replica":  {indextest.Workload{Nodes: []string{"a", "b", "c"}, Edit: apart}, []string{"min 3"}, "", []string{relax, force}},
+		"no room for a stand-in": {indextest.Workload{Nodes: []string{"a", "b", "c"}, Edit: apart}, nil, api.DrainSurge, []string{"action Evict"}},
+		"two pinned pods":        {indextest.Workload{Nodes: []string{"a", "a"}, Local: true}, []string{"max 1"}, "", []string{"set maxUnavailable: 2", force}},
+		"two pinned further on":  {indextest.Workload{Nodes: []string{"a", "b", "b"}, Local: true}, []string{"max 0"}, "", []string{"set maxUnavailable: 2", force}},
+		"two budgets, one shut":  {indextest.Workload{Nodes: []string{"a", "b"}}, []string{"max 0", "max 1"}, "", []string{"delete budget shop/max 0", force}},
+		"a wait that never ends": {indextest.Workload{Nodes: []string{"a"}}, nil, api.DrainWait, []string{"action Surge", "action Evict"}},
 	} {
 		test.Namespace, test.Name = "shop", "web"
 		state := index.New(indextest.Node("a", 9), indextest.Node("b", 9), indextest.Node("c", 9))

@@ -50,7 +50,7 @@ type Rules struct {
 	from ConfigMaps
 	log  *slog.Logger
 	// base holds the files given with --policy.
-	base []policy.Source
+	base    []policy.Source
 	objects *watcher
 
 	mu         sync.Mutex

@@ -73,11 +73,11 @@ type simulation struct {
 	drains   []*drain
 	unplaced []replacement
 	// surges holds the workloads that have an extra replica.
-	surges map[types.UID]*surge
+	surges   map[types.UID]*surge
 	inFlight int
 	// podsMoving counts those that are starting or stopping.
 	podsMoving int
-	// undecided is set when something has changed that could let a node start.
+	// needsDecision is set when something has changed that could let a node start.
 	needsDecision bool
 	lastUID       int
 }
@@ -88,7 +88,12 @@ type event struct {
 }
 
 // Run forecasts a rollout as if nothing paused it and no other were active. It uses up snapshot.Fleet.
-func Run(ctx context.Context, snapshot schedule.Snapshot, rules *policy.Set, rollout *api.NodeRollout, times Times, known Known) (Forecast, error) {
+func Run(ctx context.Context, snapshot schedule.Snapshot, rules *policy.Set, rollout *api.NodeRollout, times Times) (Forecast, error) {
+	return Known{}.Run(ctx, snapshot, rules, rollout, times)
+}
+
+// Run is the package's Run, with these answers in place of its assumptions.
+func (known Known) Run(ctx context.Context, snapshot schedule.Snapshot, rules *policy.Set, rollout *api.NodeRollout, times Times) (Forecast, error) {
 	if known.WorkloadOf == nil {
 		known.WorkloadOf = remedy.Assume
 	}
@@ -185,8 +190,7 @@ func (s *simulation) setUp(rollout *api.NodeRollout, slots ledger.Slots) {
 	s.rollout.UID, s.rollout.ResourceVersion, s.rollout.Status = "forecast", "", api.NodeRolloutStatus{}
 	s.rollout.Status.Phase = api.PhaseRolling
 	s.rollout.Spec.Paused, s.rollout.Spec.Strategy.Approval, s.rollout.Spec.Strategy.MaintenanceWindows = false, "", nil
-	// Every node counts as rehearsed, so no control plane waits for that.
-	s.rollout.Spec.CheckOnly, s.rollout.Spec.Upgrade.Kubeadm = false, nil
+	s.rollout.Spec.CheckOnly = false
 	delete(s.rollout.Annotations, api.AnnotationPaused)
 	for _, other := range s.Fleet.Rollouts() {
 		if other.Name == rollout.Name && schedule.Active(other) {

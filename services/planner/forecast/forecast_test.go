@@ -59,7 +59,7 @@ func (c cluster) forecast(t *testing.T, rules *policy.Set, rollout *api.NodeRoll
 	}
 	result, err := forecast.Run(t.Context(), schedule.Snapshot{Fleet: index.New(objects...), Now: time.Unix(1e9, 0)}, rules, rollout, forecast.Times{
 		PodStop: 2 * time.Second, PodStart: 5 * time.Second, Node: func(name string) time.Duration { return 20*time.Second + c.takes[name] },
-	}, forecast.Known{})
+	})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -50,7 +50,8 @@ func (s *simulation) adopt(node *index.Node, scope schedule.Scope) {
 	reason, _ := scope.SkipReason(node)
 	switch {
 	case own != nil && lifecycle.Waiting(own):
-		s.move(own, api.PhasePending, api.Transition{})
+		// With no actions on record, it counts as staged and rehearsed.
+		s.edit(own, func(status *api.NodeUpgradeStatus) { status.Phase, status.Actions = api.PhasePending, nil })
 		s.stage(node)
 	case own == nil && reason == "" && scope.Selects(node) && scope.Includes(node):
 		s.move(&api.NodeUpgrade{
@@ -185,7 +186,6 @@ func (d *drain) blockers() (blockers []api.Blocker) {
 	}
 	return blockers
 }
-
 
 func (s *simulation) upgrade(node *index.Node, passage *Passage) {
 	passage.Drained = s.elapsed()

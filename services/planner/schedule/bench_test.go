@@ -77,6 +77,17 @@ func BenchmarkDecision(b *testing.B) {
 	if err != nil {
 		b.Fatal(err)
 	}
+	timeDecisions(b, state, func(schedule.Denials) *policy.Set { return rules })
+	var memory runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&memory)
+	b.ReportMetric(float64(memory.HeapInuse>>20), "heap-MiB")
+	runtime.KeepAlive(store)
+	runtime.KeepAlive(state)
+}
+
+// timeDecisions fills 100 slots, and then times decisions under the rules that each call of rules returns.
+func timeDecisions(b *testing.B, state *index.State, rules func(schedule.Denials) *policy.Set) {
 	rollout := indextest.Rollout("roll", 100)
 	state.Put(rollout, false)
 	enter := func(node *index.Node, phase api.Phase) {
@@ -91,7 +102,7 @@ func BenchmarkDecision(b *testing.B) {
 	snapshot := schedule.Snapshot{Fleet: state, Slots: ledger.Slots{}, Now: time.Now(), Memo: &schedule.Memo{}}
 	var inFlight []*index.Node
 	decide := func() (started int) {
-		decision := schedule.Next(b.Context(), snapshot, rules)
+		decision := schedule.Next(b.Context(), snapshot, rules(snapshot.Denials))
 		snapshot.Denials = decision.Denials
 		for _, candidate := range decision.Rollouts[0].Waiting {
 			if candidate.Start != nil {
@@ -115,10 +126,4 @@ func BenchmarkDecision(b *testing.B) {
 			b.Fatal("no node took the free slot")
 		}
 	}
-	var memory runtime.MemStats
-	runtime.GC()
-	runtime.ReadMemStats(&memory)
-	b.ReportMetric(float64(memory.HeapInuse>>20), "heap-MiB")
-	runtime.KeepAlive(store)
-	runtime.KeepAlive(snapshot)
 }

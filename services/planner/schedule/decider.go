@@ -102,6 +102,7 @@ func newDecider(snapshot Snapshot, rules *policy.Set) *decider {
 	if d.Memo == nil {
 		d.Memo = &Memo{}
 	}
+	d.Memo.dropOutdated(d.Fleet)
 	d.policyWaits, d.Memo.policyWaits = d.Memo.policyWaits, map[denialKey]policyWait{}
 	d.recovered, d.Memo.recovered = d.Memo.recovered, map[evictedKey]bool{}
 	d.overdue = mostOverdue(d.policyWaits, d.Now)

@@ -20,30 +20,26 @@ const (
 	shortlist = 64
 )
 
-// demand is the work that a rollout's waiting nodes have left for one budget.
-type demand struct{ tied, movable int32 }
-
 // rank puts first the nodes whose budgets have the most work left, since those decide when the rollout ends.
 // The list comes sorted by name, which settles ties.
 func (d *decider) rank(rollout *activeRollout) {
-	demands := map[*index.Budget]*demand{}
 	for _, candidate := range rollout.Waiting {
 		candidate.estimates = d.Memo.estimatesOf(d.Fleet, candidate.Node)
+	}
+	for budget, left := range d.Memo.demands {
+		*left = demand{capacity: budget.Capacity()}
+	}
+	for _, candidate := range rollout.Waiting {
 		for _, estimate := range candidate.estimates {
-			left := demands[estimate.budget]
-			if left == nil {
-				left = &demand{}
-				demands[estimate.budget] = left
-			}
-			left.tied += estimate.tied
-			left.movable += estimate.pods - estimate.tied
+			estimate.demand.tied += estimate.tied
+			estimate.demand.movable += estimate.pods - estimate.tied
 		}
 	}
 	rounds := max(1, float64(len(rollout.Waiting))/float64(rollout.Window))
 	for _, candidate := range rollout.Waiting {
-		candidate.zeroBudgetAttempt = needsZeroBudgetAttempt(candidate.estimates)
 		for _, estimate := range candidate.estimates {
-			left, capacity := demands[estimate.budget], float64(max(1, estimate.budget.Capacity()))
+			left, capacity := estimate.demand, float64(max(1, estimate.demand.capacity))
+			candidate.zeroBudgetAttempt = candidate.zeroBudgetAttempt || estimate.exceeds(left.capacity)
 			if conflicts := float64(left.tied-estimate.tied) / capacity; estimate.tied > 0 {
 				// Nodes with tied pods under one budget cannot be upgraded together, so they form a chain.
 				// A chain that is longer than the rounds that are left makes the whole rollout longer.
@@ -150,7 +146,7 @@ func (d *decider) expectedWait(estimates []budgetEstimate) (longest float64) {
 
 // needsZeroBudgetAttempt reports whether a node could not drain even in a healthy cluster, unless a budget opens for it.
 func needsZeroBudgetAttempt(estimates []budgetEstimate) bool {
-	return slices.ContainsFunc(estimates, func(estimate budgetEstimate) bool { return max(1, estimate.tied) > estimate.budget.Capacity() })
+	return slices.ContainsFunc(estimates, func(estimate budgetEstimate) bool { return estimate.exceeds(estimate.budget.Capacity()) })
 }
 
 // stillToDrain reports whether a node with a slot has yet to finish its drain.

@@ -20,12 +20,12 @@ func TestNodesThatShareAWorkloadsReplicasDoNotStartTogether(t *testing.T) {
 		wait api.Duration
 		want []string
 	}{
-		"a pair":                 {on: []string{"a", "b"}, want: []string{"a", "c"}},
-		"a pair with no wait":    {on: []string{"a", "b"}, wait: "0", want: []string{"a", "b"}},
-		"a third replica":        {on: []string{"a", "b", "d"}, want: []string{"a", "b"}},
-		"both on one node":       {on: []string{"a", "a"}, want: []string{"a", "b"}},
-		"the other has no node":  {on: []string{"a", ""}, want: []string{"b", "c"}},
-		"a single replica":       {on: []string{"b"}, want: []string{"a", "b"}},
+		"a pair":                {on: []string{"a", "b"}, want: []string{"a", "c"}},
+		"a pair with no wait":   {on: []string{"a", "b"}, wait: "0", want: []string{"a", "b"}},
+		"a third replica":       {on: []string{"a", "b", "d"}, want: []string{"a", "b"}},
+		"both on one node":      {on: []string{"a", "a"}, want: []string{"a", "b"}},
+		"the other has no node": {on: []string{"a", ""}, want: []string{"b", "c"}},
+		"a single replica":      {on: []string{"b"}, want: []string{"a", "b"}},
 	} {
 		rollout := indextest.Rollout("roll", 2)
 		rollout.Spec.Drain.LastReplicaWait = test.wait

@@ -3,15 +3,9 @@ package schedule_test
 import (
 	"fmt"
 	"testing"
-	"time"
 
 	"github.com/open-policy-agent/opa/v1/ast"
-	"k8s.io/apimachinery/pkg/types"
 
-	api "github.com/noderoll/noderoll/api/v1alpha1"
-	"github.com/noderoll/noderoll/internal/cluster/index"
-	"github.com/noderoll/noderoll/internal/cluster/index/indextest"
-	"github.com/noderoll/noderoll/internal/cluster/ledger"
 	"github.com/noderoll/noderoll/internal/policy"
 	"github.com/noderoll/noderoll/services/planner/schedule"
 )
@@ -43,44 +37,9 @@ func BenchmarkWatchedDecision(b *testing.B) {
 	if err != nil {
 		b.Fatal(err)
 	}
-	rollout, objects := indextest.Rollout("roll", 100), machines()
-	state.Put(rollout, false)
-	enter := func(node *index.Node, phase api.Phase) {
-		upgrade := &api.NodeUpgrade{Spec: api.NodeUpgradeSpec{RolloutUID: rollout.UID, NodeName: node.Name, NodeUID: node.Object.UID}}
-		upgrade.UID, upgrade.Status.Phase = types.UID(node.Name), phase
-		state.Put(upgrade, false)
-	}
-	for _, node := range state.Nodes() {
-		enter(node, api.PhasePending)
-	}
-
-	snapshot := schedule.Snapshot{Fleet: state, Slots: ledger.Slots{}, Now: time.Now(), Memo: &schedule.Memo{}}
-	var inFlight []*index.Node
-	decide := func() (started int) {
-		snapshot.Denials.Expire()
-		changed := rules.WithCluster(map[policy.Kind]policy.Objects{rules.Watched()[0]: {Items: ast.NewArray(objects...)}})
-		decision := schedule.Next(b.Context(), snapshot, changed)
-		snapshot.Denials = decision.Denials
-		for _, candidate := range decision.Rollouts[0].Waiting {
-			if candidate.Start != nil {
-				snapshot.Slots[candidate.Node.Name], inFlight = *candidate.Start, append(inFlight, candidate.Node)
-				enter(candidate.Node, api.PhaseDraining)
-				started++
-			}
-		}
-		return started
-	}
-	for len(inFlight) < 100 {
-		if decide() == 0 {
-			b.Fatal("the slots do not fill")
-		}
-	}
-	for b.Loop() {
-		enter(inFlight[0], api.PhaseCompleted)
-		delete(snapshot.Slots, inFlight[0].Name)
-		inFlight = inFlight[1:]
-		if decide() != 1 {
-			b.Fatal("no node took the free slot")
-		}
-	}
+	objects := machines()
+	timeDecisions(b, state, func(denials schedule.Denials) *policy.Set {
+		denials.Expire()
+		return rules.WithCluster(map[policy.Kind]policy.Objects{rules.Watched()[0]: {Items: ast.NewArray(objects...)}})
+	})
 }
