@@ -9,6 +9,23 @@ rules:
       ignore:
         # An example's folder says what it does. Its package is one of the few that noderoll asks.
         files: [examples/policies/**]
+    prefer-set-or-object-rule:
+      level: error
+      ignore:
+        # A comprehension is worked out whole, and is then shared between questions. A partial rule is run again for each key.
+        files: [examples/policies/**]
+  performance:
+    with-outside-test-context:
+      level: error
+      ignore:
+        # A test's helper function is a test context too.
+        files: ["*_test.rego"]
+  style:
+    external-reference:
+      level: error
+      ignore:
+        # A test's helper function has to name the rule that it tests.
+        files: ["*_test.rego"]
   imports:
     unresolved-import:
       level: error
@@ -24,5 +41,6 @@ rules:
         - data.noderoll.pod.*
         - data.noderoll.config.*
         - data.fixtures.*
+        - data.fixtures.*.cluster
         - data.cluster
         - data.cluster.*

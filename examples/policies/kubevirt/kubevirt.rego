@@ -1,5 +1,5 @@
 # METADATA
-# description: A node waits while it runs a virtual machine that must migrate and cannot, so that no drain sticks on one.
+# description: A node waits while one of its virtual machines must migrate and cannot, so that no drain sticks.
 package noderoll.node
 
 # Only the planner is denied. A migration that a drain has started holds nothing.

@@ -97,8 +97,8 @@ wait contains {"rule": "dead-webhook", "message": message} if {
 }
 
 block contains {"rule": "dead-webhook", "message": message} if {
-	some webhook in input.deadWebhooks
 	not input.drain.underWay
+	some webhook in input.deadWebhooks
 	message := sprintf("%s The node starts when %s", [_unadmitted(webhook), _revived(webhook)])
 }
 
