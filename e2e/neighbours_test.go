@@ -62,7 +62,8 @@ func TestTheAPIAddressStaysAndDNSMovesToTheControlPlane(t *testing.T) {
 	planeGate, workerGate := sim.NewGate(), sim.NewGate()
 	rollout := h.NewRollout(1, sim.Sequence(workerGate.Block().Except("plane", planeGate.Block()), h.Upgrade(0)))
 	rollout.Spec.Drain.DaemonSets = v1alpha1.DaemonSetsEvictAll
-	if plan := h.Noderoll("plan", "-f", h.File(rollout)).Expect(0, "API server's address", "default/own").Stdout; strings.Contains(plan, "kube-system/dns") {
+	plan := h.Noderoll("plan", "-f", h.File(rollout)).Expect(0, "API server's address", "default/own").Stdout
+	if _, staying, listed := strings.Cut(plan, "Pods that stay:"); !listed || strings.Contains(staying, "kube-system/dns") {
 		t.Errorf("plan says that DNS stays:\n%s", plan)
 	}
 	run := h.StartRun(rollout)
