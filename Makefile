@@ -14,7 +14,7 @@ VERSION ?= 0.0.0-dev
 IMAGE_PLATFORMS ?= linux/$(shell go env GOARCH)
 DIST_PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
-.PHONY: help build image dist generate lint apidiff tools test test-upgrade test-race test-programs test-hosts test-hosts-extra chaos demo fleet bench bench-scale
+.PHONY: help build image dist generate lint apidiff tools test test-upgrade test-race test-programs test-hosts test-hosts-extra test-hosts-path chaos demo fleet bench bench-scale
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-17s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -80,6 +80,9 @@ test-hosts-extra: ## Real hosts from apt and dnf with three control planes, and 
 	go test -tags hosts -count=1 -v -timeout 60m ./e2e/hosts -suite packages
 	go test -tags hosts -count=1 -v -timeout 60m ./e2e/hosts -suite faults
 
+test-hosts-path: ## Take real hosts across three minor versions in one request; needs root
+	go test -tags hosts -count=1 -v -timeout 45m ./e2e/hosts -suite path
+
 chaos: tools ## Inject faults into real processes, for SEEDS seeds from FIRST
 	go test -count=1 -v -parallel $(PARALLEL) -timeout 0 -run '^TestChaos$$' ./e2e/ -chaos.first $(FIRST) -chaos.seeds $(SEEDS)
 
@@ -90,7 +93,7 @@ demo: ## Upgrade a simulated cluster in view; KEEP=1 leaves it up until Ctrl-C
 fleet: ## Time the upgrade of the fleet file FLEET, under the guarantee checkers
 	@go run ./e2e/cmd/fleet $(FLEET)
 
-bench: ## Time noderoll beside kubectl drain on the benchmark fleets; about 25 minutes
+bench: ## Time noderoll beside kubectl drain on the benchmark fleets, three times each; about an hour
 	@go run ./e2e/cmd/bench $(BENCH_FLAGS)
 
 bench-scale: ## Measure a decision over 5,000 nodes, and a rollout of 1,000

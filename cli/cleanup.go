@@ -195,7 +195,7 @@ func (c *cleanup) undoAll(ctx context.Context, found holdings) error {
 	rollouts, err := c.cluster.rollouts(ctx)
 	for _, rollout := range slices.DeleteFunc(rollouts, func(rollout *api.NodeRollout) bool { return lifecycle.Ended(rollout) }) {
 		var counts api.NodeCounts
-		for _, upgrade := range upgrades {
+		for _, upgrade := range lifecycle.LatestPasses(upgrades) {
 			if upgrade.Spec.RolloutUID == rollout.UID {
 				lifecycle.Tally(&counts, upgrade)
 			}

@@ -94,7 +94,7 @@ func (c *cluster) upgrades(ctx context.Context, options ...client.ListOption) ([
 	}
 	upgrades := kube.Pointers(list.Items)
 	slices.SortFunc(upgrades, func(a, b *api.NodeUpgrade) int {
-		return cmp.Or(cmp.Compare(a.Spec.NodeName, b.Spec.NodeName), a.CreationTimestamp.Compare(b.CreationTimestamp.Time))
+		return cmp.Or(cmp.Compare(a.Spec.NodeName, b.Spec.NodeName), a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Spec.Pass, b.Spec.Pass))
 	})
 	return upgrades, nil
 }

@@ -74,6 +74,10 @@ func (p *plan) run(ctx context.Context) error {
 
 	report := planReport{Context: c.context, Rollout: file.Rollout.Name, Notes: forecastCaveats(snapshot, file.Rollout)}
 	report.Notes = append(report.Notes, rules.Notes()...)
+	if note := schedule.KubeProxyNote(snapshot.Fleet, file.Rollout); note != "" {
+		report.Notes = append(report.Notes, note)
+	}
+	report.Path = newPlannedPath(snapshot.Fleet, file.Rollout)
 	owners := &podOwners{reader: c}
 	report.describePods(ctx, snapshot, rules, file.Rollout, owners)
 	known := forecast.Known{

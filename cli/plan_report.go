@@ -34,11 +34,17 @@ type planReport struct {
 	// Down holds the workloads that would have no ready pod for a time, and FailingJobs the Jobs that an eviction would end.
 	Down        []harmedWorkload `json:"down"`
 	FailingJobs []harmedWorkload `json:"failingJobs"`
-	Notes       []string         `json:"notes,omitempty"`
+	// Path is set for a target with via.
+	Path  *plannedPath `json:"path,omitempty"`
+	Notes []string     `json:"notes,omitempty"`
+	// finishing counts the nodes in Schedule that reach the target.
+	finishing int
 }
 
 type plannedNode struct {
-	Node         string   `json:"node"`
+	Node string `json:"node"`
+	// Version is what this drain brings the node to. It is set for a target with via.
+	Version      string   `json:"version,omitempty"`
 	StartSeconds int      `json:"startSeconds"`
 	DrainSeconds int      `json:"drainSeconds"`
 	Evictions    int      `json:"evictions"`
@@ -91,8 +97,12 @@ func (r *planReport) addForecast(result forecast.Forecast) {
 	r.MaxUnavailable, r.Peak, r.Seconds, r.Schedule, r.Blocked = result.Window, result.Peak, int(result.Duration.Seconds()), []plannedNode{}, []blockedNode{}
 	for _, passage := range result.Passages {
 		r.Mean += float64(passage.End-passage.Start) / float64(result.Duration)
+		if r.Path == nil {
+			passage.Version = ""
+		}
 		r.Schedule = append(r.Schedule, plannedNode{
-			Node: passage.Node, StartSeconds: int(passage.Start.Seconds()), DrainSeconds: int((passage.Drained - passage.Start).Seconds()),
+			Version: passage.Version,
+			Node:    passage.Node, StartSeconds: int(passage.Start.Seconds()), DrainSeconds: int((passage.Drained - passage.Start).Seconds()),
 			Evictions: passage.Evictions, Reserves: slices.Sorted(maps.Keys(passage.Reserves)),
 		})
 	}
@@ -106,16 +116,17 @@ func (r *planReport) addForecast(result forecast.Forecast) {
 		}
 		r.Blocked = append(r.Blocked, blocked)
 	}
+	r.finishing = r.countDrains()
 }
 
 func (r planReport) lines(assumed string) []string {
 	seconds := func(n int) string { return (time.Duration(n) * time.Second).String() }
-	lines := table([][]string{
+	lines := table(append([][]string{
 		{"Context:", r.Context}, {"Rollout:", r.Rollout},
-		{"Nodes:", fmt.Sprintf("%d would finish, %d would not, %d skipped", len(r.Schedule), len(r.Blocked), len(r.Skipped))},
+		{"Nodes:", fmt.Sprintf("%d would finish, %d would not, %d skipped", r.finishing, len(r.Blocked), len(r.Skipped))},
 		{"At once:", fmt.Sprintf("%.1f on average and %d at most; the strategy allows %d", r.Mean, r.Peak, r.MaxUnavailable)},
 		{"Duration:", fmt.Sprintf("about %s, %s", seconds(r.Seconds), assumed)},
-	})
+	}, r.Path.rows()...))
 	section := func(title string, body []string) {
 		if len(body) > 0 {
 			lines = append(lines, "", title)
@@ -126,7 +137,11 @@ func (r planReport) lines(assumed string) []string {
 	}
 	if rows := [][]string{{"NODE", "STARTS", "DRAIN", "EVICTIONS", "RESERVES"}}; len(r.Schedule) > 0 {
 		for _, node := range r.Schedule {
-			rows = append(rows, []string{node.Node, seconds(node.StartSeconds), seconds(node.DrainSeconds), fmt.Sprint(node.Evictions), prose.List(node.Reserves)})
+			name := node.Node
+			if node.Version != "" {
+				name += " to " + node.Version
+			}
+			rows = append(rows, []string{name, seconds(node.StartSeconds), seconds(node.DrainSeconds), fmt.Sprint(node.Evictions), prose.List(node.Reserves)})
 		}
 		section("Order:", table(rows))
 	}

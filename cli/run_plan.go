@@ -89,8 +89,8 @@ func (r *run) refuseImmutableChanges() error {
 	if was.CheckOnly != now.CheckOnly {
 		refuse("checkOnly", strconv.FormatBool(was.CheckOnly))
 	}
-	if kubeversion.Canonical(was.TargetVersion()) != now.TargetVersion() {
-		refuse("target", was.TargetVersion())
+	if path := procedure.PathOf(&was.Procedure); !slices.Equal(path, procedure.PathOf(&now.Procedure)) {
+		refuse("target", path.String())
 	}
 	if len(problems) > 0 {
 		return problems
@@ -246,6 +246,9 @@ func planRows(spec *api.NodeRolloutSpec, nodes []*corev1.Node) [][]string {
 	target := "none; each node goes through once"
 	if spec.Target != nil {
 		target = fmt.Sprintf("%s; %s there already", spec.TargetVersion(), prose.Count(atTarget, "node"))
+	}
+	if via := spec.ViaVersions(); len(via) > 0 {
+		target = fmt.Sprintf("%s via %s; %s there already", spec.TargetVersion(), strings.Join(via, ", "), prose.Count(atTarget, "node"))
 	}
 	pace := fmt.Sprintf("%s at a time; halts at %s", prose.Count(procedure.Window(&spec.Strategy, len(nodes)), "node"), prose.Count(int(spec.Strategy.MaxFailed)+1, "failed node"))
 	if spec.CheckOnly {

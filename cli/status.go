@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -44,8 +45,9 @@ type statusReport struct {
 }
 
 type rolloutStatus struct {
-	Name   string `json:"name"`
-	Target string `json:"target,omitempty"`
+	Name   string   `json:"name"`
+	Target string   `json:"target,omitempty"`
+	Via    []string `json:"via,omitempty"`
 	phaseStatus
 	attendance
 	Paused bool           `json:"paused,omitempty"`
@@ -56,6 +58,8 @@ type rolloutStatus struct {
 type nodeStatus struct {
 	Name        string `json:"name"`
 	FromVersion string `json:"fromVersion,omitempty"`
+	// ToVersion is set only for a pass that stops short of the target.
+	ToVersion string `json:"toVersion,omitempty"`
 	phaseStatus
 	Attempt  int32         `json:"attempt,omitempty"`
 	Blockers []api.Blocker `json:"blockers,omitempty"`
@@ -112,10 +116,10 @@ func newStatusReport(rollouts []*api.NodeRollout, upgrades []*api.NodeUpgrade, a
 		}
 	}
 	for _, r := range rollouts {
-		add(r.UID, rolloutStatus{Name: r.Name, Target: r.Spec.TargetVersion(), phaseStatus: phaseStatusOf(r, absence), Paused: lifecycle.Paused(r)})
+		add(r.UID, rolloutStatus{Name: r.Name, Target: r.Spec.TargetVersion(), Via: r.Spec.ViaVersions(), phaseStatus: phaseStatusOf(r, absence), Paused: lifecycle.Paused(r)})
 		noteStranded(byUID[r.UID], r)
 	}
-	for _, u := range upgrades {
+	for _, u := range lifecycle.LatestPasses(upgrades) {
 		// A node that holds a slot outlives its rollout.
 		if byUID[u.Spec.RolloutUID] == nil {
 			add(u.Spec.RolloutUID, rolloutStatus{Name: u.Spec.Rollout, phaseStatus: phaseStatus{Phase: "Deleted"}})
@@ -124,7 +128,8 @@ func newStatusReport(rollouts []*api.NodeRollout, upgrades []*api.NodeUpgrade, a
 		noteStranded(status, u)
 		lifecycle.Tally(&status.Counts, u)
 		status.Nodes = append(status.Nodes, nodeStatus{
-			Name: u.Spec.NodeName, FromVersion: u.Spec.FromVersion, phaseStatus: phaseStatusOf(u, absence), Attempt: u.Status.Attempt, Blockers: u.Status.Blockers,
+			Name: u.Spec.NodeName, FromVersion: u.Spec.FromVersion, ToVersion: progress.Stop(u),
+			phaseStatus: phaseStatusOf(u, absence), Attempt: u.Status.Attempt, Blockers: u.Status.Blockers,
 		})
 	}
 	return report
@@ -140,6 +145,9 @@ func (r statusReport) lines(contextName string, now time.Time) []string {
 		if rollout.Target != "" {
 			title += " to " + rollout.Target
 		}
+		if len(rollout.Via) > 0 {
+			title += " via " + strings.Join(rollout.Via, ", ")
+		}
 		if rollout.Paused {
 			phase += " (paused)"
 		}
@@ -153,7 +161,11 @@ func (r statusReport) lines(contextName string, now time.Time) []string {
 		}
 		rows := [][]string{{"NODE", "PHASE", "FOR", "FROM", "WHY"}}
 		for _, node := range rollout.Nodes {
-			rows = append(rows, []string{node.Name, node.Phase, progress.Clock(now.Sub(node.Since)), node.FromVersion, node.Message})
+			versions := node.FromVersion
+			if node.ToVersion != "" {
+				versions += " (to " + node.ToVersion + ")"
+			}
+			rows = append(rows, []string{node.Name, node.Phase, progress.Clock(now.Sub(node.Since)), versions, node.Message})
 		}
 		if len(rows) > 1 {
 			lines = append(append(lines, ""), table(rows)...)

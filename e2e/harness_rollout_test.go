@@ -67,7 +67,8 @@ func (h *Harness) NodeUpgrades() map[string]*v1alpha1.NodeUpgrade {
 	}
 	byNode := map[string]*v1alpha1.NodeUpgrade{}
 	for _, upgrade := range list.Items {
-		if other := byNode[upgrade.Spec.NodeName]; other == nil || other.CreationTimestamp.Before(&upgrade.CreationTimestamp) {
+		if other := byNode[upgrade.Spec.NodeName]; other == nil || other.CreationTimestamp.Before(&upgrade.CreationTimestamp) ||
+			other.Spec.RolloutUID == upgrade.Spec.RolloutUID && other.Spec.Pass < upgrade.Spec.Pass {
 			byNode[upgrade.Spec.NodeName] = &upgrade
 		}
 	}

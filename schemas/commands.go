@@ -46,6 +46,8 @@ type StartCommand struct {
 	Template string `json:"template"`
 	// Replaces the template's target, such as v1.34.3. The template must have one.
 	Version string `json:"version,omitempty"`
+	// Replaces the template's target.via. Without it, those of the template's that are below the version stay.
+	Via []string `json:"via,omitempty" jsonschema:"maxItems=16"`
 	// Upgrades only these nodes, which the template must select.
 	Nodes []string `json:"nodes,omitempty" jsonschema:"minItems=1"`
 	// Why, such as a ticket. Policy sees it in the rollout's annotation noderoll.io/reason.

@@ -92,6 +92,8 @@ type NodeData struct {
 	Attempt int32 `json:"attempt"`
 	// The kubelet's version before the upgrade.
 	FromVersion string `json:"fromVersion,omitempty"`
+	// The rollout's target, if this pass of the node stops short of it at toVersion.
+	FinalVersion string `json:"finalVersion,omitempty"`
 }
 
 // RolloutData is the data of a rollout's events.
@@ -117,8 +119,12 @@ type ActionData struct {
 	Try int32 `json:"try"`
 	// The kubelet's version before the upgrade.
 	FromVersion string `json:"fromVersion,omitempty"`
-	// The rollout's target version, if it has one.
+	// The version to reach, if there is one: the rollout's target, or where this pass of the node stops.
 	ToVersion string `json:"toVersion,omitempty"`
+	// The versions of target.via that lie between those two, oldest first.
+	ViaVersions []string `json:"viaVersions,omitempty"`
+	// The rollout's target, if this pass of the node stops short of it.
+	FinalVersion string `json:"finalVersion,omitempty"`
 	// The rollout's nodes that hold a slot. The list stops at 1,000 names or 32 KiB.
 	NodesInFlight []string `json:"nodesInFlight"`
 	// The rollout's nodes that are Completed, with the same limit.

@@ -46,7 +46,7 @@ type When struct {
 	// +optional
 	// +kubebuilder:validation:MaxLength=256
 	From string `json:"from,omitempty"`
-	// The target is in this range.
+	// The target is in this range. With target.via, from and to may also match any one hop that the drain spans.
 	// +optional
 	// +kubebuilder:validation:MaxLength=256
 	To string `json:"to,omitempty"`
@@ -73,6 +73,10 @@ type Kubeadm struct {
 	// The SHA-256 of each binary. Without them, the .sha256 file beside each download is trusted.
 	// +optional
 	Checksums *Checksums `json:"checksums,omitempty"`
+	// The same for each version in target.via, by version. With checksums, every one of them needs its entry.
+	// +optional
+	// +kubebuilder:validation:MaxProperties=16
+	ViaChecksums map[string]Checksums `json:"viaChecksums,omitempty"`
 	// More arguments for both `kubeadm upgrade apply` and `kubeadm upgrade node`, such as --patches=/etc/patches.
 	// +optional
 	// +listType=atomic

@@ -52,6 +52,13 @@ type NodeUpgradeSpec struct {
 	// It is in the spec so that the services, which write only the status, cannot change what runs.
 	// +optional
 	Procedure Procedure `json:"procedure,omitzero"`
+	// Under a target with via, a node may be drained more than once, and has one record for each such pass.
+	// This counts them from 1. The procedure's target is then this pass's own.
+	// +optional
+	Pass int32 `json:"pass,omitempty"`
+	// The rollout's target, if this pass stops short of it.
+	// +optional
+	FinalVersion string `json:"finalVersion,omitempty"`
 	// The rollout's strategy.soak, as it was when the node got its slot.
 	// +optional
 	Soak Duration `json:"soak,omitempty"`

@@ -27,6 +27,14 @@ func (p *Procedure) TargetVersion() string {
 	return p.Target.KubernetesVersion
 }
 
+// ViaVersions returns the versions on the way to the target, oldest first.
+func (p *Procedure) ViaVersions() []string {
+	if p.Target == nil || p.Target.Via == nil {
+		return nil
+	}
+	return *p.Target.Via
+}
+
 // Target is the state in which a node counts as upgraded.
 type Target struct {
 	// The version that the kubelet must report, such as v1.34.3. With a vendor
@@ -34,6 +42,16 @@ type Target struct {
 	// +kubebuilder:validation:MaxLength=64
 	// +kubebuilder:validation:XValidation:rule="self.matches('^v?[0-9]{1,4}[.][0-9]{1,4}[.][0-9]{1,4}([-+][-+.0-9A-Za-z]+)?$')",message="must be a full version, such as v1.34.3"
 	KubernetesVersion string `json:"kubernetesVersion"`
+
+	// Via is a pointer so that a Target can be compared with ==, as in the first release.
+
+	// One version of each minor version on the way, oldest first, such as [v1.32.3, v1.33.4].
+	// Control planes take each in turn. A worker crosses up to three minor versions in one drain.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=16
+	// +kubebuilder:validation:items:MaxLength=64
+	Via *[]string `json:"via,omitempty"`
 }
 
 // Hooks lists the actions of each hook point. A list runs in order.

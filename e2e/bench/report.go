@@ -1,82 +1,80 @@
 package bench
 
 import (
+	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
-
-	"github.com/noderoll/noderoll/e2e/fleet"
 )
 
+// Runs holds the results of one fleet and one method.
+type Runs []Result
+
 // Row is one fleet's results, by method.
-type Row map[Method]Result
+type Row map[Method]Runs
 
-// Table writes the rows as Markdown, and the mean ratios of each kind of which several were generated.
-func Table(w io.Writer, rows []Row) {
-	fmt.Fprintln(w, "| Fleet | Batches, s | Window, s | noderoll, s | Floor, s | Of batches | Of window | Of floor | Pod moves: window, noderoll | Most cordoned |")
-	fmt.Fprintln(w, "|"+strings.Repeat(" --- |", 10))
-	generated := map[string][]Row{}
-	for _, row := range rows {
-		ours := row[Noderoll]
-		fmt.Fprintf(w, "| %s | %s | %s | %s | %.0f | %s | %s | %.2f | %d, %d | %d |\n", ours.Fleet, row[Batches].time(), row[Window].time(), ours.time(),
-			ours.Floor, meanRatio(Batches, row), meanRatio(Window, row), ours.Seconds/ours.Floor, row[Window].Moves, ours.Moves, ours.MostCordoned)
-		if kind, _, seeded := strings.Cut(ours.Fleet, "-"); seeded {
-			generated[kind] = append(generated[kind], row)
-		}
-	}
-	for _, kind := range fleet.Kinds {
-		if rows := generated[kind]; len(rows) > 1 {
-			fmt.Fprintf(w, "| mean of generated %s | | | | | %s | %s | | | |\n", kind, meanRatio(Batches, rows...), meanRatio(Window, rows...))
-		}
-	}
+// finished returns the runs that did not deadlock, fastest first.
+func (runs Runs) finished() Runs {
+	finished := slices.DeleteFunc(slices.Clone(runs), func(run Result) bool { return run.Deadlocked })
+	slices.SortFunc(finished, func(a, b Result) int { return cmp.Compare(a.Seconds, b.Seconds) })
+	return finished
 }
 
-func (r Result) time() string {
-	if r.Deadlocked {
-		return "deadlock"
+// median returns the middle one of the finished runs, or the faster of two. It is zero if none finished.
+func (runs Runs) median() Result {
+	if finished := runs.finished(); len(finished) > 0 {
+		return finished[(len(finished)-1)/2]
 	}
-	return fmt.Sprintf("%.0f", r.Seconds)
+	return Result{}
 }
 
-// meanRatio leaves out the runs in which the other method never finished.
-func meanRatio(other Method, rows ...Row) string {
-	var sum, finished float64
-	for _, row := range rows {
-		if !row[other].Deadlocked {
-			sum, finished = sum+row[Noderoll].Seconds/row[other].Seconds, finished+1
-		}
+// times words the median and the range.
+func (runs Runs) times() string {
+	var parts []string
+	finished := runs.finished()
+	if len(finished) > 0 {
+		parts = append(parts, fmt.Sprintf("%.0f (%.0f–%.0f)", runs.median().Seconds, finished[0].Seconds, finished[len(finished)-1].Seconds))
 	}
-	if finished == 0 {
+	if stuck := len(runs) - len(finished); stuck > 0 {
+		parts = append(parts, fmt.Sprintf("%d deadlocked", stuck))
+	}
+	return strings.Join(parts, ", ")
+}
+
+func ratio[Number int | float64](ours, theirs Number) string {
+	if theirs == 0 {
 		return ""
 	}
-	return fmt.Sprintf("%.2f", sum/finished)
+	return fmt.Sprintf("%.2f", float64(ours)/float64(theirs))
 }
 
-// Chart draws one fleet's three schedules side by side, as SVG: a line per node, in the order of their cordons.
-func Chart(w io.Writer, row Row) {
-	const line, top, gap, width = 7, 50, 24, 900
-	var seconds float64
-	for _, result := range row {
-		seconds += result.Seconds
-	}
-	scale, height := (width-4*gap)/seconds, top+line*len(row[Noderoll].Spans)+16
-	fmt.Fprintf(w, `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %d %d" font-family="sans-serif" font-size="13">`+"\n", width, height)
-	fmt.Fprintln(w, `<rect width="100%" height="100%" fill="white"/>`)
-	fmt.Fprintf(w, `<text x="%d" y="18">One line per node: <tspan fill="#c56a00">draining</tspan>, then <tspan fill="#2b6cb0">upgrading</tspan>. All on one time scale.</text>`+"\n", gap)
-	left := float64(gap)
-	for _, method := range Methods {
-		result := row[method]
-		title := map[Method]string{Batches: "kubectl drain in batches", Window: "kubectl drain in a window", Noderoll: "noderoll"}[method]
-		fmt.Fprintf(w, `<text x="%.0f" y="%d" font-weight="bold">%s: %s s</text>`+"\n", left, top-8, title, result.time())
-		for i, span := range result.Spans {
-			bar := func(from, to float64, color string) {
-				fmt.Fprintf(w, `<rect x="%.1f" y="%d" width="%.1f" height="%d" fill="%s"/>`, left+from*scale, top+i*line, (to-from)*scale, line-2, color)
-			}
-			bar(span.Cordoned, span.Drained, "#f0a030")
-			bar(span.Drained, span.Uncordoned, "#2b6cb0")
-			fmt.Fprintln(w)
+func header(w io.Writer, columns ...string) {
+	fmt.Fprintf(w, "| %s |\n|%s\n", strings.Join(columns, " | "), strings.Repeat(" --- |", len(columns)))
+}
+
+// Table writes the rows as Markdown. Ratios compare medians.
+func Table(w io.Writer, rows []Row) {
+	header(w, "Fleet", "Batches, s", "Window, s", "noderoll, s", "Floor, s", "Of batches", "Of window", "Of floor", "Slowest of median", "Pod moves, of window")
+	for _, row := range rows {
+		runs, window := row[Noderoll].finished(), row[Window].median()
+		if len(runs) == 0 {
+			continue
 		}
-		left += result.Seconds*scale + gap
+		ours := runs.median()
+		fmt.Fprintf(w, "| %s | %s | %s | %s | %.0f | %s | %s | %s | %s | %s |\n", ours.Fleet, row[Batches].times(), row[Window].times(), runs.times(), ours.Floor,
+			ratio(ours.Seconds, row[Batches].median().Seconds), ratio(ours.Seconds, window.Seconds), ratio(ours.Seconds, ours.Floor),
+			ratio(runs[len(runs)-1].Seconds, ours.Seconds), ratio(ours.Moves, window.Moves))
 	}
-	fmt.Fprintln(w, "</svg>")
+}
+
+// SlotTable writes as Markdown how the average slot spent noderoll's median run on each fleet.
+func SlotTable(w io.Writer, rows []Row) {
+	header(w, "Fleet", "Hooks", "Queueing", "Stopping", "Step", "Restoring", "Idle", "Idle after the last start", "Longest queue of one drain")
+	for _, row := range rows {
+		if ours := row[Noderoll].median(); ours.Fleet != "" {
+			s := ours.Slots
+			fmt.Fprintf(w, "| %s | %.1f | %.1f | %.1f | %.1f | %.1f | %.1f | %.1f | %.0f |\n", ours.Fleet, s.Hooks, s.Queueing, s.Stopping, s.Step, s.Restoring, s.Idle, s.Tail, s.LongestQueue)
+		}
+	}
 }

@@ -43,7 +43,10 @@ type Result struct {
 	Moves        int    `json:"moves"`
 	MostCordoned int    `json:"mostCordoned"`
 	Spans        []Span `json:"spans"`
-	// These are about the noderoll process. Requests is counted only on request.
+	// Slots is set for noderoll.
+	Slots SlotTime `json:"slots,omitzero"`
+	// These are about the noderoll process. Requests is counted only on request, and Writes is those of NodeUpgrades.
+	Writes     int     `json:"writes,omitempty"`
 	CPUSeconds float64 `json:"cpuSeconds,omitempty"`
 	PeakMiB    int64   `json:"peakMiB,omitempty"`
 	Requests   int64   `json:"requests,omitempty"`
@@ -89,6 +92,9 @@ func (r *Run) Upgrade(ctx context.Context, method Method) (result Result, err er
 	}
 	history, err := r.History(ctx)
 	result.read(history, r.fleet, began)
+	if method == Noderoll {
+		result.Slots = accountForSlots(history, int(r.fleet.Window), result.Seconds, began)
+	}
 	return result, err
 }
 
@@ -143,25 +149,37 @@ func peakMiB(pid int) (kibibytes int64) {
 
 var errDeadlock = errors.New("kubectl drain did not finish")
 
+// byKubectl makes one round for each minor version: the control planes one at a time, and then the workers.
 func (r *Run) byKubectl(ctx context.Context, method Method) error {
-	batch := len(r.fleet.Nodes)
+	var controlPlanes, workers []fleet.Node
+	for _, node := range r.fleet.Nodes {
+		if node.ControlPlane {
+			controlPlanes = append(controlPlanes, node)
+		} else {
+			workers = append(workers, node)
+		}
+	}
+	batch := len(workers)
 	if method == Batches {
 		batch = int(r.fleet.Window)
 	}
-	for nodes := range slices.Chunk(r.fleet.Nodes, batch) {
-		running, ctx := errgroup.WithContext(ctx)
-		running.SetLimit(int(r.fleet.Window))
-		for _, node := range nodes {
-			running.Go(func() error { return r.drainAndUpgrade(ctx, node) })
-		}
-		if err := running.Wait(); err != nil {
-			return err
+	groups := slices.AppendSeq(slices.Collect(slices.Chunk(controlPlanes, 1)), slices.Chunk(workers, batch))
+	for _, version := range append(r.Rollout.Spec.ViaVersions(), r.Cluster.Version) {
+		for _, nodes := range groups {
+			running, ctx := errgroup.WithContext(ctx)
+			running.SetLimit(int(r.fleet.Window))
+			for _, node := range nodes {
+				running.Go(func() error { return r.drainAndUpgrade(ctx, node, version) })
+			}
+			if err := running.Wait(); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
 }
 
-func (r *Run) drainAndUpgrade(ctx context.Context, node fleet.Node) error {
+func (r *Run) drainAndUpgrade(ctx context.Context, node fleet.Node, version string) error {
 	kubectl := func(ctx context.Context, args ...string) error {
 		cmd := exec.CommandContext(ctx, r.Cluster.Kubectl, append(args, node.Name, "--kubeconfig", r.Cluster.Kubeconfig, "--cache-dir", r.Cluster.Dir)...)
 		if out, err := cmd.CombinedOutput(); err != nil {
@@ -178,7 +196,7 @@ func (r *Run) drainAndUpgrade(ctx context.Context, node fleet.Node) error {
 	case <-time.After(node.Upgrade.Duration()):
 	case <-ctx.Done():
 	}
-	if err := r.Cluster.SetKubeletVersion(ctx, node.Name, r.Cluster.Version); err != nil {
+	if err := r.Cluster.SetKubeletVersion(ctx, node.Name, version); err != nil {
 		return err
 	}
 	return kubectl(ctx, "uncordon")

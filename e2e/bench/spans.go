@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/e2e/fleet"
 	"github.com/noderoll/noderoll/e2e/guarantee"
 )
@@ -27,6 +28,8 @@ func (r *Result) read(history guarantee.History, f *fleet.Fleet, began time.Time
 			if change.Deleted {
 				r.Moves++
 			}
+		case *v1alpha1.NodeUpgrade:
+			r.Writes++
 		case *corev1.Node:
 			if i, cordoned := open[object.Name]; cordoned && !object.Spec.Unschedulable {
 				node := f.Nodes[slices.IndexFunc(f.Nodes, func(node fleet.Node) bool { return node.Name == object.Name })]

@@ -90,7 +90,7 @@ func publishedToday(t *testing.T, name string, e event.Event) event.Event {
 	if data.Node != "" {
 		record = &api.NodeUpgrade{
 			ObjectMeta: metav1.ObjectMeta{Name: data.NodeUpgrade},
-			Spec:       api.NodeUpgradeSpec{Rollout: data.Rollout, NodeName: data.Node, FromVersion: data.FromVersion, Procedure: procedure},
+			Spec:       api.NodeUpgradeSpec{Rollout: data.Rollout, NodeName: data.Node, FromVersion: data.FromVersion, FinalVersion: data.FinalVersion, Procedure: procedure},
 		}
 		table, node = lifecycle.Node, strings.ReplaceAll(data.Node, ".", "_")
 	}

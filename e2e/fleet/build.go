@@ -20,11 +20,11 @@ func (f *Fleet) Options() sim.Options {
 func (f *Fleet) Build(ctx context.Context, cluster *sim.Cluster) error {
 	var objects []sim.Objects
 	for _, node := range f.Nodes {
+		options := []sim.NodeOption{sim.KubeletVersion(cluster.MinorsBack(1 + f.Via))}
 		if node.ControlPlane {
-			objects = append(objects, sim.Node(node.Name, sim.ControlPlane()))
-		} else {
-			objects = append(objects, sim.Node(node.Name))
+			options = append(options, sim.ControlPlane())
 		}
+		objects = append(objects, sim.Node(node.Name, options...))
 	}
 	// Pinned pods go first, so that movable ones cannot take their room.
 	for _, set := range f.LocalStatefulSets {
@@ -53,14 +53,14 @@ func (f *Fleet) Rollout(cluster *sim.Cluster, actions *sim.Actions) *v1alpha1.No
 	for _, node := range f.Nodes {
 		times[node.Name] = node.Upgrade.Duration()
 	}
-	url := actions.Handle("/upgrade", cluster.UpgradeTo(cluster.Version, func(node string) time.Duration { return times[node] }))
+	url := actions.Handle("/upgrade", cluster.UpgradeAsAsked(func(node string) time.Duration { return times[node] }))
 	return &v1alpha1.NodeRollout{
 		TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: "NodeRollout"},
 		ObjectMeta: metav1.ObjectMeta{Name: f.Name},
 		Spec: v1alpha1.NodeRolloutSpec{
 			Strategy: v1alpha1.Strategy{MaxUnavailable: new(intstr.FromInt32(f.Window))},
 			Procedure: v1alpha1.Procedure{
-				Target:  &v1alpha1.Target{KubernetesVersion: cluster.Version},
+				Target:  cluster.Path(1 + f.Via),
 				Upgrade: v1alpha1.Upgrade{Steps: v1alpha1.Actions{{Name: "upgrade", HTTP: &v1alpha1.HTTPAction{URL: url}}}},
 			},
 		},

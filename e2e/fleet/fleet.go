@@ -22,6 +22,8 @@ type Fleet struct {
 	Nodes             []Node        `json:"nodes"`
 	Deployments       []Deployment  `json:"deployments"`
 	LocalStatefulSets []StatefulSet `json:"localStatefulSets"`
+	// Via is how many minor versions lie between the nodes' and the target.
+	Via int `json:"via,omitempty"`
 }
 
 type Node struct {

@@ -67,12 +67,43 @@ func Plain(name string, nodes int, window int32, upgrade Seconds) *Fleet {
 	return f
 }
 
-// Floor is a time that no schedule can beat: the work over the window, the slowest node,
-// or the longest chain that one local-volume budget forces.
+// At real-life proportions a step takes 3 minutes, a pod's start 15 s and its stop 10 s. The clock runs three times as fast.
+const realStep, realStart, realStop Seconds = 180.0 / 3, 15.0 / 3, 10.0 / 3
+
+// AtRealProportions gives a fleet those times.
+func (f *Fleet) AtRealProportions() {
+	f.Name, f.PodStart, f.PodStop = "real-"+f.Name, realStart, realStop
+	for i := range f.Nodes {
+		f.Nodes[i].Upgrade = realStep
+	}
+}
+
+// Uneven is AtRealProportions with steps that keep the spread that they have about 20 s.
+func (f *Fleet) Uneven() {
+	f.Name, f.PodStart, f.PodStop = "uneven-"+f.Name, realStart, realStop
+	for i := range f.Nodes {
+		f.Nodes[i].Upgrade *= realStep / 20
+	}
+}
+
+// OnPath gives a fleet three control planes, and sets it three minor versions back.
+func (f *Fleet) OnPath() {
+	f.Name, f.Via = "path-"+f.Name, 2
+	for i := range 3 {
+		f.Nodes = append(f.Nodes, Node{Name: fmt.Sprint("control-", i), Upgrade: 20, ControlPlane: true})
+	}
+}
+
+// Floor is a time that no schedule can beat: the work over the window, the slowest node, or the longest chain
+// that one local-volume budget forces. Control planes come on top, one at a time and once for each version.
 func (f *Fleet) Floor() Seconds {
-	var work, floor Seconds
+	var work, floor, controlPlanes Seconds
 	takes := map[string]Seconds{}
 	for _, node := range f.Nodes {
+		if node.ControlPlane {
+			controlPlanes += node.Upgrade * Seconds(1+f.Via)
+			continue
+		}
 		takes[node.Name] = f.PodStop + node.Upgrade
 		work, floor = work+takes[node.Name], max(floor, takes[node.Name])
 	}
@@ -86,5 +117,5 @@ func (f *Fleet) Floor() Seconds {
 		}
 		floor = max(floor, chain)
 	}
-	return max(floor, work/Seconds(f.Window))
+	return controlPlanes + max(floor, work/Seconds(f.Window))
 }

@@ -5,6 +5,7 @@ package hosts_test
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -19,7 +20,7 @@ import (
 )
 
 // patience bounds a whole scenario.
-const patience = 15 * time.Minute
+const patience = 25 * time.Minute
 
 // harness is one scenario's use of the shared cluster. Its methods fail the test instead of returning an error.
 type harness struct {
@@ -110,14 +111,14 @@ func (h *harness) node(name string) *corev1.Node {
 	return &node
 }
 
-// upgrade returns the node's NodeUpgrade, which is empty until there is one.
+// upgrade returns the node's latest NodeUpgrade, which is empty until there is one.
 func (h *harness) upgrade(node string) *v1alpha1.NodeUpgrade {
 	h.Helper()
 	var list v1alpha1.NodeUpgradeList
 	if err := cluster.Client.List(h.ctx, &list); !meta.IsNoMatchError(err) {
 		h.must(err)
 	}
-	for _, upgrade := range list.Items {
+	for _, upgrade := range slices.Backward(list.Items) {
 		if upgrade.Spec.NodeName == node {
 			return &upgrade
 		}
@@ -138,14 +139,23 @@ func (h *harness) action(node string, point v1alpha1.Point, name string) v1alpha
 
 func (h *harness) wasCordoned(name string) bool {
 	h.Helper()
+	return h.cordons(name) > 0
+}
+
+func (h *harness) cordons(name string) (count int) {
+	h.Helper()
 	history, err := h.guarantees.History(h.ctx)
 	h.must(err)
+	cordoned := false
 	for _, change := range history.Changes {
-		if node, ok := change.Object.(*corev1.Node); ok && node.Name == name && node.Spec.Unschedulable {
-			return true
+		if node, ok := change.Object.(*corev1.Node); ok && node.Name == name {
+			if node.Spec.Unschedulable && !cordoned {
+				count++
+			}
+			cordoned = node.Spec.Unschedulable
 		}
 	}
-	return false
+	return count
 }
 
 // countBoots returns a function that says how often a node has booted since.

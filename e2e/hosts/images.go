@@ -28,7 +28,7 @@ type contents struct {
 	entrypoint             []string
 }
 
-// pushStockImages builds every image that kubeadm asks for, at both versions.
+// pushStockImages builds every image that kubeadm asks for, at every version.
 func (c *Cluster) pushStockImages(ctx context.Context) error {
 	p := c.plan.Parts
 	program := func(path string) contents {
@@ -52,12 +52,12 @@ func (c *Cluster) pushStockImages(ctx context.Context) error {
 	sandbox.scripts, sandbox.entrypoint = map[string]string{"pause": pause}, []string{"/pause"}
 
 	images := map[string]contents{
-		"library/" + Busybox:         busybox,
-		"pause:3.10 pause:3.10.1":    sandbox,
-		"etcd:3.5.21-0 etcd:3.6.5-0": program(p.Etcd),
-		"coredns:test":               program(filepath.Join(p.CoreDNS, "coredns")),
+		"library/" + Busybox:      busybox,
+		"pause:3.10 pause:3.10.1": sandbox,
+		"etcd:3.5.15-0 etcd:3.5.16-0 etcd:3.5.21-0 etcd:3.6.5-0": program(p.Etcd),
+		"coredns:test": program(filepath.Join(p.CoreDNS, "coredns")),
 	}
-	for version, dir := range p.kubernetes() {
+	for version, dir := range p.Kubernetes {
 		for _, name := range []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler"} {
 			images[name+":"+version] = program(filepath.Join(dir, name))
 		}

@@ -15,7 +15,7 @@ import (
 // A test host has few cores, the machine's swap, and no way to load a module.
 const ignorePreflight = " --ignore-preflight-errors=all"
 
-// install turns the booting nodes into a ready cluster at OldVersion.
+// install turns the booting nodes into a ready cluster at its first version.
 func (c *Cluster) install(ctx context.Context) error {
 	var supplies errgroup.Group
 	supplies.Go(func() error { return c.pushStockImages(ctx) })
@@ -40,15 +40,16 @@ func (c *Cluster) install(ctx context.Context) error {
 }
 
 func (c *Cluster) installPrograms(ctx context.Context) error {
-	for version := range c.plan.Parts.kubernetes() {
+	for version := range c.plan.Parts.Kubernetes {
 		if err := c.publishRelease(version); err != nil {
 			return err
 		}
 	}
-	if _, err := command(ctx, "", "install", filepath.Join(c.plan.Parts.Old, "kube-proxy"), c.Shared("kube-proxy")); err != nil {
+	oldest := c.plan.Options.versions()[0]
+	if _, err := command(ctx, "", "install", filepath.Join(c.plan.Parts.Kubernetes[oldest], "kube-proxy"), c.Shared("kube-proxy")); err != nil {
 		return err
 	}
-	script := fmt.Sprintf("cd %s; install kubeadm kubelet kubectl /usr/bin", Binaries(OldVersion))
+	script := fmt.Sprintf("cd %s; install kubeadm kubelet kubectl /usr/bin", Binaries(oldest))
 	if c.plan.Options.Apt {
 		if err := c.publishPackages(ctx); err != nil {
 			return err
@@ -71,7 +72,7 @@ func (c *Cluster) installPrograms(ctx context.Context) error {
 func (c *Cluster) formCluster(ctx context.Context) error {
 	first, controlPlanes := c.Nodes[0], c.plan.Options.ControlPlanes
 	key := fmt.Sprintf("%x", sha256.Sum256([]byte(rand.Text())))
-	values := map[string]string{"KEY": key, "VERSION": OldVersion, "ENDPOINT": endpoint, "ELECT": strconv.FormatBool(controlPlanes > 1)}
+	values := map[string]string{"KEY": key, "VERSION": c.plan.Options.versions()[0], "ENDPOINT": endpoint, "ELECT": strconv.FormatBool(controlPlanes > 1)}
 	if err := first.WriteFile(ctx, "/root/kubeadm.yaml", os.Expand(file("kubeadm.yaml"), func(name string) string { return values[name] })); err != nil {
 		return err
 	}

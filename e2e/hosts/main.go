@@ -39,6 +39,8 @@ type Options struct {
 	Apt bool
 	// Dnf has the last worker install it from signed RPMs instead, under versionlock, and speak German.
 	Dnf bool
+	// Versions replaces OldVersion and NewVersion, for plain binaries. The cluster starts at the first.
+	Versions []string
 }
 
 // Main is the body of a TestMain. It calls tests where they can reach the cluster, and returns the exit code.

@@ -62,15 +62,20 @@ var faults = suite{hosts.Options{ControlPlanes: 1, Workers: 2}, []scenario{
 	{"SnapshotRestores", snapshotRestores},
 }}
 
+var longPath = suite{hosts.Options{ControlPlanes: 1, Workers: 3, Versions: hosts.LongPath}, []scenario{
+	{"CheckSeesTheEndOfThePath", checkWholePath},
+	{"ThreeVersionsInOneRequest", threeVersions},
+}}
+
 var (
 	chosen  suite
 	cluster *hosts.Cluster
 )
 
 func TestMain(m *testing.M) {
-	name := flag.String("suite", "standard", "standard, packages or faults")
+	name := flag.String("suite", "standard", "standard, packages, faults or path")
 	flag.Parse()
-	chosen = map[string]suite{"standard": standard, "packages": packages, "faults": faults}[*name]
+	chosen = map[string]suite{"standard": standard, "packages": packages, "faults": faults, "path": longPath}[*name]
 	if chosen.scenarios == nil {
 		log.Fatalf("there is no suite %q", *name)
 	}

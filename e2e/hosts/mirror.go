@@ -11,7 +11,7 @@ import (
 
 const (
 	mirrorAddress = Bridge + ":8080"
-	// Mirror serves Share. Both versions are in it, laid out as on dl.k8s.io/release.
+	// Mirror serves Share. Every version is in it, laid out as on dl.k8s.io/release.
 	Mirror = "http://" + mirrorAddress
 )
 
@@ -34,7 +34,7 @@ func (c *Cluster) Publish(name string, content []byte) error {
 
 func (c *Cluster) publishRelease(version string) error {
 	for _, program := range hostPrograms {
-		content, err := os.ReadFile(filepath.Join(c.plan.Parts.kubernetes()[version], program))
+		content, err := os.ReadFile(filepath.Join(c.plan.Parts.Kubernetes[version], program))
 		if err != nil {
 			return err
 		}

@@ -8,20 +8,31 @@ import (
 	"github.com/noderoll/noderoll/e2e/toolchain"
 )
 
-// A cluster starts at OldVersion, and its registry and mirror also hold NewVersion.
+// By default a cluster starts at OldVersion, and its registry and mirror also hold NewVersion.
 const (
 	OldVersion = "v1.33.4"
 	NewVersion = "v1.34.3"
 )
 
+// LongPath is what a cluster with Options.Versions set to it starts at, passes through, and ends at.
+var LongPath = []string{"v1.31.4", "v1.32.3", OldVersion, NewVersion}
+
+func (o Options) versions() []string {
+	if len(o.Versions) == 0 {
+		return []string{OldVersion, NewVersion}
+	}
+	return o.Versions
+}
+
 // parts are the paths of what a cluster is made of, in the toolchain's cache.
 type parts struct {
 	Root, Etcd, CoreDNS string
-	Old, New            string
+	// Kubernetes is keyed by version.
+	Kubernetes map[string]string
 }
 
 func fetchParts(ctx context.Context, options Options) (parts, error) {
-	var p parts
+	p := parts{Kubernetes: map[string]string{}}
 	var group errgroup.Group
 	group.Go(func() (err error) {
 		packages := []string{
@@ -39,19 +50,14 @@ func fetchParts(ctx context.Context, options Options) (parts, error) {
 		return err
 	})
 	group.Go(func() (err error) {
-		if p.Old, err = toolchain.Conda(ctx, OldVersion, "kubernetes-server", "kubernetes-client"); err != nil {
-			return err
-		}
-		if p.New, err = toolchain.Conda(ctx, NewVersion, "kubernetes-server", "kubernetes-client"); err != nil {
-			return err
+		for _, version := range options.versions() {
+			if p.Kubernetes[version], err = toolchain.Conda(ctx, version, "kubernetes-server", "kubernetes-client"); err != nil {
+				return err
+			}
 		}
 		p.CoreDNS, err = toolchain.Conda(ctx, "1.8.4", "coredns")
 		return err
 	})
 	err := group.Wait()
 	return p, err
-}
-
-func (p parts) kubernetes() map[string]string {
-	return map[string]string{OldVersion: p.Old, NewVersion: p.New}
 }

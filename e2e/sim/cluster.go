@@ -81,9 +81,7 @@ func (c *Cluster) start(ctx context.Context, options Options) (err error) {
 	if err := c.findPrograms(ctx); err != nil {
 		return err
 	}
-	if c.OldVersion, err = previousMinor(c.Version); err != nil {
-		return err
-	}
+	c.OldVersion = c.MinorsBack(1)
 	if c.Dir, err = os.MkdirTemp("", "noderoll-sim-"); err != nil {
 		return err
 	}

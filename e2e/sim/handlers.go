@@ -2,9 +2,12 @@ package sim
 
 import (
 	"context"
+	"encoding/json"
 	"net/http"
 	"sync"
 	"time"
+
+	"github.com/noderoll/noderoll/schemas"
 )
 
 func Respond(status int) Handler { return func(context.Context, Call) int { return status } }
@@ -61,6 +64,17 @@ func (c *Cluster) UpgradeTo(version string, takes func(node string) time.Duratio
 			return http.StatusInternalServerError
 		}
 		return http.StatusOK
+	}
+}
+
+// UpgradeAsAsked is UpgradeTo with the version that each call asks for.
+func (c *Cluster) UpgradeAsAsked(takes func(node string) time.Duration) Handler {
+	return func(ctx context.Context, call Call) int {
+		var asked schemas.ActionData
+		if json.Unmarshal(call.Data, &asked) != nil {
+			return http.StatusBadRequest
+		}
+		return c.UpgradeTo(asked.ToVersion, takes)(ctx, call)
 	}
 }
 

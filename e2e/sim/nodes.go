@@ -9,6 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/version"
+
+	"github.com/noderoll/noderoll/api/v1alpha1"
 )
 
 const controlPlaneRole = "node-role.kubernetes.io/control-plane"
@@ -83,11 +85,19 @@ func readyCondition(status corev1.ConditionStatus, reason string) corev1.NodeCon
 	return corev1.NodeCondition{Type: corev1.NodeReady, Status: status, Reason: reason, LastHeartbeatTime: now, LastTransitionTime: now}
 }
 
-// previousMinor gives v1.33.4 for v1.34.3. No such binary runs, so any patch does.
-func previousMinor(current string) (string, error) {
-	v, err := version.ParseSemantic(current)
-	if err != nil {
-		return "", err
+// MinorsBack gives v1.32.4 for 2 in a cluster at v1.34.3. No such binary runs, so any patch does.
+func (c *Cluster) MinorsBack(minors int) string {
+	v := version.MustParseSemantic(c.Version)
+	return fmt.Sprintf("v%d.%d.4", v.Major(), int(v.Minor())-minors)
+}
+
+// Path returns the target that takes a node from that many minor versions back to the cluster's own.
+func (c *Cluster) Path(minors int) *v1alpha1.Target {
+	target := &v1alpha1.Target{KubernetesVersion: c.Version}
+	var via []string
+	for back := minors - 1; back > 0; back-- {
+		via = append(via, c.MinorsBack(back))
+		target.Via = &via
 	}
-	return fmt.Sprintf("v%d.%d.4", v.Major(), v.Minor()-1), nil
+	return target
 }

@@ -34,6 +34,8 @@ type Task interface {
 	Current() lifecycle.Record
 	// Amend writes a change to its status. The change may be made more than once, so it must set and not add.
 	Amend(ctx context.Context, change func(lifecycle.Record)) error
+	// AmendLater makes a change that guards no effect. Current shows it at once, and the next write carries it.
+	AmendLater(change func(lifecycle.Record))
 	// Say records what the phase waits for, and what would free it.
 	Say(ctx context.Context, reason, message string) error
 	// Stop is closed when the work should end early. The handler then stops its actions and returns lifecycle.ErrStopped.
@@ -106,7 +108,7 @@ func (r *Runner) Run(ctx context.Context, task Task, point api.Point, actions ap
 	defer func() {
 		// A successor may be running Jobs that this process's copy of the record does not show.
 		if ctx.Err() == nil && (err == nil || EndsPhase(ctx, err) && !errors.Is(err, lifecycle.ErrSuperseded)) {
-			r.sweepJobs(ctx, task.Current())
+			r.sweepJobs(ctx, task)
 		}
 	}()
 	for i := range actions {
@@ -132,7 +134,7 @@ func (r *Runner) runToEnd(ctx context.Context, task Task, point api.Point, actio
 			return t.status, nil
 		}
 		if t.status.State != api.ActionRunning {
-			r.sweepJobs(ctx, task.Current())
+			r.sweepJobs(ctx, task)
 		}
 		if err := r.runTry(ctx, t); err != nil {
 			return t.status, err
@@ -159,7 +161,10 @@ func (r *Runner) runTry(ctx context.Context, t *try) error {
 		ended.mayBeRunning = ended.mayBeRunning && !errors.Is(cause, kube.ErrNodeGone)
 	}
 	t.status = conclude(t.status, t.action, ended, time.Now())
-	if err := t.record(ctx, ""); err != nil {
+	if ended.outcome == succeeded && t.action.HTTP != nil {
+		// Nothing is cleared away after it. If a crash loses the result, the same event is sent again, and gets the same answer.
+		t.task.AmendLater(t.note(""))
+	} else if err := t.record(ctx, ""); err != nil {
 		return err
 	}
 	triesEnded.WithLabelValues(string(t.point), string(ended.outcome)).Inc()

@@ -155,7 +155,11 @@ func (t *try) rolloutName() string {
 
 // record writes the try's status, and has the record say so.
 func (t *try) record(ctx context.Context, detail string) error {
-	return t.task.Amend(ctx, func(record lifecycle.Record) {
+	return t.task.Amend(ctx, t.note(detail))
+}
+
+func (t *try) note(detail string) func(lifecycle.Record) {
+	return func(record lifecycle.Record) {
 		lifecycle.SetActionStatus(record, t.status)
 		shedOutput(record.GetProgress().Actions, t.status)
 		switch t.status.State {
@@ -164,7 +168,7 @@ func (t *try) record(ctx context.Context, detail string) error {
 		case api.ActionPending:
 			lifecycle.Say(record, reasonRunning, fmt.Sprintf("%s is tried again after this: %s", describe(t.point, t.action.Name), t.status.Message))
 		}
-	})
+	}
 }
 
 const reasonRunning = "ActionRunning"

@@ -11,8 +11,8 @@ import (
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/events/outbox"
-	"github.com/noderoll/noderoll/internal/model/kubeversion"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
+	"github.com/noderoll/noderoll/internal/model/procedure"
 	"github.com/noderoll/noderoll/schemas"
 )
 
@@ -23,13 +23,13 @@ func (r *Runner) data(ctx context.Context, t *try) (schemas.ActionData, error) {
 		Rollout: t.rolloutName(), Point: string(t.point), Action: t.action.Name, Attempt: record.GetProgress().Attempt, Try: t.status.Try,
 	}
 	rolloutUID := record.GetUID()
-	switch record := record.(type) {
-	case *api.NodeUpgrade:
+	if record, isNode := record.(*api.NodeUpgrade); isNode {
 		rolloutUID = record.Spec.RolloutUID
 		data.Node, data.NodeUpgrade, data.FromVersion = record.Spec.NodeName, record.Name, record.Spec.FromVersion
-		data.ToVersion = kubeversion.Canonical(record.Spec.Procedure.TargetVersion())
-	case *api.NodeRollout:
-		data.ToVersion = kubeversion.Canonical(record.Spec.TargetVersion())
+		data.FinalVersion = record.Spec.FinalVersion
+	}
+	if path := procedure.PathOf(procedure.Of(record)); path != nil {
+		data.ToVersion, data.ViaVersions = path.Target().String(), path[:len(path)-1].Strings()
 	}
 
 	var upgrades api.NodeUpgradeList
@@ -45,7 +45,7 @@ func (r *Runner) data(ctx context.Context, t *try) (schemas.ActionData, error) {
 		case peer.UID == record.GetUID():
 		case lifecycle.HoldsSlot(peer):
 			inFlight = append(inFlight, peer.Spec.NodeName)
-		case peer.Status.Phase == api.PhaseCompleted:
+		case peer.Status.Phase == api.PhaseCompleted && !lifecycle.StoppedOnTheWay(peer):
 			done = append(done, peer.Spec.NodeName)
 		}
 	}
@@ -77,6 +77,8 @@ func (r *Runner) environment(ctx context.Context, t *try, own map[string]string)
 		"NODEROLL_NODE_UPGRADE":    data.NodeUpgrade,
 		"NODEROLL_FROM_VERSION":    data.FromVersion,
 		"NODEROLL_TO_VERSION":      data.ToVersion,
+		"NODEROLL_VIA_VERSIONS":    strings.Join(data.ViaVersions, ","),
+		"NODEROLL_FINAL_VERSION":   data.FinalVersion,
 		"NODEROLL_POINT":           data.Point,
 		"NODEROLL_ACTION":          data.Action,
 		"NODEROLL_ATTEMPT":         strconv.Itoa(int(data.Attempt)),

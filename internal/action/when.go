@@ -15,7 +15,6 @@ import (
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/cluster/kube"
-	"github.com/noderoll/noderoll/internal/model/kubeversion"
 	"github.com/noderoll/noderoll/internal/model/procedure"
 	"github.com/noderoll/noderoll/internal/text/prose"
 )
@@ -68,8 +67,12 @@ func (r *Runner) judge(ctx context.Context, task Task, when *api.When) (whyNot s
 	if when == nil || !isNode {
 		return "", nil
 	}
-	if whyNot, err := outsideRanges(when, upgrade.Spec.FromVersion, upgrade.Spec.Procedure.TargetVersion()); whyNot != "" || err != nil {
-		return whyNot, err
+	whyNot, err = procedure.OutsideRanges(when, upgrade.Spec.FromVersion, procedure.PathOf(&upgrade.Spec.Procedure))
+	if err != nil {
+		return "", refusal{err}
+	}
+	if whyNot != "" {
+		return whyNot, nil
 	}
 	if when.NodeSelector != nil {
 		selector, err := metav1.LabelSelectorAsSelector(when.NodeSelector)
@@ -87,23 +90,6 @@ func (r *Runner) judge(ctx context.Context, task Task, when *api.When) (whyNot s
 	if when.HostPathExists != "" {
 		if exists, err := r.probe(ctx, task, when.HostPathExists); err != nil || !exists {
 			return fmt.Sprintf("The host has no %s.", when.HostPathExists), err
-		}
-	}
-	return "", nil
-}
-
-func outsideRanges(when *api.When, from, to string) (whyNot string, err error) {
-	for _, condition := range []struct{ name, versions, version string }{{"from", when.From, from}, {"to", when.To, to}} {
-		if condition.versions == "" {
-			continue
-		}
-		versions, rangeErr := kubeversion.ParseRange(condition.versions)
-		version, versionErr := kubeversion.Parse(condition.version)
-		if err := cmp.Or(rangeErr, versionErr); err != nil {
-			return "", refusal{fmt.Errorf("when.%s: %w", condition.name, err)}
-		}
-		if !versions.Contains(version) {
-			return fmt.Sprintf("The upgrade is %s %s, which is outside %q.", condition.name, version, condition.versions), nil
 		}
 	}
 	return "", nil

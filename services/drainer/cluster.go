@@ -18,6 +18,9 @@ import (
 	"github.com/noderoll/noderoll/internal/wake"
 )
 
+// lastEvictionLimit is how long an eviction that is under way may keep a drainer from stopping. It is within a pod's default grace period.
+const lastEvictionLimit = 15 * time.Second
+
 // attachmentIndex finds VolumeAttachments by node.
 const attachmentIndex = "spec.nodeName"
 
@@ -75,12 +78,20 @@ func (s apiServer) evict(ctx context.Context, pod *corev1.Pod, options *metav1.D
 	if err := s.client.Get(ctx, client.ObjectKeyFromObject(pod), &live); err != nil || live.UID != pod.UID || live.DeletionTimestamp != nil {
 		return client.IgnoreNotFound(err)
 	}
+	// The API server spends the budget, and then deletes the pod. A request that is cut off in between leaves the budget
+	// closed for two minutes, with the pod still there. So it is seen through, also when this very process is told to stop.
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	asking, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(lastEvictionLimit, cancel) })()
 	request := &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name}, DeleteOptions: options}
 	// Left alone, the client repeats a reply with Retry-After ten times, and blocks for up to 100 s.
 	// A 404 or 409 may be about the budget and not the pod, so it counts as a refusal until the next read.
 	return s.client.Clientset.PolicyV1().RESTClient().Post().
 		AbsPath("/api/v1").Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("eviction").
-		Body(request).MaxRetries(0).Do(ctx).Error()
+		Body(request).MaxRetries(0).Do(asking).Error()
 }
 
 func (s apiServer) deletePod(ctx context.Context, pod *corev1.Pod, options *metav1.DeleteOptions) error {

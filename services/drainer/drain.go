@@ -161,10 +161,8 @@ func (d *drain) round(ctx context.Context, live bool) (lifecycle.Move, []api.Blo
 		}
 		return lifecycle.Move{}, blockers, nil
 	}
-	return lifecycle.Move{Event: schemas.NodeDrained}, nil, d.task.Update(ctx, func(upgrade *api.NodeUpgrade) error {
-		node.noteStays(upgrade)
-		return nil
-	})
+	d.task.UpdateLater(node.noteStays)
+	return lifecycle.Move{Event: schemas.NodeDrained}, nil, nil
 }
 
 // timedOut holds the timeout back for a pod that is stopping within its grace period. To give up would
@@ -222,7 +220,7 @@ func (d *drain) awaitFinishingPods(_ context.Context, node *snapshot) ([]api.Blo
 	var blockers []api.Blocker
 	for _, pod := range node.pods {
 		_, toFinish := pod.waits()
-		blockers = append(blockers, pod.findings(toFinish, "PodFinishing")...)
+		blockers = append(blockers, pod.findings(toFinish, lifecycle.ReasonPodFinishing)...)
 	}
 	if len(blockers) > 0 {
 		d.timeoutStart = time.Now()

@@ -24,6 +24,8 @@ const (
 	killTime = 10 * time.Second
 	// unmountTime is how long after that a finished pod is waited for. One that is still there then is left.
 	unmountTime = 30 * time.Second
+	// disruptionTimeout is how long Kubernetes counts a pod as evicted that it does not see go.
+	disruptionTimeout = 2 * time.Minute
 )
 
 // stoppingInTime reports whether a pod is terminating, and has yet to use up the time that this may take.
@@ -129,7 +131,10 @@ func refused(pod *pod, answer eviction) api.Blocker {
 	}
 	facts := &pod.budget.facts
 	var cause string
-	switch {
+	switch cutOff, wasCutOff := pod.budget.disrupted[pod.Name]; {
+	case wasCutOff:
+		cause = fmt.Sprintf("An earlier eviction of this pod spent the budget, and was cut off. It opens when Kubernetes gives that back, by %s.",
+			cutOff.Add(disruptionTimeout).UTC().Format(time.RFC3339))
 	case facts.SyncError != "":
 		cause = "Kubernetes cannot work that budget out: " + prose.Sentence(facts.SyncError)
 	case facts.ExpectedPods <= facts.DesiredHealthy && facts.CurrentHealthy >= facts.ExpectedPods:

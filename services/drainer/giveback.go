@@ -21,16 +21,18 @@ func (d *drainer) uncordon(ctx context.Context, task worker.NodeTask) (lifecycle
 	if err := d.changes.All(ctx, task.Record()); err != nil {
 		return lifecycle.Move{}, err
 	}
-	return lifecycle.Move{Event: schemas.NodeUncordoned}, task.Update(ctx, func(upgrade *api.NodeUpgrade) error {
-		upgrade.Status.Changes = api.Changes{}
-		d.forgetRecovered(upgrade)
-		return nil
-	})
+	task.UpdateLater(forgetChanges)
+	task.UpdateLater(d.forgetRecovered)
+	return lifecycle.Move{Event: schemas.NodeUncordoned}, nil
 }
 
 // revert gives back a node whose host is unchanged, or was rolled back.
 func (d *drainer) revert(ctx context.Context, task worker.NodeTask) (lifecycle.Move, error) {
-	return lifecycle.Move{Event: schemas.NodeReverted}, d.undo(ctx, task)
+	if err := d.changes.All(ctx, task.Record()); err != nil {
+		return lifecycle.Move{}, err
+	}
+	task.UpdateLater(forgetChanges)
+	return lifecycle.Move{Event: schemas.NodeReverted}, nil
 }
 
 // release gives up on a failed node. One that is not Ready keeps its cordon, which becomes the operator's.
@@ -46,19 +48,9 @@ func (d *drainer) release(ctx context.Context, task worker.NodeTask) (lifecycle.
 	} else if err != nil && !errors.Is(err, kube.ErrNodeGone) {
 		return move, err
 	}
-	return move, forgetChanges(ctx, task)
+	task.UpdateLater(forgetChanges)
+	return move, nil
 }
 
-func (d *drainer) undo(ctx context.Context, task worker.NodeTask) error {
-	if err := d.changes.All(ctx, task.Record()); err != nil {
-		return err
-	}
-	return forgetChanges(ctx, task)
-}
-
-func forgetChanges(ctx context.Context, task worker.NodeTask) error {
-	return task.Update(ctx, func(upgrade *api.NodeUpgrade) error {
-		upgrade.Status.Changes = api.Changes{}
-		return nil
-	})
-}
+// forgetChanges can wait for the phase's last write, because each change is safe to undo twice.
+func forgetChanges(upgrade *api.NodeUpgrade) { upgrade.Status.Changes = api.Changes{} }

@@ -54,6 +54,8 @@ type budget struct {
 	key             string
 	revision        string
 	resourceVersion string
+	// disrupted holds when the API server took each pod off the budget, until it sees the pod go.
+	disrupted map[string]metav1.Time
 }
 
 type cachedVerdict struct {
@@ -158,7 +160,7 @@ func (d *drain) describe(s *snapshot) {
 			d.watch(charged.Key)
 			budgets[charged] = &budget{
 				facts: d.index.BudgetFacts(charged, time.Now()), key: charged.Key,
-				revision: charged.Revision(), resourceVersion: charged.Object.ResourceVersion,
+				revision: charged.Revision(), resourceVersion: charged.Object.ResourceVersion, disrupted: charged.Object.Status.DisruptedPods,
 			}
 		}
 		described.budget = budgets[charged]

@@ -86,7 +86,7 @@ func (w grantRequest) execute(ctx context.Context, e *executor) error {
 		}
 	}
 	if w.procedureFrom != nil {
-		upgrade, err = e.copyProcedure(ctx, w.procedureFrom, upgrade)
+		upgrade, err = e.copyProcedure(ctx, *w.procedureFrom, upgrade)
 		if err != nil {
 			return err
 		}
@@ -150,18 +150,22 @@ func (s rolloutSummary) applyTo(rollout *api.NodeRollout) {
 	rollout.Status.Unrecovered = s.unrecovered
 }
 
-func (e *executor) create(ctx context.Context, rollout *api.NodeRollout, node *corev1.Node) (*api.NodeUpgrade, error) {
+func (e *executor) create(ctx context.Context, rollout assignment, node *corev1.Node) (*api.NodeUpgrade, error) {
 	upgrade := &api.NodeUpgrade{
 		ObjectMeta: metav1.ObjectMeta{
-			Name: lifecycle.UpgradeName(rollout, node), Labels: map[string]string{api.LabelRollout: rollout.Name},
+			Name: lifecycle.UpgradeName(rollout.NodeRollout, node, rollout.pass.Number), Labels: map[string]string{api.LabelRollout: rollout.Name},
 			OwnerReferences: []metav1.OwnerReference{{
 				APIVersion: api.GroupVersion.String(), Kind: "NodeRollout", Name: rollout.Name, UID: rollout.UID, Controller: new(true),
 			}},
 		},
 		Spec: api.NodeUpgradeSpec{
 			Rollout: rollout.Name, RolloutUID: rollout.UID, NodeName: node.Name, NodeUID: node.UID,
-			FromVersion: node.Status.NodeInfo.KubeletVersion, Procedure: *rollout.Spec.Procedure.DeepCopy(), CheckOnly: rollout.Spec.CheckOnly,
+			FromVersion: node.Status.NodeInfo.KubeletVersion, CheckOnly: rollout.Spec.CheckOnly,
 		},
+	}
+	rollout.copyTo(&upgrade.Spec)
+	if rollout.pass.Number > 1 {
+		upgrade.Spec.FromVersion = rollout.pass.From.String()
 	}
 	err := e.api.Create(ctx, upgrade)
 	if apierrors.IsAlreadyExists(err) {
@@ -171,9 +175,11 @@ func (e *executor) create(ctx context.Context, rollout *api.NodeRollout, node *c
 	return upgrade, e.recordResult(ctx, upgrade, upgrade, err)
 }
 
-func (e *executor) copyProcedure(ctx context.Context, rollout *api.NodeRollout, upgrade *api.NodeUpgrade) (*api.NodeUpgrade, error) {
-	if equality.Semantic.DeepEqual(&upgrade.Spec.Procedure, &rollout.Spec.Procedure) {
+func (e *executor) copyProcedure(ctx context.Context, rollout assignment, upgrade *api.NodeUpgrade) (*api.NodeUpgrade, error) {
+	spec := upgrade.Spec
+	rollout.copyTo(&spec)
+	if equality.Semantic.DeepEqual(&upgrade.Spec, &spec) {
 		return upgrade, nil
 	}
-	return writeObject(ctx, e, upgrade, func(next *api.NodeUpgrade) { next.Spec.Procedure = *rollout.Spec.Procedure.DeepCopy() })
+	return writeObject(ctx, e, upgrade, func(next *api.NodeUpgrade) { next.Spec = spec })
 }

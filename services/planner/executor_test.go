@@ -122,7 +122,7 @@ func TestANodeStartsOnlyWithItsSlotInTheLedger(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			e := newExecutor(t, nil, passage(api.PhasePending))
-			planned := start{storedUpgrade(t, e), slot, newRollout(targeting("v1.35.0")), "v1.34.3", ""}
+			planned := start{storedUpgrade(t, e), slot, assignment{NodeRollout: newRollout(targeting("v1.35.0"))}, "v1.34.3", ""}
 			test.meanwhile(t, e)
 			err := e.startNodes(t.Context(), ledger.Slots{}, []start{planned})
 			if !test.conflict {

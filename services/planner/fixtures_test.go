@@ -116,7 +116,7 @@ var (
 func expect[T any](t *testing.T, what string, want, got T) {
 	t.Helper()
 	byName := cmp.Transformer("name", func(object client.Object) string {
-		if object == nil || reflect.ValueOf(object).IsNil() {
+		if object == nil || reflect.ValueOf(object).IsZero() {
 			return ""
 		}
 		return object.GetName()

@@ -105,6 +105,7 @@ func (s *snapshot) planWrites(decision schedule.Decision) *writePlan {
 			view := plan.rollouts[upgrade.Spec.RolloutUID]
 			if view != nil {
 				view.count(upgrade)
+				s.planUnreachedPass(plan, view, node, upgrade)
 			}
 			if !hasWrite[upgrade] {
 				s.planUpgrade(plan, view, node, upgrade)

@@ -22,6 +22,8 @@ import (
 
 type objects = []client.Object
 
+var theAssignment = assignment{NodeRollout: theRollout}
+
 var builtInRules = sync.OnceValues(func() (*policy.Set, error) { return policy.Compile(nil) })
 
 // planFor decides with the real schedule and the built-in policy.
@@ -85,19 +87,19 @@ func TestWaitingNodesAreStagedAndStarted(t *testing.T) {
 	runUpgradeCases(t, map[string]upgradeCase{
 		"a node without a record is staged": {
 			objects: objects{newRollout(), newNode("a")},
-			want:    []write{stageNode{theRollout, nodeA, nil}},
+			want:    []write{stageNode{theAssignment, nodeA, nil}},
 		},
 		"a queued node is staged while another has the slot": {
 			objects: append(objects{newUpgrade("a", api.PhaseQueued)}, busy...),
-			want:    []write{stageNode{theRollout, nodeA, upgradeA}},
+			want:    []write{stageNode{theAssignment, nodeA, upgradeA}},
 		},
 		"a paused rollout only gives the node a record": {
 			objects: objects{newRollout(paused), newNode("a")},
-			want:    []write{createUpgrade{theRollout, nodeA}},
+			want:    []write{createUpgrade{theAssignment, nodeA}},
 		},
 		"a staged node starts": {
 			objects: objects{newRollout(), newNode("a"), staged()},
-			starts:  []start{{upgradeA, ledger.Slot{Upgrade: "roll-a", After: 1}, theRollout, "v1.34.3", ""}},
+			starts:  []start{{upgradeA, ledger.Slot{Upgrade: "roll-a", After: 1}, theAssignment, "v1.34.3", ""}},
 		},
 		"a node staged for an older spec is queued again": {
 			objects: objects{newRollout(func(r *api.NodeRollout) { r.Spec.When = &api.When{} }), newNode("a"), staged()},
@@ -117,7 +119,7 @@ func TestWaitingNodesAreStagedAndStarted(t *testing.T) {
 		},
 		"a node at the target is recorded as skipped": {
 			objects: objects{newRollout(targeting("v1.34.3")), newNode("a")},
-			want:    []write{createSkipped{theRollout, nodeA, "AtTarget", "It is already at the target."}},
+			want:    []write{createSkipped{theAssignment, nodeA, "AtTarget", "It is already at the target."}},
 		},
 		"a run starts no node of another rollout": {
 			objects: objects{newRollout(), newNode("a"), newNode("b"), staged()}, edit: runOfAnother,
@@ -159,7 +161,7 @@ func TestNodesAreDismissed(t *testing.T) {
 		},
 		"the Node was replaced by one of the same name": {
 			objects: objects{newRollout(), newNode("a", func(n *corev1.Node) { n.UID = "new" }), pending},
-			want:    []write{stageNode{theRollout, nodeA, nil}, skip(lifecycle.ReasonNodeDeleted, "Its Node was deleted.")[0]},
+			want:    []write{stageNode{theAssignment, nodeA, nil}, skip(lifecycle.ReasonNodeDeleted, "Its Node was deleted.")[0]},
 		},
 		"the node was rejected": {
 			objects: objects{newRollout(), newNode("a"), newUpgrade("a", api.PhasePending, func(u *api.NodeUpgrade) {
@@ -201,7 +203,7 @@ func TestRetryAndReleaseAreAnswered(t *testing.T) {
 			u.Status.Reason, u.Spec.Procedure.Target = lifecycle.ReasonNotConfirmed, &api.Target{KubernetesVersion: target}
 		}
 	}
-	retry := func(to api.Phase, procedureFrom *api.NodeRollout, redoSteps bool) []write {
+	retry := func(to api.Phase, procedureFrom *assignment, redoSteps bool) []write {
 		move := lifecycle.Move{Event: schemas.NodeRetried, To: to}
 		return []write{grantRequest{upgrade: upgradeA, request: requestOf(api.RequestRetry), move: move, procedureFrom: procedureFrom, redoSteps: redoSteps}}
 	}
@@ -209,29 +211,29 @@ func TestRetryAndReleaseAreAnswered(t *testing.T) {
 	drained, upgrading := newNode("a", cordoned), failedIn(api.PhaseUpgrading, api.RequestRetry)
 	runUpgradeCases(t, map[string]upgradeCase{
 		"a retry resumes where the node failed": {
-			objects: objects{newRollout(), drained, upgrading}, want: retry(api.PhaseUpgrading, theRollout, false),
+			objects: objects{newRollout(), drained, upgrading}, want: retry(api.PhaseUpgrading, &theAssignment, false),
 		},
 		"a node that was uncordoned is drained again": {
-			objects: objects{newRollout(), newNode("a"), upgrading}, want: retry(api.PhaseDraining, theRollout, false),
+			objects: objects{newRollout(), newNode("a"), upgrading}, want: retry(api.PhaseDraining, &theAssignment, false),
 		},
 		"an invalid spec is not copied": {
 			objects: objects{newRollout(), drained, upgrading}, edit: specInvalid, want: retry(api.PhaseUpgrading, nil, false),
 		},
 		"steps that did not reach the target all run again": {
 			objects: objects{newRollout(), drained, failedIn(api.PhaseUpgrading, api.RequestRetry, notConfirmed("v1.35.0"))},
-			want:    retry(api.PhaseUpgrading, theRollout, true),
+			want:    retry(api.PhaseUpgrading, &theAssignment, true),
 		},
 		"steps that reached the target late do not": {
 			objects: objects{newRollout(), drained, failedIn(api.PhaseUpgrading, api.RequestRetry, notConfirmed("v1.34.3"))},
-			want:    retry(api.PhaseUpgrading, theRollout, false),
+			want:    retry(api.PhaseUpgrading, &theAssignment, false),
 		},
 		"a node with an unchanged host queues again": {
 			objects: objects{newRollout(), newNode("a"), failedIn(api.PhaseStaging, api.RequestRetry, untouched)},
-			want:    retry(api.PhaseQueued, theRollout, false),
+			want:    retry(api.PhaseQueued, &theAssignment, false),
 		},
 		"a node whose drain was given up is retried before it starts": {
 			objects: objects{newRollout(), newNode("a"), newUpgrade("a", api.PhasePending, asked(api.RequestRetry), func(u *api.NodeUpgrade) { u.Status.Backout = &api.Backout{} })},
-			want:    retry(api.PhasePending, theRollout, false),
+			want:    retry(api.PhasePending, &theAssignment, false),
 		},
 		"a halted rollout continues first": {objects: objects{newRollout(inPhase(api.PhaseHalted)), drained, upgrading}},
 		"an ended rollout takes no node back": {

@@ -148,7 +148,7 @@ func (e *executor) explainFailedStarts(starts []start) (writes []write) {
 	stalls := e.refusals.stalls()
 	e.index.View(func() {
 		for _, start := range starts {
-			stall := stallOf(stalls, start.rollout)
+			stall := stallOf(stalls, start.rollout.NodeRollout)
 			upgrade := e.index.Node(start.upgrade.Spec.NodeName).UpgradeIn(start.rollout.UID)
 			if stall != nil && upgrade != nil && upgrade.Status.Phase == api.PhasePending && !lifecycle.Says(upgrade, stall.Reason, stall.Message) {
 				writes = append(writes, setBlockers{upgrade, []api.Blocker{*stall}})

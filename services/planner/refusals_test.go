@@ -56,7 +56,7 @@ func TestAStartIsCalledOffByWhatCameAfterTheDecision(t *testing.T) {
 	held := func(node *corev1.Node) { node.Annotations = map[string]string{api.AnnotationPrefixHold + "backup": ""} }
 	for name, meanwhile := range map[string]objects{"abort": {newRollout(aborted)}, "pause": {newRollout(paused)}, "hold": {newNode("a", held)}} {
 		e := newExecutor(t, nil, passage(api.PhasePending))
-		planned := start{storedUpgrade(t, e), ledger.Slot{Upgrade: "roll-a", After: 1}, newRollout(), "v1.34.3", ""}
+		planned := start{storedUpgrade(t, e), ledger.Slot{Upgrade: "roll-a", After: 1}, assignment{NodeRollout: newRollout()}, "v1.34.3", ""}
 		e.index.Put(meanwhile[0], false)
 		must(t, e.startNodes(t.Context(), ledger.Slots{}, []start{planned}))
 		expect(t, name, api.PhasePending, storedUpgrade(t, e).Status.Phase)

@@ -42,7 +42,7 @@ func (s *snapshot) planRequest(plan *writePlan, rollout *rolloutView, node *inde
 	}
 	grant, spec := grantRequest{upgrade: upgrade, request: request, nodeGone: !node.Is(upgrade)}, &upgrade.Spec.Procedure
 	if request.Type != api.RequestRelease && rollout != nil && s.specProblems[rollout.UID] == nil {
-		grant.procedureFrom, spec = rollout.NodeRollout, &rollout.Spec.Procedure
+		grant.procedureFrom, spec = &assignment{rollout.NodeRollout, procedure.PassOf(upgrade)}, &rollout.Spec.Procedure
 	}
 	move, refusal := answerTo(request, rollout, node, upgrade)
 	if refusal == "" && move.Event == schemas.NodeRollingBack {

@@ -29,7 +29,7 @@ func TestRollbackDecisions(t *testing.T) {
 	}
 	granted := func(kind api.RequestType) []write {
 		move := lifecycle.Move{Event: schemas.NodeRollingBack, To: api.PhaseRollingBack}
-		return []write{grantRequest{upgrade: upgradeA, request: requestOf(kind), move: move, procedureFrom: theRollout}}
+		return []write{grantRequest{upgrade: upgradeA, request: requestOf(kind), move: move, procedureFrom: &theAssignment}}
 	}
 	refused := func(why string) []write { return []write{refuseRequest{upgradeA, why}} }
 	undoable := func(r *api.NodeRollout) { r.Spec.Upgrade.Rollback = undo }

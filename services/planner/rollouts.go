@@ -34,6 +34,10 @@ type rolloutView struct {
 }
 
 func (r *rolloutView) count(upgrade *api.NodeUpgrade) {
+	// Such a node counts by its next pass, which has a record or is about to.
+	if lifecycle.StoppedOnTheWay(upgrade) {
+		return
+	}
 	lifecycle.Tally(&r.counts, upgrade)
 	if lifecycle.InFlight(upgrade) || upgrade.Status.Phase == api.PhaseStaging {
 		r.moving++

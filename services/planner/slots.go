@@ -181,7 +181,7 @@ func calledOff(state *index.State, upgrade *api.NodeUpgrade) bool {
 // prepare gives the record its finalizer, and the copy of the rollout's spec that the node will run.
 func (s start) prepare(upgrade *api.NodeUpgrade) {
 	controllerutil.AddFinalizer(upgrade, api.Finalizer)
-	upgrade.Spec.Procedure = *s.rollout.Spec.Procedure.DeepCopy()
+	s.rollout.copyTo(&upgrade.Spec)
 	// One empty entry switches field tracking off, which makes the record and each write to come smaller.
 	upgrade.ManagedFields = []metav1.ManagedFieldsEntry{{}}
 	upgrade.Spec.Soak = s.rollout.Spec.Strategy.Soak

@@ -3,11 +3,14 @@ package planner
 import (
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/cluster/index"
 	"github.com/noderoll/noderoll/internal/events/outbox"
+	"github.com/noderoll/noderoll/internal/model/kubeversion"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
 	"github.com/noderoll/noderoll/internal/model/procedure"
 	"github.com/noderoll/noderoll/schemas"
@@ -17,6 +20,7 @@ import (
 // planCandidate plans the write that the schedule's decision about a waiting node calls for. It reports whether there is one.
 func planCandidate(plan *writePlan, rollout *rolloutView, candidate *schedule.Candidate) bool {
 	node, upgrade, blockers := candidate.Node.Object, candidate.Upgrade, candidate.Blockers
+	assigned := assignment{rollout.NodeRollout, candidate.Pass}
 	if upgrade == nil {
 		rollout.counts.Total++
 		rollout.counts.Waiting++
@@ -25,7 +29,7 @@ func planCandidate(plan *writePlan, rollout *rolloutView, candidate *schedule.Ca
 	case upgrade != nil && operatorRequest(upgrade) != nil:
 		// The record's one write goes to answering the operator.
 		return false
-	case candidate.Restage || candidate.Start != nil && !procedure.StagesAlike(&upgrade.Spec.Procedure, &rollout.Spec.Procedure):
+	case candidate.Restage || candidate.Start != nil && !stagedFor(upgrade, assigned):
 		rollout.moving++
 		plan.urgent = append(plan.urgent, moveUpgrade{upgrade, lifecycle.Move{
 			Event: schemas.NodeRequeued, Reason: "SpecChanged", Message: "The rollout's staging has changed since this node was staged.",
@@ -33,19 +37,25 @@ func planCandidate(plan *writePlan, rollout *rolloutView, candidate *schedule.Ca
 	case candidate.Start != nil:
 		rollout.moving++
 		plan.starts = append(plan.starts, start{
-			upgrade: upgrade, slot: *candidate.Start, rollout: rollout.NodeRollout, kubeletVersion: node.Status.NodeInfo.KubeletVersion, note: candidate.Note,
+			upgrade: upgrade, slot: *candidate.Start, rollout: assigned, kubeletVersion: node.Status.NodeInfo.KubeletVersion, note: candidate.Note,
 		})
 	case candidate.Stage:
 		rollout.moving++
-		plan.urgent = append(plan.urgent, stageNode{rollout.NodeRollout, node, upgrade})
+		plan.urgent = append(plan.urgent, stageNode{assigned, node, upgrade})
 	case upgrade == nil:
-		plan.routine = append(plan.routine, createUpgrade{rollout.NodeRollout, node})
+		plan.routine = append(plan.routine, createUpgrade{assigned, node})
 	case candidate.Phase() != api.PhaseStaging && len(blockers) > 0 && !slices.Equal(upgrade.Status.Blockers, lifecycle.Bound(blockers)):
 		plan.routine = append(plan.routine, setBlockers{upgrade, blockers})
 	default:
 		return false
 	}
 	return true
+}
+
+func stagedFor(upgrade *api.NodeUpgrade, assigned assignment) bool {
+	var wanted api.NodeUpgradeSpec
+	assigned.copyTo(&wanted)
+	return procedure.StagesAlike(&upgrade.Spec.Procedure, &wanted.Procedure)
 }
 
 // planSkipped gives a record to a selected node that needs no upgrade, so that the rollout's counts include it.
@@ -63,7 +73,35 @@ func (s *snapshot) planSkipped(plan *writePlan, rollout *rolloutView, node *inde
 	// It counts as waiting until the record exists, so that the rollout does not finish without it.
 	rollout.counts.Total++
 	rollout.counts.Waiting++
-	plan.routine = append(plan.routine, createSkipped{rollout.NodeRollout, node.Object, reason, message})
+	plan.routine = append(plan.routine, createSkipped{assignment{rollout.NodeRollout, rollout.NextPass(node)}, node.Object, reason, message})
+}
+
+// planUnreachedPass gives a Skipped record to a node that has stopped on the way and will go no further, so that it does not pass for upgraded.
+func (s *snapshot) planUnreachedPass(plan *writePlan, rollout *rolloutView, node *index.Node, last *api.NodeUpgrade) {
+	followed := func(other *api.NodeUpgrade) bool {
+		return other.Spec.RolloutUID == rollout.UID && other.Spec.NodeUID == last.Spec.NodeUID && other.Spec.Pass > last.Spec.Pass
+	}
+	if !lifecycle.StoppedOnTheWay(last) || rollout.DeletionTimestamp != nil || slices.ContainsFunc(node.Upgrades, followed) {
+		return
+	}
+	reached := last.Spec.Procedure.TargetVersion()
+	var reason, why string
+	switch {
+	case rollout.outcome == nil:
+		reason, why = lifecycle.ReasonAborted, "The rollout was aborted."
+	case !node.Is(last):
+		reason, why = lifecycle.ReasonNodeDeleted, "Its Node was deleted."
+	case !rollout.Selects(node):
+		reason, why = "NotSelected", "The Node no longer matches the rollout's nodeSelector."
+	default:
+		return
+	}
+	rollout.counts.Total++
+	rollout.counts.Waiting++
+	was := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: node.Name, UID: last.Spec.NodeUID}}
+	from, _ := kubeversion.Parse(reached) // the planner wrote it
+	next := procedure.Pass{Number: last.Spec.Pass + 1, From: from, Path: procedure.PathOf(&rollout.Spec.Procedure).After(from)}
+	plan.routine = append(plan.routine, createSkipped{assignment{rollout.NodeRollout, next}, was, reason, why + " It got as far as " + reached + "."})
 }
 
 // planUpgrade plans the one write, if any, for a NodeUpgrade that got none from the schedule. rollout is nil when that is gone.

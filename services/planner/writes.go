@@ -9,6 +9,7 @@ import (
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/cluster/ledger"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
+	"github.com/noderoll/noderoll/internal/model/procedure"
 )
 
 // write is one change to one record, as plain data. It holds the version of the record that
@@ -18,11 +19,19 @@ type write interface {
 	execute(context.Context, *executor) error
 }
 
+// assignment is what a record takes its spec from: the rollout as it is now, and the part of its path that the node is to cross.
+type assignment struct {
+	*api.NodeRollout
+	pass procedure.Pass
+}
+
+func (a assignment) copyTo(spec *api.NodeUpgradeSpec) { a.pass.CopyTo(spec, &a.Spec.Procedure) }
+
 // start gives a node its slot. It is no write, because all starts share one update of the ledger.
 type start struct {
 	upgrade *api.NodeUpgrade
 	slot    ledger.Slot
-	rollout *api.NodeRollout
+	rollout assignment
 	// kubeletVersion is the node's at the time of the decision.
 	kubeletVersion string
 	// note goes into the message of node.ready.
@@ -31,20 +40,20 @@ type start struct {
 
 // createUpgrade gives a selected node its NodeUpgrade, which starts out Queued.
 type createUpgrade struct {
-	rollout *api.NodeRollout
+	rollout assignment
 	node    *corev1.Node
 }
 
 // createSkipped is createUpgrade for a node that needs no upgrade. The record goes straight to Skipped.
 type createSkipped struct {
-	rollout         *api.NodeRollout
+	rollout         assignment
 	node            *corev1.Node
 	reason, message string
 }
 
 // stageNode moves a node to Staging with the rollout's current procedure. upgrade is nil if it has to be created first.
 type stageNode struct {
-	rollout *api.NodeRollout
+	rollout assignment
 	node    *corev1.Node
 	upgrade *api.NodeUpgrade
 }
@@ -77,7 +86,7 @@ type grantRequest struct {
 	request *api.Request
 	move    lifecycle.Move
 	// procedureFrom, if set, is the rollout whose current procedure a retry or a rollback runs.
-	procedureFrom *api.NodeRollout
+	procedureFrom *assignment
 	// nodeGone spares the wait for a script on the host, whose end no Job could report.
 	nodeGone bool
 	// redoSteps has a retry run every step again, those that succeeded too.

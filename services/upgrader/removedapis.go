@@ -2,6 +2,7 @@ package upgrader
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -75,18 +76,15 @@ func parseDeprecated(metrics []byte) (served []servedAPI, err error) {
 }
 
 // checkRemovedAPIs applies to an upgrade to another minor version. It only ever warns.
-func (u *upgrader) checkRemovedAPIs(ctx context.Context, task worker.NodeTask) error {
+func (u *upgrader) checkRemovedAPIs(ctx context.Context, task worker.NodeTask) {
 	from, fromErr := kubeversion.Parse(task.Record().Spec.FromVersion)
-	target, targetErr := kubeversion.Parse(task.Record().Spec.Procedure.TargetVersion())
+	target, targetErr := kubeversion.Parse(cmp.Or(task.Record().Spec.FinalVersion, task.Record().Spec.Procedure.TargetVersion()))
 	if applies := fromErr == nil && targetErr == nil && target.MinorsAbove(from) > 0; !applies {
-		return nil
+		return
 	}
 	served, err := u.deprecated.read(ctx)
 	findings := removedAPIFindings(served, err, target)
-	return task.Update(ctx, func(upgrade *api.NodeUpgrade) error {
-		upgrade.Status.Findings = findings
-		return nil
-	})
+	task.UpdateLater(func(upgrade *api.NodeUpgrade) { upgrade.Status.Findings = findings })
 }
 
 func removedAPIFindings(served []servedAPI, err error, target kubeversion.Version) (findings []api.Finding) {

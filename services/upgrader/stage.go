@@ -19,9 +19,7 @@ func (u *upgrader) stage(ctx context.Context, task worker.NodeTask) (lifecycle.M
 		if ends, err := u.prepareHost(ctx, task); ends.Event != "" || err != nil {
 			return ends, err
 		}
-		if err := u.checkRemovedAPIs(ctx, task); err != nil {
-			return lifecycle.Move{}, err
-		}
+		u.checkRemovedAPIs(ctx, task)
 	}
 	if fails, err := preset.Rehearse(ctx, u.actions, task, api.PointStage); fails.Event != "" || err != nil {
 		return fails, err

@@ -605,7 +605,9 @@ spec:
                               type: object
                               x-kubernetes-map-type: atomic
                             to:
-                              description: The target is in this range.
+                              description: The target is in this range. With target.via,
+                                from and to may also match any one hop that the drain
+                                spans.
                               maxLength: 256
                               type: string
                           type: object
@@ -957,7 +959,9 @@ spec:
                               type: object
                               x-kubernetes-map-type: atomic
                             to:
-                              description: The target is in this range.
+                              description: The target is in this range. With target.via,
+                                from and to may also match any one hop that the drain
+                                spans.
                               maxLength: 256
                               type: string
                           type: object
@@ -1309,7 +1313,9 @@ spec:
                               type: object
                               x-kubernetes-map-type: atomic
                             to:
-                              description: The target is in this range.
+                              description: The target is in this range. With target.via,
+                                from and to may also match any one hop that the drain
+                                spans.
                               maxLength: 256
                               type: string
                           type: object
@@ -1660,7 +1666,9 @@ spec:
                               type: object
                               x-kubernetes-map-type: atomic
                             to:
-                              description: The target is in this range.
+                              description: The target is in this range. With target.via,
+                                from and to may also match any one hop that the drain
+                                spans.
                               maxLength: 256
                               type: string
                           type: object
@@ -2012,7 +2020,9 @@ spec:
                               type: object
                               x-kubernetes-map-type: atomic
                             to:
-                              description: The target is in this range.
+                              description: The target is in this range. With target.via,
+                                from and to may also match any one hop that the drain
+                                spans.
                               maxLength: 256
                               type: string
                           type: object
@@ -2363,7 +2373,9 @@ spec:
                               type: object
                               x-kubernetes-map-type: atomic
                             to:
-                              description: The target is in this range.
+                              description: The target is in this range. With target.via,
+                                from and to may also match any one hop that the drain
+                                spans.
                               maxLength: 256
                               type: string
                           type: object
@@ -2627,6 +2639,16 @@ spec:
                     x-kubernetes-validations:
                     - message: must be a full version, such as v1.34.3
                       rule: self.matches('^v?[0-9]{1,4}[.][0-9]{1,4}[.][0-9]{1,4}([-+][-+.0-9A-Za-z]+)?$')
+                  via:
+                    description: |-
+                      One version of each minor version on the way, oldest first, such as [v1.32.3, v1.33.4].
+                      Control planes take each in turn. A worker crosses up to three minor versions in one drain.
+                    items:
+                      maxLength: 64
+                      type: string
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: atomic
                 required:
                 - kubernetesVersion
                 type: object
@@ -2801,6 +2823,81 @@ spec:
                         - message: must be a duration that is not negative, such as
                             90s, 10m or 1h30m
                           rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
+                      viaChecksums:
+                        additionalProperties:
+                          description: Checksums holds the binaries' checksums by
+                            architecture. A node of an architecture that is left out
+                            fails in staging.
+                          properties:
+                            amd64:
+                              description: For x86-64 nodes.
+                              properties:
+                                kubeadm:
+                                  description: SHA256 is a checksum in hexadecimal.
+                                  maxLength: 64
+                                  type: string
+                                  x-kubernetes-validations:
+                                  - message: must be the 64 hexadecimal digits of
+                                      a SHA-256
+                                    rule: self.matches('^[0-9a-fA-F]{64}$')
+                                kubectl:
+                                  description: SHA256 is a checksum in hexadecimal.
+                                  maxLength: 64
+                                  type: string
+                                  x-kubernetes-validations:
+                                  - message: must be the 64 hexadecimal digits of
+                                      a SHA-256
+                                    rule: self.matches('^[0-9a-fA-F]{64}$')
+                                kubelet:
+                                  description: SHA256 is a checksum in hexadecimal.
+                                  maxLength: 64
+                                  type: string
+                                  x-kubernetes-validations:
+                                  - message: must be the 64 hexadecimal digits of
+                                      a SHA-256
+                                    rule: self.matches('^[0-9a-fA-F]{64}$')
+                              required:
+                              - kubeadm
+                              - kubectl
+                              - kubelet
+                              type: object
+                            arm64:
+                              description: For 64-bit Arm nodes.
+                              properties:
+                                kubeadm:
+                                  description: SHA256 is a checksum in hexadecimal.
+                                  maxLength: 64
+                                  type: string
+                                  x-kubernetes-validations:
+                                  - message: must be the 64 hexadecimal digits of
+                                      a SHA-256
+                                    rule: self.matches('^[0-9a-fA-F]{64}$')
+                                kubectl:
+                                  description: SHA256 is a checksum in hexadecimal.
+                                  maxLength: 64
+                                  type: string
+                                  x-kubernetes-validations:
+                                  - message: must be the 64 hexadecimal digits of
+                                      a SHA-256
+                                    rule: self.matches('^[0-9a-fA-F]{64}$')
+                                kubelet:
+                                  description: SHA256 is a checksum in hexadecimal.
+                                  maxLength: 64
+                                  type: string
+                                  x-kubernetes-validations:
+                                  - message: must be the 64 hexadecimal digits of
+                                      a SHA-256
+                                    rule: self.matches('^[0-9a-fA-F]{64}$')
+                              required:
+                              - kubeadm
+                              - kubectl
+                              - kubelet
+                              type: object
+                          type: object
+                        description: The same for each version in target.via, by version.
+                          With checksums, every one of them needs its entry.
+                        maxProperties: 16
+                        type: object
                     type: object
                   onFailure:
                     description: 'What follows when a node fails after its host has
@@ -3144,7 +3241,9 @@ spec:
                               type: object
                               x-kubernetes-map-type: atomic
                             to:
-                              description: The target is in this range.
+                              description: The target is in this range. With target.via,
+                                from and to may also match any one hop that the drain
+                                spans.
                               maxLength: 256
                               type: string
                           type: object
@@ -3496,7 +3595,9 @@ spec:
                               type: object
                               x-kubernetes-map-type: atomic
                             to:
-                              description: The target is in this range.
+                              description: The target is in this range. With target.via,
+                                from and to may also match any one hop that the drain
+                                spans.
                               maxLength: 256
                               type: string
                           type: object
@@ -3847,7 +3948,9 @@ spec:
                               type: object
                               x-kubernetes-map-type: atomic
                             to:
-                              description: The target is in this range.
+                              description: The target is in this range. With target.via,
+                                from and to may also match any one hop that the drain
+                                spans.
                               maxLength: 256
                               type: string
                           type: object
@@ -3929,7 +4032,8 @@ spec:
                     type: object
                     x-kubernetes-map-type: atomic
                   to:
-                    description: The target is in this range.
+                    description: The target is in this range. With target.via, from
+                      and to may also match any one hop that the drain spans.
                     maxLength: 256
                     type: string
                 type: object

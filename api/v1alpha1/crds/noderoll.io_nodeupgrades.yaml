@@ -74,6 +74,9 @@ spec:
               checkOnly:
                 description: 'The rollout''s checkOnly: the node ends after staging.'
                 type: boolean
+              finalVersion:
+                description: The rollout's target, if this pass stops short of it.
+                type: string
               fromVersion:
                 description: The kubelet's version before the upgrade. It is fixed
                   when the node first gets a slot.
@@ -86,6 +89,12 @@ spec:
                   don't ONLY use UUIDs, this is an alias to string.  Being a type captures
                   intent and helps make sure that UIDs and names do not get conflated.
                 type: string
+              pass:
+                description: |-
+                  Under a target with via, a node may be drained more than once, and has one record for each such pass.
+                  This counts them from 1. The procedure's target is then this pass's own.
+                format: int32
+                type: integer
               procedure:
                 description: |-
                   This node's copy of the rollout's procedure, taken when it gets a slot and on retry.
@@ -626,7 +635,9 @@ spec:
                                   type: object
                                   x-kubernetes-map-type: atomic
                                 to:
-                                  description: The target is in this range.
+                                  description: The target is in this range. With target.via,
+                                    from and to may also match any one hop that the
+                                    drain spans.
                                   maxLength: 256
                                   type: string
                               type: object
@@ -983,7 +994,9 @@ spec:
                                   type: object
                                   x-kubernetes-map-type: atomic
                                 to:
-                                  description: The target is in this range.
+                                  description: The target is in this range. With target.via,
+                                    from and to may also match any one hop that the
+                                    drain spans.
                                   maxLength: 256
                                   type: string
                               type: object
@@ -1340,7 +1353,9 @@ spec:
                                   type: object
                                   x-kubernetes-map-type: atomic
                                 to:
-                                  description: The target is in this range.
+                                  description: The target is in this range. With target.via,
+                                    from and to may also match any one hop that the
+                                    drain spans.
                                   maxLength: 256
                                   type: string
                               type: object
@@ -1697,7 +1712,9 @@ spec:
                                   type: object
                                   x-kubernetes-map-type: atomic
                                 to:
-                                  description: The target is in this range.
+                                  description: The target is in this range. With target.via,
+                                    from and to may also match any one hop that the
+                                    drain spans.
                                   maxLength: 256
                                   type: string
                               type: object
@@ -2054,7 +2071,9 @@ spec:
                                   type: object
                                   x-kubernetes-map-type: atomic
                                 to:
-                                  description: The target is in this range.
+                                  description: The target is in this range. With target.via,
+                                    from and to may also match any one hop that the
+                                    drain spans.
                                   maxLength: 256
                                   type: string
                               type: object
@@ -2410,7 +2429,9 @@ spec:
                                   type: object
                                   x-kubernetes-map-type: atomic
                                 to:
-                                  description: The target is in this range.
+                                  description: The target is in this range. With target.via,
+                                    from and to may also match any one hop that the
+                                    drain spans.
                                   maxLength: 256
                                   type: string
                               type: object
@@ -2442,6 +2463,16 @@ spec:
                         x-kubernetes-validations:
                         - message: must be a full version, such as v1.34.3
                           rule: self.matches('^v?[0-9]{1,4}[.][0-9]{1,4}[.][0-9]{1,4}([-+][-+.0-9A-Za-z]+)?$')
+                      via:
+                        description: |-
+                          One version of each minor version on the way, oldest first, such as [v1.32.3, v1.33.4].
+                          Control planes take each in turn. A worker crosses up to three minor versions in one drain.
+                        items:
+                          maxLength: 64
+                          type: string
+                        maxItems: 16
+                        type: array
+                        x-kubernetes-list-type: atomic
                     required:
                     - kubernetesVersion
                     type: object
@@ -2617,6 +2648,82 @@ spec:
                             - message: must be a duration that is not negative, such
                                 as 90s, 10m or 1h30m
                               rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
+                          viaChecksums:
+                            additionalProperties:
+                              description: Checksums holds the binaries' checksums
+                                by architecture. A node of an architecture that is
+                                left out fails in staging.
+                              properties:
+                                amd64:
+                                  description: For x86-64 nodes.
+                                  properties:
+                                    kubeadm:
+                                      description: SHA256 is a checksum in hexadecimal.
+                                      maxLength: 64
+                                      type: string
+                                      x-kubernetes-validations:
+                                      - message: must be the 64 hexadecimal digits
+                                          of a SHA-256
+                                        rule: self.matches('^[0-9a-fA-F]{64}$')
+                                    kubectl:
+                                      description: SHA256 is a checksum in hexadecimal.
+                                      maxLength: 64
+                                      type: string
+                                      x-kubernetes-validations:
+                                      - message: must be the 64 hexadecimal digits
+                                          of a SHA-256
+                                        rule: self.matches('^[0-9a-fA-F]{64}$')
+                                    kubelet:
+                                      description: SHA256 is a checksum in hexadecimal.
+                                      maxLength: 64
+                                      type: string
+                                      x-kubernetes-validations:
+                                      - message: must be the 64 hexadecimal digits
+                                          of a SHA-256
+                                        rule: self.matches('^[0-9a-fA-F]{64}$')
+                                  required:
+                                  - kubeadm
+                                  - kubectl
+                                  - kubelet
+                                  type: object
+                                arm64:
+                                  description: For 64-bit Arm nodes.
+                                  properties:
+                                    kubeadm:
+                                      description: SHA256 is a checksum in hexadecimal.
+                                      maxLength: 64
+                                      type: string
+                                      x-kubernetes-validations:
+                                      - message: must be the 64 hexadecimal digits
+                                          of a SHA-256
+                                        rule: self.matches('^[0-9a-fA-F]{64}$')
+                                    kubectl:
+                                      description: SHA256 is a checksum in hexadecimal.
+                                      maxLength: 64
+                                      type: string
+                                      x-kubernetes-validations:
+                                      - message: must be the 64 hexadecimal digits
+                                          of a SHA-256
+                                        rule: self.matches('^[0-9a-fA-F]{64}$')
+                                    kubelet:
+                                      description: SHA256 is a checksum in hexadecimal.
+                                      maxLength: 64
+                                      type: string
+                                      x-kubernetes-validations:
+                                      - message: must be the 64 hexadecimal digits
+                                          of a SHA-256
+                                        rule: self.matches('^[0-9a-fA-F]{64}$')
+                                  required:
+                                  - kubeadm
+                                  - kubectl
+                                  - kubelet
+                                  type: object
+                              type: object
+                            description: The same for each version in target.via,
+                              by version. With checksums, every one of them needs
+                              its entry.
+                            maxProperties: 16
+                            type: object
                         type: object
                       onFailure:
                         description: 'What follows when a node fails after its host
@@ -2965,7 +3072,9 @@ spec:
                                   type: object
                                   x-kubernetes-map-type: atomic
                                 to:
-                                  description: The target is in this range.
+                                  description: The target is in this range. With target.via,
+                                    from and to may also match any one hop that the
+                                    drain spans.
                                   maxLength: 256
                                   type: string
                               type: object
@@ -3322,7 +3431,9 @@ spec:
                                   type: object
                                   x-kubernetes-map-type: atomic
                                 to:
-                                  description: The target is in this range.
+                                  description: The target is in this range. With target.via,
+                                    from and to may also match any one hop that the
+                                    drain spans.
                                   maxLength: 256
                                   type: string
                               type: object
@@ -3678,7 +3789,9 @@ spec:
                                   type: object
                                   x-kubernetes-map-type: atomic
                                 to:
-                                  description: The target is in this range.
+                                  description: The target is in this range. With target.via,
+                                    from and to may also match any one hop that the
+                                    drain spans.
                                   maxLength: 256
                                   type: string
                               type: object
@@ -3760,7 +3873,8 @@ spec:
                         type: object
                         x-kubernetes-map-type: atomic
                       to:
-                        description: The target is in this range.
+                        description: The target is in this range. With target.via,
+                          from and to may also match any one hop that the drain spans.
                         maxLength: 256
                         type: string
                     type: object

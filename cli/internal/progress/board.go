@@ -26,13 +26,15 @@ type Board struct {
 
 	all, inFlight, staging, failed, held nodeSet
 	completed, skipped                   nodeSet
+	// passes holds the latest pass of each Node that is on a path. The earlier ones are not counted.
+	passes map[types.UID]*api.NodeUpgrade
 	// took sums the slot time of the completed nodes.
 	took time.Duration
 }
 
 // NewBoard returns a board that holds the given nodes.
 func NewBoard(rollout *api.NodeRollout, upgrades ...*api.NodeUpgrade) *Board {
-	b := &Board{Rollout: rollout}
+	b := &Board{Rollout: rollout, passes: map[types.UID]*api.NodeUpgrade{}}
 	for _, set := range []*nodeSet{&b.all, &b.inFlight, &b.staging, &b.failed, &b.held, &b.completed, &b.skipped} {
 		*set = nodeSet{}
 	}
@@ -44,7 +46,16 @@ func NewBoard(rollout *api.NodeRollout, upgrades ...*api.NodeUpgrade) *Board {
 
 // Set adds a node, or replaces what was known of it.
 func (b *Board) Set(upgrade *api.NodeUpgrade) {
+	if known := b.passes[upgrade.Spec.NodeUID]; known != nil {
+		if known.Spec.Pass > upgrade.Spec.Pass {
+			return
+		}
+		b.Remove(known)
+	}
 	b.Remove(upgrade)
+	if upgrade.Spec.Pass > 0 {
+		b.passes[upgrade.Spec.NodeUID] = upgrade
+	}
 	b.all[upgrade.UID] = upgrade
 	if group := b.group(upgrade); group != nil {
 		group[upgrade.UID] = upgrade
@@ -56,6 +67,7 @@ func (b *Board) Set(upgrade *api.NodeUpgrade) {
 func (b *Board) Remove(upgrade *api.NodeUpgrade) {
 	if known := b.all[upgrade.UID]; known != nil {
 		delete(b.all, known.UID)
+		delete(b.passes, known.Spec.NodeUID)
 		delete(b.group(known), known.UID)
 		b.took -= slotTime(known)
 	}
@@ -70,6 +82,8 @@ func (b *Board) group(upgrade *api.NodeUpgrade) nodeSet {
 		return b.staging
 	case phase == api.PhaseFailed:
 		return b.failed
+	case lifecycle.StoppedOnTheWay(upgrade):
+		return nil
 	case phase == api.PhaseCompleted:
 		return b.completed
 	case lifecycle.Ended(upgrade):
@@ -88,7 +102,8 @@ func Held(upgrade *api.NodeUpgrade) bool {
 // onlyWaitsItsTurn reports whether a reason says no more than that a node waits its turn.
 func onlyWaitsItsTurn(reason string) bool {
 	switch reason {
-	case "", "NoSlot", "Queued", "ControlPlaneFirst", "Canary", "FirstNodes", "OtherDomain", "BudgetReserved", "NoRoom", "Rehearsing":
+	case "", "NoSlot", "Queued", "ControlPlaneFirst", "Canary", "FirstNodes", "OtherDomain", "BudgetReserved", "NoRoom", "Rehearsing",
+		"EarlierVersionFirst", "IdleNodesFirst":
 		return true
 	}
 	return false
@@ -145,7 +160,7 @@ func slotTaken(upgrade *api.NodeUpgrade) time.Time {
 }
 
 func slotTime(upgrade *api.NodeUpgrade) time.Duration {
-	if upgrade.Status.Phase != api.PhaseCompleted {
+	if upgrade.Status.Phase != api.PhaseCompleted || lifecycle.StoppedOnTheWay(upgrade) {
 		return 0
 	}
 	return Since(upgrade).Sub(slotTaken(upgrade))

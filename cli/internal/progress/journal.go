@@ -53,7 +53,7 @@ func (j Journal) entriesOf(record lifecycle.Record, now time.Time) []entry {
 	}
 	subject := "rollout " + record.GetName()
 	if upgrade, isNode := record.(*api.NodeUpgrade); isNode {
-		subject = upgrade.Spec.NodeName
+		subject = Name(upgrade)
 	}
 	var entries []entry
 	add := func(at time.Time, what, reason, message string) {

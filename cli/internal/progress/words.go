@@ -66,3 +66,19 @@ func Tally(counts api.NodeCounts) string {
 	add(counts.Waiting, "waiting")
 	return cmp.Or(strings.Join(parts, ", "), "no nodes")
 }
+
+// Stop returns the version at which a node's pass stops short of the target, or "" if it does not.
+func Stop(upgrade *api.NodeUpgrade) string {
+	if upgrade.Spec.FinalVersion == "" {
+		return ""
+	}
+	return upgrade.Spec.Procedure.TargetVersion()
+}
+
+// Name returns a node's name, with the version of this pass if the node has several.
+func Name(upgrade *api.NodeUpgrade) string {
+	if upgrade.Spec.FinalVersion == "" && upgrade.Spec.Pass < 2 {
+		return upgrade.Spec.NodeName
+	}
+	return upgrade.Spec.NodeName + " to " + upgrade.Spec.Procedure.TargetVersion()
+}

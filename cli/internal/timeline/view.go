@@ -88,7 +88,7 @@ func (s Snapshot) view(opened func(types.UID) bool) view {
 		v.Rollout.Phase, v.Rollout.Message = "Deleted", ""
 	}
 	for _, upgrade := range s.Upgrades {
-		node := s.recordOf(upgrade, upgrade.Spec.NodeName, opened)
+		node := s.recordOf(upgrade, progress.Name(upgrade), opened)
 		node.Group, node.Bars = groupOf(upgrade), barsOf(upgrade)
 		if node.Details != nil {
 			node.Details.FromVersion, node.Details.Blockers = upgrade.Spec.FromVersion, upgrade.Status.Blockers

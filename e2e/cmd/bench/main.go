@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -21,22 +22,33 @@ import (
 	"github.com/noderoll/noderoll/e2e/toolchain"
 )
 
+const defaultFleets = "path-mixed,real-mixed,real-mixed-1,real-mixed-2,real-mixed-3,real-mixed-4,real-mixed-5," +
+	"uneven-mixed,uneven-mixed-1,uneven-mixed-2," +
+	"mixed,mixed-1,mixed-2,mixed-3,mixed-4,mixed-5,stateless,stragglers,uniform,crossed"
+
 var (
-	names = flag.String("fleets", "mixed,mixed-1,mixed-2,mixed-3,mixed-4,mixed-5,stateless,stragglers,uniform,crossed",
-		"the fleets: KIND is a file of e2e/fleet/testdata, and KIND-SEED is generated")
-	parallel = flag.Int("parallel", 4, "how many clusters run side by side")
-	chart    = flag.String("chart", "", "write the first fleet's three schedules to this SVG `file`")
-	scale    = flag.Bool("scale", false, "instead, compare rollouts of 100 and 1,000 nodes")
+	names = flag.String("fleets", defaultFleets, "the fleets: KIND is a file of e2e/fleet/testdata, and KIND-SEED is generated; "+
+		"real- in front gives it real-life proportions, uneven- those with steps that vary, and path- three control planes and three versions to cross")
+	methods  = flag.String("methods", "batches,window,noderoll", "the methods to run")
+	runs     = flag.Int("runs", 3, "how often each method runs on each fleet")
+	parallel = flag.Int("parallel", 5, "how many clusters run side by side")
+	results  = flag.String("results", "", "add each result to this `file` of JSON lines, and do not repeat the runs that it has")
+	program  = flag.String("noderoll", "", "time this `program`, and not the one in this tree")
+	chart    = flag.String("chart", "", "write the three schedules of the fleet mixed to this SVG `file`")
+	scale    = flag.Bool("scale", false, "instead, measure what a node costs, in rollouts of 20, 100 and 1,000")
 )
 
 func main() {
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	noderoll, err := toolchain.Product(ctx, "noderoll")
+	var err error
+	if *program == "" {
+		*program, err = toolchain.Product(ctx, "noderoll")
+	}
 	if err == nil && *scale {
-		err = measureScale(ctx, noderoll)
+		err = measureScale(ctx)
 	} else if err == nil {
-		err = compare(ctx, noderoll)
+		err = compare(ctx)
 	}
 	if stop(); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -44,28 +56,37 @@ func main() {
 	}
 }
 
+var variants = map[string]func(*fleet.Fleet){"real": (*fleet.Fleet).AtRealProportions, "uneven": (*fleet.Fleet).Uneven, "path": (*fleet.Fleet).OnPath}
+
 func fleetNamed(name string) (*fleet.Fleet, error) {
-	kind, seed, generated := strings.Cut(name, "-")
-	if !generated {
+	kind, rest, hasRest := strings.Cut(name, "-")
+	if change := variants[kind]; change != nil {
+		f, err := fleetNamed(rest)
+		if err == nil {
+			change(f)
+		}
+		return f, err
+	}
+	if !hasRest {
 		root, err := toolchain.Root()
 		if err != nil {
 			return nil, err
 		}
 		return fleet.Load(filepath.Join(root, "e2e/fleet/testdata", name+".json"))
 	}
-	number, err := strconv.ParseUint(seed, 10, 64)
+	seed, err := strconv.ParseUint(rest, 10, 64)
 	if err != nil {
 		return nil, fmt.Errorf("fleet %s: the seed must be a whole number", name)
 	}
-	return fleet.Generate(kind, number)
+	return fleet.Generate(kind, seed)
 }
 
 // building has clusters built one at a time, since that is what takes CPU from the runs under way.
 var building sync.Mutex
 
-func measure(ctx context.Context, f *fleet.Fleet, method bench.Method, noderoll string) (bench.Result, error) {
+func measure(ctx context.Context, f *fleet.Fleet, method bench.Method) (bench.Result, error) {
 	building.Lock()
-	run, err := bench.Prepare(ctx, f, noderoll)
+	run, err := bench.Prepare(ctx, f, *program)
 	building.Unlock()
 	if err != nil {
 		return bench.Result{}, err
@@ -77,7 +98,7 @@ func measure(ctx context.Context, f *fleet.Fleet, method bench.Method, noderoll 
 	return result, err
 }
 
-func compare(ctx context.Context, noderoll string) error {
+func compare(ctx context.Context) error {
 	var fleets []*fleet.Fleet
 	for name := range strings.SplitSeq(*names, ",") {
 		f, err := fleetNamed(name)
@@ -86,51 +107,64 @@ func compare(ctx context.Context, noderoll string) error {
 		}
 		fleets = append(fleets, f)
 	}
-	idle := fleet.Plain("idle", 20, 1, 0)
-	alone, err := measure(ctx, idle, bench.Noderoll, noderoll)
+	log, err := openResults(*results)
 	if err != nil {
 		return err
 	}
-
-	var mu sync.Mutex
-	rows := make([]bench.Row, len(fleets))
 	running, ctx := errgroup.WithContext(ctx)
 	running.SetLimit(*parallel)
-	for i, f := range fleets {
-		rows[i] = bench.Row{}
+	for _, f := range fleets {
 		for _, method := range bench.Methods {
-			running.Go(func() error {
-				result, err := measure(ctx, f, method, noderoll)
-				mu.Lock()
-				defer mu.Unlock()
-				rows[i][method] = result
-				return err
-			})
+			if !slices.Contains(strings.Split(*methods, ","), string(method)) {
+				continue
+			}
+			for range *runs - len(log.row(f.Name)[method]) {
+				running.Go(func() error {
+					result, err := measure(ctx, f, method)
+					if err != nil {
+						return err
+					}
+					return log.add(result)
+				})
+			}
 		}
 	}
 	if err := running.Wait(); err != nil {
 		return err
 	}
+
+	var rows []bench.Row
+	for _, f := range fleets {
+		rows = append(rows, log.row(f.Name))
+	}
 	bench.Table(os.Stdout, rows)
-	fmt.Printf("\nnoderoll's own time per node: %.2f s. No guarantee was broken.\n", alone.Pace()-float64(idle.PodStop))
+	fmt.Println()
+	bench.SlotTable(os.Stdout, rows)
+	fmt.Println("\nNo guarantee was broken.")
 	if *chart == "" {
 		return nil
 	}
 	var svg bytes.Buffer
-	bench.Chart(&svg, rows[0])
+	bench.Chart(&svg, log.row("mixed"))
 	return os.WriteFile(*chart, svg.Bytes(), 0o644)
 }
 
-func measureScale(ctx context.Context, noderoll string) error {
-	fmt.Println("| Nodes | At a time | Seconds | Peak memory, MiB | CPU per node, ms | API requests per node |\n|" + strings.Repeat(" --- |", 6))
+func measureScale(ctx context.Context) error {
+	idle := fleet.Plain("idle", 20, 1, 0)
+	alone, err := measure(ctx, idle, bench.Noderoll)
+	if err != nil {
+		return err
+	}
+	fmt.Printf("noderoll's own time per node: %.2f s\n\n", alone.Pace()-float64(idle.PodStop))
+	fmt.Println("| Nodes | At a time | Seconds | Peak memory, MiB | CPU per node, ms | API requests per node | Writes of its record |\n|" + strings.Repeat(" --- |", 7))
 	for _, nodes := range []int{100, 1000} {
 		f := fleet.Plain(fmt.Sprint("scale-", nodes), nodes, int32(nodes/10), 5)
-		result, err := measure(ctx, f, bench.Noderoll, noderoll)
+		result, err := measure(ctx, f, bench.Noderoll)
 		if err != nil {
 			return err
 		}
-		fmt.Printf("| %d | %d | %.0f | %d | %.0f | %.0f |\n", nodes, f.Window, result.Seconds, result.PeakMiB,
-			1000*result.CPUSeconds/float64(nodes), float64(result.Requests)/float64(nodes))
+		fmt.Printf("| %d | %d | %.0f | %d | %.0f | %.1f | %.1f |\n", nodes, f.Window, result.Seconds, result.PeakMiB,
+			1000*result.CPUSeconds/float64(nodes), float64(result.Requests)/float64(nodes), float64(result.Writes)/float64(nodes))
 	}
 	return nil
 }

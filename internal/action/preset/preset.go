@@ -11,6 +11,7 @@ import (
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/action"
+	"github.com/noderoll/noderoll/internal/model/kubeversion"
 	"github.com/noderoll/noderoll/internal/model/procedure"
 )
 
@@ -87,7 +88,7 @@ func settings(upgrade *api.Upgrade) map[string]string {
 		"NODEROLL_PRESET_NODE_ARGS":       quoted(slices.Concat(kubeadm.Args, kubeadm.NodeArgs)),
 		"NODEROLL_PRESET_SKIP_IMAGE_PULL": strconv.FormatBool(kubeadm.SkipImagePull),
 		"NODEROLL_PRESET_IGNORED_CHECKS":  quoted(upgrade.IgnoreChecks),
-		"NODEROLL_PRESET_CHECKSUMS":       checksums(kubeadm.Checksums),
+		"NODEROLL_PRESET_CHECKSUMS":       checksums(kubeadm),
 	}
 	if kubeadm.Checksums != nil {
 		env["NODEROLL_PRESET_SOURCE"] = "binaries"
@@ -104,20 +105,26 @@ func quoted[Word ~string](words []Word) string {
 	return strings.Join(each, " ")
 }
 
-func checksums(all *api.Checksums) string {
-	if all == nil {
+func checksums(kubeadm *api.Kubeadm) string {
+	if kubeadm.Checksums == nil {
 		return ""
 	}
-	table := "# architecture, binary, checksum\n"
-	add := func(architecture string, sums *api.BinaryChecksums) {
-		if sums == nil {
-			return
-		}
-		for _, line := range []string{"kubeadm " + string(sums.Kubeadm), "kubelet " + string(sums.Kubelet), "kubectl " + string(sums.Kubectl)} {
-			table += architecture + " " + strings.ToLower(line) + "\n"
+	table := "# version, architecture, binary, checksum\n"
+	add := func(version string, all api.Checksums) {
+		for i, sums := range []*api.BinaryChecksums{all.AMD64, all.ARM64} {
+			if sums == nil {
+				continue
+			}
+			for _, line := range []string{"kubeadm " + string(sums.Kubeadm), "kubelet " + string(sums.Kubelet), "kubectl " + string(sums.Kubectl)} {
+				table += version + " " + []string{"amd64", "arm64"}[i] + " " + strings.ToLower(line) + "\n"
+			}
 		}
 	}
-	add("amd64", all.AMD64)
-	add("arm64", all.ARM64)
+	add("target", *kubeadm.Checksums)
+	for _, key := range slices.Sorted(maps.Keys(kubeadm.ViaChecksums)) {
+		if version, err := kubeversion.Parse(key); err == nil {
+			add(version.String(), kubeadm.ViaChecksums[key])
+		}
+	}
 	return table
 }

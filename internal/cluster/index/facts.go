@@ -12,6 +12,7 @@ import (
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/cluster/input"
 	"github.com/noderoll/noderoll/internal/cluster/kube"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
 )
 
 // startupAllowance is how long a pod may be unready before it counts as failing rather than starting.
@@ -84,7 +85,7 @@ func (s *State) FleetFacts(rollout types.UID) input.Fleet {
 			facts.Unavailable = append(facts.Unavailable, node.Peer(""))
 		}
 		for _, upgrade := range node.Upgrades {
-			if upgrade.Spec.RolloutUID != rollout {
+			if upgrade.Spec.RolloutUID != rollout || lifecycle.StoppedOnTheWay(upgrade) {
 				continue
 			}
 			facts.Total++

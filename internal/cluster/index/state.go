@@ -89,10 +89,10 @@ func (n *Node) LostAfterFailing(upgrade *api.NodeUpgrade) bool {
 	return upgrade.Status.Phase == api.PhaseFailed && !upgrade.Status.HostChanged && !lifecycle.Released(upgrade) && !n.Is(upgrade)
 }
 
-// UpgradeIn returns the present Node's record in a rollout, or nil.
+// UpgradeIn returns the present Node's record in a rollout, or nil. A pass that has stopped on the way is over, and does not count.
 func (n *Node) UpgradeIn(rollout types.UID) *api.NodeUpgrade {
 	for _, upgrade := range n.Upgrades {
-		if upgrade.Spec.RolloutUID == rollout && n.Is(upgrade) {
+		if upgrade.Spec.RolloutUID == rollout && n.Is(upgrade) && !lifecycle.StoppedOnTheWay(upgrade) {
 			return upgrade
 		}
 	}

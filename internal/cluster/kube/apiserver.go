@@ -22,6 +22,18 @@ func APIServerVersion(pod *corev1.Pod) (kubeversion.Version, bool) {
 	if pod.Namespace != metav1.NamespaceSystem || pod.Labels["component"] != APIServerLabels["component"] || !StaticPod(pod) {
 		return kubeversion.Version{}, false
 	}
+	return imageVersion(pod)
+}
+
+// KubeProxyVersion is APIServerVersion for kube-proxy, whether a DaemonSet or the kubelet runs it.
+func KubeProxyVersion(pod *corev1.Pod) (kubeversion.Version, bool) {
+	if pod.Namespace != metav1.NamespaceSystem || pod.Labels["k8s-app"] != "kube-proxy" && pod.Labels["component"] != "kube-proxy" || PodFinished(pod) {
+		return kubeversion.Version{}, false
+	}
+	return imageVersion(pod)
+}
+
+func imageVersion(pod *corev1.Pod) (kubeversion.Version, bool) {
 	image, _, _ := strings.Cut(pod.Spec.Containers[0].Image, "@")
 	_, tag, _ := strings.Cut(image[strings.LastIndexByte(image, '/')+1:], ":")
 	// A tag cannot hold a +, so vendors write _ for it.

@@ -121,6 +121,9 @@ func Parse(name string, content []byte, jobNamespaces []string) (*File, error) {
 
 	if target := rollout.Spec.Target; target != nil {
 		target.KubernetesVersion = kubeversion.Canonical(target.KubernetesVersion)
+		for i, version := range rollout.Spec.ViaVersions() {
+			(*target.Via)[i] = kubeversion.Canonical(version)
+		}
 	}
 	dropRecordOfEarlierRun(&rollout.ObjectMeta)
 	return &File{Name: name, Rollout: rollout, Ignored: r.ignored, lines: r.lines}, nil

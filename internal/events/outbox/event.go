@@ -38,6 +38,7 @@ func Event(record lifecycle.Record, sequence int32) (subject string, e event.Eve
 		e.SetSubject(spec.NodeName)
 		err = e.SetData(event.ApplicationJSON, schemas.NodeData{
 			Transition: transition, Node: spec.NodeName, NodeUpgrade: record.Name, Attempt: entry.Attempt, FromVersion: spec.FromVersion,
+			FinalVersion: spec.FinalVersion,
 		})
 	case *api.NodeRollout:
 		transition.Rollout, transition.ToVersion = record.Name, kubeversion.Canonical(record.Spec.TargetVersion())

@@ -19,6 +19,7 @@ const (
 	ReasonPodBlocks     = "PodBlocks"
 	ReasonBudget        = "BudgetExhausted"
 	ReasonWaitCycle     = "WaitCycle"
+	ReasonPodFinishing  = "PodFinishing"
 	ReasonTerminating   = "PodTerminating"
 	ReasonStillRunning  = "ActionStillRunning"
 	ReasonReleased      = "Released"

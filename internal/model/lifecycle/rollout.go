@@ -20,7 +20,7 @@ func Paused(rollout *api.NodeRollout) bool {
 func Tally(counts *api.NodeCounts, upgrade *api.NodeUpgrade) {
 	counts.Total++
 	switch {
-	case Waiting(upgrade):
+	case Waiting(upgrade), StoppedOnTheWay(upgrade):
 		counts.Waiting++
 	case InFlight(upgrade):
 		counts.InFlight++

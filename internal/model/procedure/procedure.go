@@ -138,7 +138,8 @@ func StagingTakesTime(p *api.Procedure) bool { return len(p.Upgrade.Stage) > 0 |
 // StagesAlike reports whether a node that was staged for one procedure is staged for the other.
 func StagesAlike(a, b *api.Procedure) bool {
 	same := equality.Semantic.DeepEqual
-	return same(a.Upgrade.Stage, b.Upgrade.Stage) && same(a.Upgrade.Kubeadm, b.Upgrade.Kubeadm) && same(a.When, b.When) && TouchesHost(a) == TouchesHost(b)
+	return same(a.Target, b.Target) && same(a.Upgrade.Stage, b.Upgrade.Stage) &&
+		same(a.Upgrade.Kubeadm, b.Upgrade.Kubeadm) && same(a.When, b.When) && TouchesHost(a) == TouchesHost(b)
 }
 
 // FirstLocal returns the path of the first action that would run and that only `noderoll run` may run, or nil.

@@ -40,6 +40,7 @@ func Validate(spec *api.NodeRolloutSpec, jobNamespaces []string) field.ErrorList
 		problems = append(problems, field.Forbidden(field.NewPath("spec"), fmt.Sprintf(
 			"its actions and settings take %d bytes as JSON, past the limit of %d KiB; keep long scripts in an image", len(stored), maxBytes>>10)))
 	}
+	problems = append(problems, ValidateVia(&spec.Procedure)...)
 	problems = append(problems, validateKubeadm(&spec.Procedure)...)
 	problems = append(problems, validateDrain(&spec.Procedure)...)
 	problems = append(problems, validateStrategy(&spec.Strategy)...)

@@ -10,6 +10,7 @@ import (
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
+	"github.com/noderoll/noderoll/internal/model/procedure"
 	"github.com/noderoll/noderoll/internal/runtime/telemetry"
 	"github.com/noderoll/noderoll/schemas"
 )
@@ -73,16 +74,41 @@ func claim[T lifecycle.Record](ctx context.Context, task *task[T], handlers map[
 		return nil, lifecycle.ErrSuperseded
 	}
 	task.term.Outbox.Heard(assignment.uid, api.Outbox{Stream: assignment.streamID, Published: assignment.sequence})
-	err := task.Update(ctx, func(record T) error {
+	mayWait := claimCanWait(task.record)
+	task.UpdateLater(func(record T) {
 		record.GetProgress().Claim = &api.Claim{Holder: task.term.Identity, Via: assignment.via}
-		return nil
 	})
-	if err != nil {
-		return nil, err
+	if !mayWait {
+		if err := task.Update(ctx, func(T) error { return nil }); err != nil {
+			return nil, err
+		}
 	}
 	claims.WithLabelValues(string(task.term.Service), string(assignment.via)).Inc()
 	if lifecycle.StopAsked(task.record) {
 		assignment.askToStop()
 	}
 	return handler, nil
+}
+
+// claimCanWait reports whether a phase writes to its record before its first effect, or has none. That write then carries
+// the claim, and its resourceVersion check turns a stale task away just as well.
+func claimCanWait(record lifecycle.Record) bool {
+	upgrade, isNode := record.(*api.NodeUpgrade)
+	if !isNode || upgrade.Status.Claim != nil {
+		return false
+	}
+	spec, status := &upgrade.Spec.Procedure, &upgrade.Status
+	switch status.Phase {
+	case api.PhaseStaging, api.PhasePreparing, api.PhaseChecking, api.PhaseSettling:
+		// Staging and the rehearsal look at the host with no record of it.
+		looksAtHost := procedure.TouchesHost(spec) && (status.Phase == api.PhaseStaging || status.Phase == api.PhasePreparing)
+		return !looksAtHost && len(procedure.At(spec, lifecycle.RowOf(upgrade).Actions)) == 0
+	case api.PhaseDraining:
+		return status.Drain == nil
+	case api.PhaseUpgrading:
+		return !status.HostChanged
+	case api.PhaseRestoring:
+		return status.Changes.Fence == ""
+	}
+	return false
 }

@@ -23,6 +23,8 @@ type Task[T lifecycle.Record] interface {
 	// Update writes a change to the status, with a resourceVersion check, and waits out an absent API server.
 	// The change may be made more than once, each time on the latest record, so it must set and not add.
 	Update(ctx context.Context, change func(T) error) error
+	// UpdateLater makes a change that guards no effect. Record shows it at once, and the next Update writes it.
+	UpdateLater(change func(T))
 }
 
 // NodeTask is a phase of a node.
@@ -33,10 +35,14 @@ type RolloutTask = Task[*api.NodeRollout]
 
 // task is a Task whose record is in the API server.
 type task[T lifecycle.Record] struct {
-	log    *slog.Logger
-	term   *service.Term
-	record T
-	stop   <-chan struct{}
+	log  *slog.Logger
+	term *service.Term
+	stop <-chan struct{}
+	// record is what was last read or written, with the changes in unwritten made to it.
+	record    T
+	unwritten []func(T)
+	// claimant is who held the claim in the stored record, while unwritten holds this task's own.
+	claimant string
 }
 
 func (t *task[T]) Record() T             { return t.record }
@@ -48,14 +54,14 @@ func (t *task[T]) Update(ctx context.Context, change func(T) error) error {
 		if err := change(next); err != nil {
 			return err
 		}
-		if equality.Semantic.DeepEqual(next, t.record) {
+		if len(t.unwritten) == 0 && equality.Semantic.DeepEqual(next, t.record) {
 			return nil
 		}
 		next.GetProgress().Outbox = t.term.Outbox.Mark(next)
 		err := t.persist(ctx, func() error { return t.term.API.Status().Update(ctx, next) })
 		switch {
 		case err == nil:
-			t.record = next
+			t.record, t.unwritten = next, nil
 			return nil
 		case apierrors.IsNotFound(err):
 			return lifecycle.ErrSuperseded
@@ -68,14 +74,30 @@ func (t *task[T]) Update(ctx context.Context, change func(T) error) error {
 	}
 }
 
+func (t *task[T]) UpdateLater(change func(T)) {
+	if len(t.unwritten) == 0 {
+		t.claimant = claimant(t.record)
+	}
+	t.record, t.unwritten = t.record.DeepCopyObject().(T), append(t.unwritten, change)
+	change(t.record)
+}
+
 // refresh reads the record again, and makes sure that the phase is still this task's.
 func (t *task[T]) refresh(ctx context.Context) error {
 	live, err := t.read(ctx)
 	if err != nil {
 		return err
 	}
-	if superseded(t.record, live, t.term.Identity) {
+	known := t.record
+	if len(t.unwritten) > 0 {
+		known = known.DeepCopyObject().(T)
+		known.GetProgress().Claim = &api.Claim{Holder: t.claimant}
+	}
+	if superseded(known, live, t.term.Identity) {
 		return lifecycle.ErrSuperseded
+	}
+	for _, change := range t.unwritten {
+		change(live)
 	}
 	t.record = live
 	return nil
@@ -122,4 +144,8 @@ func (t *task[T]) Amend(ctx context.Context, change func(lifecycle.Record)) erro
 		change(record)
 		return nil
 	})
+}
+
+func (t *task[T]) AmendLater(change func(lifecycle.Record)) {
+	t.UpdateLater(func(record T) { change(record) })
 }

@@ -47,3 +47,12 @@ func (t *Task) Amend(ctx context.Context, change func(lifecycle.Record)) error {
 func (t *Task) Say(ctx context.Context, reason, message string) error {
 	return t.Amend(ctx, func(record lifecycle.Record) { lifecycle.Say(record, reason, message) })
 }
+
+func (t *Task) UpdateLater(change func(*api.NodeUpgrade)) {
+	t.Upgrade = t.Upgrade.DeepCopy()
+	change(t.Upgrade)
+}
+
+func (t *Task) AmendLater(change func(lifecycle.Record)) {
+	t.UpdateLater(func(upgrade *api.NodeUpgrade) { change(upgrade) })
+}

@@ -105,7 +105,14 @@ func (e *executor) getUpgrade(ctx context.Context, rolloutName, nodeName string)
 	if err := e.get(ctx, "node", nodeName, node); err != nil {
 		return nil, nil, nil, err
 	}
-	err := e.api.Get(ctx, client.ObjectKey{Name: lifecycle.UpgradeName(rollout, node)}, upgrade)
+	err := e.api.Get(ctx, client.ObjectKey{Name: lifecycle.UpgradeName(rollout, node, 1)}, upgrade)
+	// A command is about the node's latest pass.
+	for pass := int32(2); int(pass) <= 1+len(rollout.Spec.ViaVersions()); pass++ {
+		later := &api.NodeUpgrade{}
+		if laterErr := e.api.Get(ctx, client.ObjectKey{Name: lifecycle.UpgradeName(rollout, node, pass)}, later); !apierrors.IsNotFound(laterErr) {
+			upgrade, err = later, laterErr
+		}
+	}
 	if apierrors.IsNotFound(err) {
 		err = reject(notFound, "rollout %s has no record of node %s; a rollout that has just started may need a moment", rollout.Name, node.Name)
 	}

@@ -11,6 +11,7 @@ import (
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/cluster/steer"
 	"github.com/noderoll/noderoll/internal/model/kubeversion"
+	"github.com/noderoll/noderoll/internal/model/procedure"
 	"github.com/noderoll/noderoll/internal/text/prose"
 	"github.com/noderoll/noderoll/schemas"
 	"github.com/noderoll/noderoll/services/planner/preflight"
@@ -78,7 +79,7 @@ func startData(cmd command) (schemas.StartCommand, error) {
 	return data, nil
 }
 
-// applyOverrides applies the only two things that a caller may choose: the version and the nodes.
+// applyOverrides applies the only two things that a caller may choose: the versions and the nodes.
 func applyOverrides(spec *api.NodeRolloutSpec, data schemas.StartCommand) error {
 	if data.Version != "" {
 		version, err := kubeversion.Parse(data.Version)
@@ -89,6 +90,21 @@ func applyOverrides(spec *api.NodeRolloutSpec, data schemas.StartCommand) error 
 			return reject(refused, "data.version: template %s has no target, so it takes no version", data.Template)
 		}
 		spec.Target.KubernetesVersion = version.String()
+		if spec.Target.Via != nil {
+			*spec.Target.Via = slices.DeleteFunc(*spec.Target.Via, func(text string) bool {
+				via, _ := kubeversion.Parse(text) // the template was validated
+				return version.MinorsAbove(via) < 1
+			})
+		}
+	}
+	if data.Via != nil {
+		if spec.Target == nil {
+			return reject(refused, "data.via: template %s has no target, so it takes no versions", data.Template)
+		}
+		spec.Target.Via = &data.Via
+	}
+	if problems := procedure.ValidateVia(&spec.Procedure); len(problems) > 0 {
+		return reject(refused, "%v", problems.ToAggregate())
 	}
 	if data.Nodes == nil {
 		return nil

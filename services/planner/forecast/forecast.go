@@ -51,7 +51,9 @@ type Forecast struct {
 
 // Passage is one node's time with a slot.
 type Passage struct {
-	Node                string
+	Node string
+	// Version is the one that it reaches, or "" in a rollout with no target.
+	Version             string
 	Start, Drained, End time.Duration
 	// Reserves holds the budgets, as namespace/name, that it holds throughout.
 	Reserves  map[string]int32

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -54,12 +55,17 @@ func (s *simulation) adopt(node *index.Node, scope schedule.Scope) {
 		s.edit(own, func(status *api.NodeUpgradeStatus) { status.Phase, status.Actions = api.PhasePending, nil })
 		s.stage(node)
 	case own == nil && reason == "" && scope.Selects(node) && scope.Includes(node):
-		s.move(&api.NodeUpgrade{
-			ObjectMeta: metav1.ObjectMeta{UID: s.newUID()},
-			Spec:       api.NodeUpgradeSpec{Rollout: s.rollout.Name, RolloutUID: s.rollout.UID, NodeName: node.Name, NodeUID: node.Object.UID},
-		}, api.PhasePending, api.Transition{})
+		s.queue(node)
 		s.stage(node)
 	}
+}
+
+// queue gives a node the record of its next pass.
+func (s *simulation) queue(node *index.Node) {
+	s.move(&api.NodeUpgrade{
+		ObjectMeta: metav1.ObjectMeta{UID: s.newUID()},
+		Spec:       api.NodeUpgradeSpec{Rollout: s.rollout.Name, RolloutUID: s.rollout.UID, NodeName: node.Name, NodeUID: node.Object.UID},
+	}, api.PhasePending, api.Transition{})
 }
 
 // stage keeps back a node that would fail at staging. The others go on, to show what else is in the way.
@@ -121,7 +127,10 @@ func (s *simulation) start(ctx context.Context, candidate *schedule.Candidate) {
 		}
 	}
 	s.Slots[node.Name] = *candidate.Start
-	s.move(candidate.Upgrade, api.PhaseDraining, api.Transition{Event: string(schemas.NodeReady)})
+	upgrade := candidate.Upgrade.DeepCopy()
+	candidate.Pass.CopyTo(&upgrade.Spec, &api.Procedure{Target: s.rollout.Spec.Target})
+	d.Version = upgrade.Spec.Procedure.TargetVersion()
+	s.move(upgrade, api.PhaseDraining, api.Transition{Event: string(schemas.NodeReady)})
 	s.editNode(node, func(next *corev1.Node) {
 		if !next.Spec.Unschedulable && procedure.Mode(&s.rollout.Spec.Procedure) != api.ModeNone {
 			next.Spec.Unschedulable = true
@@ -167,7 +176,7 @@ func (s *simulation) evict() {
 func (d *drain) blockers() (blockers []api.Blocker) {
 	for _, pod := range d.endless {
 		blockers = append(blockers, api.Blocker{
-			Reason: "PodFinishing", Pod: kube.Key(pod),
+			Reason: lifecycle.ReasonPodFinishing, Pod: kube.Key(pod),
 			Message: fmt.Sprintf("A Wait rule selects pod %s, which its %s keeps running, so the drain would wait for ever.", kube.Key(pod), kube.Controller(pod).Kind),
 		})
 	}
@@ -192,21 +201,37 @@ func (s *simulation) upgrade(node *index.Node, passage *Passage) {
 	s.move(node.SlotHolder(), api.PhaseUpgrading, api.Transition{})
 	// The wait for load balancers comes before the drain, but keeps the slot just as long here.
 	s.after(s.times.Node(node.Name)+s.rollout.Spec.Drain.LeaveLoadBalancers.Or(0), func() {
-		if target := s.rollout.Spec.TargetVersion(); target != "" && node.SlotHolder().Spec.RolloutUID == s.rollout.UID {
-			s.editNode(node, func(next *corev1.Node) { next.Status.NodeInfo.KubeletVersion = target })
-			// Without its pod, an API server counts as being at its kubelet's version.
-			for _, pod := range slices.Clone(node.Pods) {
-				if _, isAPIServer := kube.APIServerVersion(pod.Object); isAPIServer {
-					s.Fleet.Put(pod.Object, true)
-				}
-			}
+		spec := node.SlotHolder().Spec
+		if target := spec.Procedure.TargetVersion(); target != "" && spec.RolloutUID == s.rollout.UID {
+			s.setVersion(node, target)
 		}
 		s.uncordon(node)
 		s.after(s.rollout.Spec.Strategy.Soak.Or(0), func() {
 			passage.End, s.result.Duration = s.elapsed(), s.elapsed()
 			s.freeSlot(node, api.PhaseCompleted, api.Transition{})
+			if spec.FinalVersion != "" && spec.RolloutUID == s.rollout.UID {
+				s.queue(node)
+			}
 		})
 	})
+}
+
+// setVersion takes kube-proxy to follow the control plane, as it does under kubeadm.
+func (s *simulation) setVersion(node *index.Node, version string) {
+	s.editNode(node, func(next *corev1.Node) { next.Status.NodeInfo.KubeletVersion = version })
+	if !node.APIServer {
+		return
+	}
+	for _, pod := range slices.Collect(s.Fleet.PodsIn(metav1.NamespaceSystem)) {
+		// Without its pod, an API server counts as being at its kubelet's version.
+		if _, isAPIServer := kube.APIServerVersion(pod.Object); isAPIServer && pod.Object.Spec.NodeName == node.Name {
+			s.Fleet.Put(pod.Object, true)
+		} else if _, isProxy := kube.KubeProxyVersion(pod.Object); isProxy {
+			next := pod.Object.DeepCopy()
+			next.Spec.Containers[0].Image = "kube-proxy:" + strings.ReplaceAll(version, "+", "_")
+			s.Fleet.Put(next, false)
+		}
+	}
 }
 
 func (s *simulation) uncordon(node *index.Node) {

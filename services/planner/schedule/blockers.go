@@ -33,7 +33,8 @@ const ReasonReserved = "BudgetReserved"
 
 func waitsItsTurn(blocker api.Blocker) bool {
 	switch blocker.Reason {
-	case ReasonNoSlot, ReasonControlPlaneFirst, ReasonAwaitingApproval, ReasonFirstNodes, ReasonCanary, ReasonOtherDomain, ReasonReserved, reasonNoRoom, reasonRehearsing:
+	case ReasonNoSlot, ReasonControlPlaneFirst, ReasonAwaitingApproval, ReasonFirstNodes, ReasonCanary, ReasonOtherDomain, ReasonReserved,
+		reasonNoRoom, reasonRehearsing, reasonEarlierVersion, reasonIdleFirst:
 		return true
 	}
 	return false
@@ -96,7 +97,7 @@ func (d *decider) ownBlockers(rollout *activeRollout, candidate *Candidate) []ap
 		name := owner.Rollout.Name
 		return blocked("OtherRollout", "The older rollout %s has yet to upgrade the node. It starts after that, or after `noderoll abort %s`.", name, name)
 	}
-	return slices.Concat(holdBlockers(candidate.Node), approvalBlockers(rollout, candidate), d.skewBlockers(rollout, candidate.Node), d.failedDrainBlockers(candidate), d.waitCycleBlockers(candidate))
+	return slices.Concat(holdBlockers(candidate.Node), approvalBlockers(rollout, candidate), d.skewBlockers(rollout, candidate), d.failedDrainBlockers(candidate), d.waitCycleBlockers(candidate))
 }
 
 func holdBlockers(node *index.Node) []api.Blocker {
@@ -120,7 +121,7 @@ func (d *decider) turnBlockers(rollout *activeRollout, candidate *Candidate) []a
 	if len(rollout.Holds) > 0 && !d.thorough(candidate) {
 		return rollout.Holds
 	}
-	blockers := d.controlPlaneFirstBlockers(rollout, candidate.Node)
+	blockers := d.controlPlaneFirstBlockers(rollout, candidate)
 	if len(blockers) == 0 {
 		blockers = rollout.rehearsalBlockers(candidate)
 	}

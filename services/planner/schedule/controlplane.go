@@ -8,19 +8,26 @@ import (
 	"github.com/noderoll/noderoll/internal/cluster/kube"
 )
 
+// workersWait is shared by thousands of nodes, and never modified.
+var workersWait = blocked(ReasonControlPlaneFirst, "Control-plane nodes go first, and alone. Workers start when they are done.")
+
 // controlPlaneFirstBlockers has control-plane nodes start before workers, and with no other node in flight.
-func (d *decider) controlPlaneFirstBlockers(rollout *activeRollout, node *index.Node) []api.Blocker {
-	if node.ControlPlane {
-		return d.controlPlaneBlockers(node)
+func (d *decider) controlPlaneFirstBlockers(rollout *activeRollout, candidate *Candidate) []api.Blocker {
+	if candidate.Node.ControlPlane {
+		return d.controlPlaneBlockers(candidate.Node)
 	}
 	if rollout.workersHeld == nil {
 		rollout.workersHeld = []api.Blocker{}
-		if rollout.controlPlanesLeft > 0 || slices.ContainsFunc(d.controlPlanes, func(other *index.Node) bool { return d.busy[other] != nil }) {
-			rollout.workersHeld = blocked(ReasonControlPlaneFirst, "Control-plane nodes go first, and alone. Workers start when they are done.")
+		if slices.ContainsFunc(d.controlPlanes, func(other *index.Node) bool { return d.busy[other] != nil }) {
+			rollout.workersHeld = workersWait
 		}
 		if failed := d.failedControlPlane(); failed != nil {
 			rollout.workersHeld = failed
 		}
+	}
+	// On a long path, a worker goes between two versions of the control plane.
+	if next := rollout.nextControlPlane; len(rollout.workersHeld) == 0 && next != nil && next.stop.Compare(candidate.stop) <= 0 {
+		return workersWait
 	}
 	return rollout.workersHeld
 }

@@ -68,19 +68,22 @@ type activeRollout struct {
 	staging     int
 	// failed holds the failed nodes that no one has released, and stuck those of them that hold a slot.
 	failed, stuck []string
-	// controlPlanesLeft counts those that have yet to end.
-	controlPlanesLeft int
+	// hindmost is the waiting node with the earliest stop, and nextControlPlane the same among control planes. Either may be nil.
+	hindmost, nextControlPlane *Candidate
 	// controlPlaneBegun is set once a control plane has changed, or is in flight.
 	controlPlaneBegun bool
 	// unrehearsed holds the nodes that the first control plane waits for, and unrehearsable those that it does not.
-	unrehearsed      []*Candidate
-	unrehearsable    []string
-	workersDone      int
+	unrehearsed   []*Candidate
+	unrehearsable []string
+	// workersDone counts the workers that have completed, by the version at which they stopped.
+	workersDone      map[kubeversion.Version]int
 	stagingTakesTime bool
 	// firstNodes holds the waiting nodes that strategy.firstNodes names.
 	firstNodes []*Candidate
 	// domain is the value of the topologyKey that its nodes in flight share, or nil.
 	domain *string
+	// busyInFlight is set while one of its nodes in flight waits for a pod to finish.
+	busyInFlight bool
 	// needsRerank is set when a start has changed how long the next drain would wait for its budgets.
 	needsRerank bool
 	// awaitsPolicy is set once policy has yet to answer about a node, so that those ranked below it do not get ahead.
@@ -109,7 +112,8 @@ func newDecider(snapshot Snapshot, rules *policy.Set) *decider {
 	for _, rollout := range d.Fleet.Rollouts() {
 		if underWay(rollout) && !rollout.Spec.CheckOnly {
 			d.rollouts = append(d.rollouts, &activeRollout{
-				Outcome: Outcome{Rollout: rollout}, Scope: ScopeOf(rollout), stagingTakesTime: procedure.StagingTakesTime(&rollout.Spec.Procedure),
+				Outcome: Outcome{Rollout: rollout}, Scope: ScopeOf(rollout), workersDone: map[kubeversion.Version]int{},
+				stagingTakesTime: procedure.StagingTakesTime(&rollout.Spec.Procedure),
 			})
 		}
 	}
@@ -188,10 +192,10 @@ func (d *decider) countNodes(rollout *activeRollout) {
 		if reason, _ := rollout.SkipReason(node); reason != "" {
 			continue
 		}
-		rollout.Waiting = append(rollout.Waiting, &Candidate{Node: node, Upgrade: upgrade, failedDrains: failedDrains(upgrade)})
-		if node.ControlPlane {
-			rollout.controlPlanesLeft++
-		}
+		candidate := &Candidate{Node: node, Upgrade: upgrade, Pass: rollout.NextPass(node), failedDrains: failedDrains(upgrade)}
+		candidate.stop = rollout.stopOf(candidate.Pass)
+		rollout.Waiting = append(rollout.Waiting, candidate)
+		rollout.countStop(candidate)
 		if d.owners[node] == nil {
 			d.owners[node] = rollout
 		}
@@ -227,9 +231,10 @@ func (d *decider) countUpgrade(rollout *activeRollout, node *index.Node, upgrade
 	case upgrade.Status.Phase == api.PhaseStaging:
 		rollout.countStaging(upgrade)
 	case upgrade.Status.Phase == api.PhaseCompleted && !node.ControlPlane:
-		rollout.workersDone++
+		rollout.workersDone[rollout.stopOf(procedure.PassOf(upgrade))]++
 	case lifecycle.InFlight(upgrade):
 		rollout.inFlight++
+		rollout.busyInFlight = rollout.busyInFlight || upgrade.Status.Reason == lifecycle.ReasonPodFinishing
 		// A failure counts from the moment it is known, not from when its backout or its rollback has ended.
 		backout := upgrade.Status.Backout
 		if (backout != nil && backout.Then == api.PhaseFailed || lifecycle.RollingBack(upgrade)) && node.Is(upgrade) {

@@ -74,6 +74,10 @@ func (d *decider) carryOverDenial(rollout *activeRollout, candidate *Candidate) 
 func (d *decider) policyBlockers(ctx context.Context, rollout *activeRollout, candidate *Candidate) (blockers []api.Blocker, evaluated bool) {
 	key := denialKey{rollout.Rollout.UID, candidate.Node.Name}
 	last, denied := d.validDenial(key)
+	if candidate.mayStartBusy {
+		delete(d.decision.Denials, key)
+		denied = denied && !isPutOff(last.blockers[0])
+	}
 	switch {
 	case d.thorough(candidate):
 	case d.evaluations >= evaluationsBeforeReuse && denied && d.Now.Sub(last.at) < denialTTL*time.Duration(1+len(d.Denials)/denialsPerTTL):
@@ -142,6 +146,9 @@ func (d *decider) evaluatePolicy(ctx context.Context, rollout *activeRollout, ca
 
 	// A wait for room ends by itself, so whatever else holds the node is said first.
 	prospect := prospectOf()
+	if busy := rollout.busyBlockers(candidate, prospect); len(busy) > 0 && len(prospect.Blockers) == 0 && !d.thorough(candidate) {
+		return busy
+	}
 	if len(noRoom) > 0 && !d.thorough(candidate) && d.evaluations > evaluationsBeforeReuse/4 {
 		// Where room is short, each pod's move searches every node. So only the first few nodes are told of their budgets too.
 		return slices.Concat(prospect.Blockers, noRoom)

@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -18,6 +19,8 @@ type Prospect struct {
 	Blockers []api.Blocker
 	Stays    []api.StayingPod
 	Leaving  []Departure
+	// Finishing names a pod that the drain would wait for to finish, or is "".
+	Finishing string
 }
 
 // Departure is a pod that a drain would evict.
@@ -37,7 +40,9 @@ func ProspectOf(ctx context.Context, state *index.State, rules *policy.Set, roll
 		switch verdict := rules.Pod(ctx, query); {
 		case len(verdict.Block) > 0:
 			prospect.Blockers = append(prospect.Blockers, policy.Blockers(verdict.Block, api.Blocker{Reason: lifecycle.ReasonPodBlocks, Pod: kube.Key(pod.Object)})...)
-		case len(verdict.Wait) > 0 || kube.PodFinished(pod.Object) || query.Pod.Terminating:
+		case kube.PodFinished(pod.Object) || query.Pod.Terminating:
+		case len(verdict.Wait) > 0:
+			prospect.Finishing = cmp.Or(prospect.Finishing, kube.Key(pod.Object))
 		case len(verdict.Keep) > 0:
 			prospect.Stays = append(prospect.Stays, api.StayingPod{Pod: kube.Key(pod.Object), UID: pod.Object.UID, Reason: verdict.Keep[0].Message})
 		default:

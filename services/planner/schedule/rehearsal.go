@@ -20,12 +20,12 @@ const (
 // findUnrehearsed lists the nodes that the first control plane waits for, and those that cannot be rehearsed now.
 // kubeadm cannot take a control plane back, so whatever would stop a worker must be known before that.
 func (d *decider) findUnrehearsed(rollout *activeRollout) {
-	if rollout.Rollout.Spec.Upgrade.Kubeadm == nil || rollout.controlPlanesLeft == 0 || rollout.controlPlaneBegun {
+	if rollout.Rollout.Spec.Upgrade.Kubeadm == nil || rollout.nextControlPlane == nil || rollout.controlPlaneBegun {
 		return
 	}
 	for _, candidate := range rollout.Waiting {
 		switch node := candidate.Node; {
-		case candidate.Phase() == api.PhasePending && !stagedUnrehearsed(candidate.Upgrade):
+		case candidate.Phase() == api.PhasePending && !stagedUnrehearsed(candidate.Upgrade), rollout.isAhead(candidate):
 		// Nothing is drained before the control plane, so a full node would stay full.
 		case !node.Ready || d.busy[node] != nil || d.owners[node] != rollout || candidate.Upgrade != nil && candidate.Upgrade.Status.Reason == lifecycle.ReasonNodeFull:
 			rollout.unrehearsable = append(rollout.unrehearsable, node.Name)
@@ -82,7 +82,7 @@ func (d *decider) check(object *api.NodeRollout) *Outcome {
 		if reason, _ := rollout.SkipReason(node); reason != "" || !rollout.Selects(node) || !rollout.waitsForSlot(node, upgrade) {
 			continue
 		}
-		candidate := &Candidate{Node: node, Upgrade: upgrade, Blockers: rollout.Holds}
+		candidate := &Candidate{Node: node, Upgrade: upgrade, Pass: rollout.NextPass(node), Blockers: rollout.Holds}
 		rollout.Waiting = append(rollout.Waiting, candidate)
 		switch holder := node.SlotHolder(); {
 		case candidate.Phase() == api.PhaseStaging:

@@ -12,6 +12,7 @@ import (
 	"github.com/noderoll/noderoll/internal/cluster/index"
 	"github.com/noderoll/noderoll/internal/cluster/ledger"
 	"github.com/noderoll/noderoll/internal/model/kubeversion"
+	"github.com/noderoll/noderoll/internal/model/procedure"
 	"github.com/noderoll/noderoll/internal/policy"
 )
 
@@ -64,6 +65,8 @@ type Candidate struct {
 	Node *index.Node
 	// Upgrade is nil until the node has a record.
 	Upgrade *api.NodeUpgrade
+	// Pass is what it would do next on a path of several versions.
+	Pass procedure.Pass
 	// Start gives the node this slot.
 	Start *ledger.Slot
 	// Note is something that the operator should know about the start.
@@ -77,6 +80,8 @@ type Candidate struct {
 	// Leaving is known for a node that starts.
 	Leaving []Departure
 
+	// stop is the version that it would reach.
+	stop      kubeversion.Version
 	estimates []budgetEstimate
 	// reserves holds what it would reserve of each budget.
 	reserves map[string]int32
@@ -93,6 +98,8 @@ type Candidate struct {
 	// zeroBudgetAttempt is set when a budget would not let its pods go even when all are healthy.
 	// The drain is still worth a try, because some operators relax a budget once the node is cordoned.
 	zeroBudgetAttempt bool
+	// mayStartBusy is set once no idle node is left to go before it.
+	mayStartBusy bool
 	// failedDrains counts its drains that were given up.
 	failedDrains int
 }
@@ -117,6 +124,7 @@ func Next(ctx context.Context, snapshot Snapshot, rules *policy.Set) Decision {
 			d.rerank(rollout, rollout.Waiting[i:])
 			d.consider(ctx, rollout, rollout.Waiting[i])
 		}
+		d.startBusyNodes(ctx, rollout)
 		d.stageAhead(rollout)
 		rollout.stageAll(rollout.unrehearsed)
 		d.decision.Rollouts = append(d.decision.Rollouts, &rollout.Outcome)
@@ -180,8 +188,8 @@ func (d *decider) stageAhead(rollout *activeRollout) {
 	}
 	ahead := 0
 	for _, candidate := range rollout.Waiting {
-		stageable := d.busy[candidate.Node] == nil && candidate.Node.Ready && d.owners[candidate.Node] == rollout
-		if !stageable || len(candidate.Blockers) == 0 {
+		stageable := d.busy[candidate.Node] == nil && candidate.Node.Ready && d.owners[candidate.Node] == rollout && !rollout.isAhead(candidate)
+		if !stageable || len(candidate.Blockers) == 0 || isPutOff(candidate.Blockers[0]) {
 			continue
 		}
 		switch {

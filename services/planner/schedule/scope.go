@@ -12,6 +12,7 @@ import (
 	"github.com/noderoll/noderoll/internal/cluster/kube"
 	"github.com/noderoll/noderoll/internal/model/kubeversion"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
+	"github.com/noderoll/noderoll/internal/model/procedure"
 )
 
 // Active reports whether a rollout has started and still has nodes to see to.
@@ -28,6 +29,8 @@ type Scope struct {
 	selector  labels.Selector
 	target    kubeversion.Version
 	hasTarget bool
+	// path ends with the target. It is nil if there is none.
+	path      kubeversion.Path
 	checkOnly bool
 	// started is zero until the rollout has.
 	started time.Time
@@ -40,7 +43,7 @@ func ScopeOf(rollout *api.NodeRollout) Scope {
 	s := Scope{rollout: rollout.UID, selector: kube.Selector(&rollout.Spec.NodeSelector), names: sets.New(rollout.Spec.NodeNames...), checkOnly: rollout.Spec.CheckOnly}
 	var err error
 	s.target, err = kubeversion.Parse(rollout.Spec.TargetVersion())
-	s.hasTarget = err == nil
+	s.hasTarget, s.path = err == nil, procedure.PathOf(&rollout.Spec.Procedure)
 	if history := rollout.Status.History; len(history) > 0 {
 		// The history has the planner's clock, and creation times have the API server's. Take the later,
 		// or a planner whose clock is behind would leave out nodes that joined just before the rollout.

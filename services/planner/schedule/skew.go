@@ -12,8 +12,7 @@ import (
 	"github.com/noderoll/noderoll/internal/text/prose"
 )
 
-// kubeletLag is how many minor versions Kubernetes lets a kubelet be behind the API server.
-const kubeletLag = 3
+const reasonVersionSkew = "VersionSkew"
 
 // apiServerOf returns the version of a control-plane node's API server. Where that runs in no pod, as in k3s, it is the kubelet's.
 func apiServerOf(node *index.Node) kubeversion.Version {
@@ -63,16 +62,19 @@ func (s Scope) SkipReason(node *index.Node) (reason, message string) {
 }
 
 // skewBlockers keeps a node within what the API servers support at the moment it starts.
-func (d *decider) skewBlockers(rollout *activeRollout, node *index.Node) []api.Blocker {
-	target, hasTarget := rollout.target, rollout.hasTarget
-	if !hasTarget || !node.ControlPlane && len(d.controlPlaneFirstBlockers(rollout, node)) > 0 {
+func (d *decider) skewBlockers(rollout *activeRollout, candidate *Candidate) []api.Blocker {
+	node, target := candidate.Node, candidate.stop
+	if !rollout.hasTarget || !node.ControlPlane && len(d.controlPlaneFirstBlockers(rollout, candidate)) > 0 {
 		return nil
+	}
+	if blockers := d.pathBlockers(rollout, candidate); len(blockers) > 0 {
+		return blockers
 	}
 	if d.oldestServerAt == "" {
 		d.oldestServer, d.oldestServerAt = oldestAPIServer(d.apiServers, d.Server)
 	}
 	if ahead := target.MinorsAbove(d.oldestServer); ahead > 1 || ahead == 1 && !node.APIServer {
-		return blocked("VersionSkew", "%s would put it too far ahead of %s, which is at %s. It starts once that is upgraded.", target, d.oldestServerAt, d.oldestServer)
+		return blocked(reasonVersionSkew, "%s would put it too far ahead of %s, which is at %s. It starts once that is upgraded.", target, d.oldestServerAt, d.oldestServer)
 	}
 	return nil
 }
@@ -80,17 +82,10 @@ func (d *decider) skewBlockers(rollout *activeRollout, node *index.Node) []api.B
 // Refusals returns why a rollout must not start on this cluster.
 func Refusals(state *index.State, rollout *api.NodeRollout, server kubeversion.Version) []string {
 	scope := ScopeOf(rollout)
-	var selected, controlPlanes, outside []*index.Node
+	var selected []*index.Node
 	for _, node := range state.Nodes() {
-		selects := scope.Selects(node) && scope.Includes(node)
-		if selects {
+		if scope.Selects(node) && scope.Includes(node) {
 			selected = append(selected, node)
-		}
-		if node.APIServer {
-			controlPlanes = append(controlPlanes, node)
-			if !selects || node.Skipped {
-				outside = append(outside, node)
-			}
 		}
 	}
 	if unselected := slices.DeleteFunc(slices.Clone(rollout.Spec.NodeNames), func(name string) bool { return scope.Selects(state.Node(name)) }); len(unselected) > 0 {
@@ -105,12 +100,26 @@ func Refusals(state *index.State, rollout *api.NodeRollout, server kubeversion.V
 	if refusals := topologyRefusals(&rollout.Spec.Strategy, selected); len(refusals) > 0 && scope.started.IsZero() && !scope.checkOnly {
 		return refusals
 	}
-	target := scope.target
 	if !scope.hasTarget {
 		return nil
 	}
+	return scope.versionRefusals(state, selected, server)
+}
+
+// versionRefusals returns why the target cannot be reached within the skew that Kubernetes supports.
+func (s Scope) versionRefusals(state *index.State, selected []*index.Node, server kubeversion.Version) []string {
+	target := s.target
+	var controlPlanes, outside []*index.Node
+	for _, node := range state.Nodes() {
+		if node.APIServer {
+			controlPlanes = append(controlPlanes, node)
+			if !s.Selects(node) || !s.Includes(node) || node.Skipped {
+				outside = append(outside, node)
+			}
+		}
+	}
 	moving := slices.DeleteFunc(selected, func(node *index.Node) bool {
-		reason, _ := scope.SkipReason(node)
+		reason, _ := s.SkipReason(node)
 		return reason != "" && reason != "AboveTarget"
 	})
 
@@ -124,12 +133,24 @@ func Refusals(state *index.State, rollout *api.NodeRollout, server kubeversion.V
 		refuse("%s would be a downgrade for %s; raise the target, or leave such nodes out", target, newer)
 	}
 	if namesOf(moving, func(node *index.Node) bool { return node.APIServer }) != "" {
-		if oldest, where := oldestAPIServer(controlPlanes, server); target.MinorsAbove(oldest) > 1 {
-			refuse("%s skips a minor version, because %s is at %s; go to v%d.%d first", target, where, oldest, oldest.Major, oldest.Minor+1)
-		} else if behind := namesOf(state.Nodes(), func(node *index.Node) bool {
-			return node.Version.Major > 0 && target.MinorsAbove(node.Version) > kubeletLag
-		}); behind != "" {
-			refuse("a control plane at %s would leave %s more than %d minor versions behind; upgrade such nodes first", target, behind, kubeletLag)
+		oldest, where := oldestAPIServer(controlPlanes, server)
+		first := s.path.After(oldest)[0]
+		behind := namesOf(state.Nodes(), func(node *index.Node) bool {
+			// A node that is upgraded on the way has only to last until its first stop.
+			return lagsTooFar(node.Version, target) && (!slices.Contains(moving, node) || lagsTooFar(node.Version, s.stopOf(s.NextPass(node))))
+		})
+		proxies, proxyVersion := kubeProxiesBehind(state, first)
+		stays, stayWhere := oldestAPIServer(outside, target)
+		switch {
+		case first.MinorsAbove(oldest) > 1:
+			refuse("%s skips a minor version, because %s is at %s; go to v%d.%d first, or add this line to spec.target, with the newest patch release of each: %s",
+				first, where, oldest, oldest.Major, oldest.Minor+1, s.path.ViaLine(oldest))
+		case target.MinorsAbove(stays) > 1:
+			refuse("%s is too far ahead of %s, which is at %s and not in this rollout; select every control plane", target, stayWhere, stays)
+		case behind != "":
+			refuse("a control plane at %s would leave %s more than %d minor versions behind; upgrade such nodes first", target, behind, kubeversion.MaxLag)
+		case len(s.path) > 1 && proxies != "":
+			refuse("a control plane at %s would leave kube-proxy %s more than %d minor versions behind, in %s; upgrade it first", first, proxyVersion, kubeversion.MaxLag, proxies)
 		}
 	}
 	if namesOf(moving, func(node *index.Node) bool { return !node.APIServer }) != "" && (len(outside) > 0 || len(controlPlanes) == 0) {

@@ -33,11 +33,11 @@ func (d *decider) windowBlockers(rollout *activeRollout) []api.Blocker {
 func (d *decider) strategyBlockers(rollout *activeRollout, candidate *Candidate) []api.Blocker {
 	node, strategy := candidate.Node, &rollout.Rollout.Spec.Strategy
 	for _, earlier := range rollout.firstNodes {
-		if earlier.firstNodesIndex < candidate.firstNodesIndex && compareRoles(earlier.Node, node) == 0 && earlier.Start == nil {
+		if earlier.firstNodesIndex < candidate.firstNodesIndex && compareRoles(earlier.Node, node) == 0 && earlier.stop == candidate.stop && earlier.Start == nil {
 			return blocked(ReasonFirstNodes, "%s comes first, by strategy.firstNodes. This node starts after that has.", earlier.Node.Name)
 		}
 	}
-	if canary := int(strategy.Canary); !node.ControlPlane && rollout.workersDone < canary && rollout.workersDone+rollout.inFlight >= canary {
+	if canary, done := int(strategy.Canary), rollout.workersDone[candidate.stop]; !node.ControlPlane && done < canary && done+rollout.inFlight >= canary {
 		return blocked(ReasonCanary, "The rest start when the canary, %s, has completed.", prose.Count(canary, "worker"))
 	}
 	for _, other := range d.rollouts {

@@ -7,8 +7,24 @@ require_cluster() {
 	[ -f "$scratch/api-answers" ] || cannot "the API server does not answer this node: $(complaint <"$scratch/api-error")"
 }
 
+# A kubeadm speaks only to a cluster that is at most one minor version behind it. So choose_hop sets $hop to the newest
+# on the way that will, or leaves it empty if that of $version does, and warns of those that must wait.
+choose_hop() {
+	hop='' later=$final
+	if [ -n "$via" ]; then
+		reached=$(as_node -n kube-system get configmap kubeadm-config -o 'jsonpath={.data.ClusterConfiguration}' | sed -n 's/^kubernetesVersion: *//p')
+		if [ "$(minor "$version")" -gt $(($(minor "$reached") + 1)) ]; then
+			later=${final:-$version}
+			for earlier in $via; do [ "$(minor "$earlier")" -gt $(($(minor "$reached") + 1)) ] || hop=$earlier; done
+			[ -n "$hop" ] || cannot "the control plane is still at $reached, and kubeadm ${via%% *} will not speak to it"
+		fi
+	fi
+	[ -z "$later" ] || warn '' '' "The kubeadm of each version after ${hop:-$version}, up to $later, can be asked only in its turn" ''
+}
+
 check_kubeadm() {
 	require_cluster
+	choose_hop
 	mkdir "$scratch/tmp"
 	verb=$(upgrade_verb) extra=--dry-run
 	for _ in 1 2 3; do
@@ -52,6 +68,8 @@ generate() {
 		# shellcheck disable=SC2086
 		KUBEADM_INIT_DRYRUN_DIR=$3 "$1" init phase $phase --dry-run --config "$3/configuration" >"$3/log" 2>&1 || cannot "$(complaint <"$3/log")"
 	done
+	# Before 1.32, kubeadm makes a folder of its own inside that one.
+	find "$3" -mindepth 2 -name '*.yaml' -exec mv {} "$3" \;
 }
 
 rewrites_etcd() {
@@ -120,17 +138,25 @@ judge_twins() {
 	done
 }
 
+# judge_images FOLDER WHICH tries the image of each manifest in the folder with its flags.
+judge_images() {
+	for new in "$1"/*.yaml; do
+		image_refuses "$new" "$new" | while IFS= read -r refusal; do
+			case $refusal in ctr:*) cannot "$refusal" ;; esac
+			setting=$(printf '%s\n' "$refusal" | refused_settings | head -n 1)
+			fail "$manifests/${new##*/}" "$setting" "$2 $(basename "$new" .yaml) would not start with the flags that kubeadm gives it: $refusal" \
+				"Remove ${setting:-that} from the ConfigMap kube-system/kubeadm-config, or from your patches"
+		done
+	done
+}
+
 check_control_plane() {
 	judge_twins
 	require_cluster
 	ctr_cri version >/dev/null 2>&1 || cannot "the new images are tried with containerd's ctr, which does not work on this node"
 	generate "$work/bin/kubeadm" "$version" "$scratch/new"
-	for new in "$scratch"/new/*.yaml; do
-		image_refuses "$new" "$new" | while IFS= read -r refusal; do
-			case $refusal in ctr:*) cannot "$refusal" ;; esac
-			setting=$(printf '%s\n' "$refusal" | refused_settings | head -n 1)
-			fail "$manifests/${new##*/}" "$setting" "The new $(basename "$new" .yaml) would not start with the flags that kubeadm gives it: $refusal" \
-				"Remove ${setting:-that} from the ConfigMap kube-system/kubeadm-config, or from your patches"
-		done
-	done
+	judge_images "$scratch/new" "The new"
+	[ -n "$final" ] || return 0
+	generate "$work/other/$final/kubeadm" "$final" "$scratch/final"
+	judge_images "$scratch/final" "At $final,"
 }

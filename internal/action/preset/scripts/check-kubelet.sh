@@ -107,6 +107,7 @@ check_kubelet() {
 	new=$scratch/config.yaml
 	[ -f "$new" ] || new=
 	new_arguments | judge_kubelet "Kubelet $version" "$work/bin/kubelet" "$new"
+	[ -z "$final" ] || new_arguments | judge_kubelet "Kubelet $final" "$work/other/$final/kubelet" "$new"
 	[ -n "$new" ] && [ "$(kubelet_flag config)" = "$kubelet_dir/config.yaml" ] || return 0
 	kubelet_args=$(printf '%s\n' "$kubelet_args" "--config=$new")
 	judge_policies "the configuration that kubeadm gives it"

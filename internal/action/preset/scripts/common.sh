@@ -5,6 +5,10 @@ work=$state/kubeadm/$version
 [ "${NODEROLL_PRESET_CHECK_ONLY-}" != true ] || work=$state/check/$NODEROLL_NODE_UPGRADE
 manifests=$kubernetes/manifests
 
+# On a path of several versions, via holds those that a worker crosses on the way to $version, and final the end of the path, if that is still to come.
+# shellcheck disable=SC2034 # Not every script reads both.
+via=$(echo "${NODEROLL_VIA_VERSIONS-}" | tr , ' ') final=${NODEROLL_FINAL_VERSION-}
+
 die() {
 	say "$*" >&2
 	exit 1
@@ -14,6 +18,8 @@ die() {
 say() { printf '%s\n' "$*" || true; }
 
 now() { date +%s; }
+
+minor() { echo "$1" | cut -d. -f2; }
 
 control_plane() { [ -f "$manifests/kube-apiserver.yaml" ]; }
 

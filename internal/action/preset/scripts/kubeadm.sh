@@ -31,10 +31,13 @@ user_config() {
 }
 
 # kubeadm_upgrade VERB [COMMAND...] runs the new kubeadm, under the command if there is one. $extra is one more argument.
+# With $hop set, it runs the kubeadm of that version on the way.
 kubeadm_upgrade() {
 	verb=$1
 	shift
-	set -- "$@" "$work/bin/kubeadm" upgrade "$verb"
+	program=$work/bin/kubeadm
+	[ -z "${hop-}" ] || program=$work/other/$hop/kubeadm
+	set -- "$@" "$program" upgrade "$verb"
 	if [ "$verb" = apply ]; then
 		eval "set -- \"\$@\" --yes \"\$version\" $NODEROLL_PRESET_APPLY_ARGS"
 	else
@@ -47,7 +50,7 @@ kubeadm_upgrade() {
 # addon_args VERB keeps an add-on away that was removed, as kube-proxy is for Cilium, even if kubeadm-config does not say so.
 addon_args() {
 	# Before 1.32 kubeadm has no such phases. A flag would override the phases that a --config skips.
-	if [ "$(echo "$version" | cut -d. -f2)" -ge 32 ] && ! user_config "$1" | grep -q skipPhases; then
+	if [ "$(minor "$version")" -ge 32 ] && ! user_config "$1" | grep -q skipPhases; then
 		for addon in kube-proxy coredns; do
 			case $addons in */$addon*) ;; *) echo "--skip-phases=addon/$addon" ;; esac
 		done

@@ -3,6 +3,9 @@
 # and touches nothing outside $work, and an install_ function, which needs no network.
 # One with packages also fetches the installed ones into $work/old-packages, for its downgrade_ function.
 
+# Of a version that is not installed, only some are needed.
+programs="kubeadm kubelet kubectl"
+
 # An old kubelet must not be left to run because the new one went somewhere else.
 detect_source() {
 	path=$(kubelet_path)
@@ -31,11 +34,14 @@ stage_binaries() {
 	aarch64 | arm64) arch=arm64 ;;
 	*) die "only amd64 and arm64 are supported, not $(uname -m)" ;;
 	esac
-	for name in kubeadm kubelet kubectl; do
+	# The checksums of the path's last version are listed under "target".
+	listed=$version
+	[ "$version" != "${final:-$NODEROLL_TO_VERSION}" ] || listed=target
+	for name in $programs; do
 		url=${NODEROLL_PRESET_MIRROR:-https://dl.k8s.io/release}/$version/bin/linux/$arch/$name
 		if [ -n "$NODEROLL_PRESET_CHECKSUMS" ]; then
-			want=$(echo "$NODEROLL_PRESET_CHECKSUMS" | sed -n "s/^$arch $name //p")
-			[ -n "$want" ] || die "upgrade.kubeadm.checksums has nothing for $arch"
+			want=$(echo "$NODEROLL_PRESET_CHECKSUMS" | awk -v key="$listed $arch $name " 'index($0, key) == 1 { print $4 }')
+			[ -n "$want" ] || die "upgrade.kubeadm.checksums has nothing for $arch at $version"
 		else
 			fetch "$url.sha256" "$work/checksum"
 			want=$(head -c 64 "$work/checksum")
@@ -89,6 +95,7 @@ private_apt() {
 
 # stage_old_packages SOURCE may fail: the old version's repository can be gone, and the kept binaries are enough to go back.
 stage_old_packages() {
+	[ "$version" = "$NODEROLL_TO_VERSION" ] || return 0
 	mkdir -p "$work/old-packages"
 	attempt "fetch_installed_$1"
 	[ "$failed" -eq 0 ] || rm -r "$work/old-packages"

@@ -50,6 +50,14 @@ run_kubeadm() {
 	return "$code"
 }
 
+# Each version's kubeadm migrates only from the one before it, so a worker runs them all.
+run_each_kubeadm() {
+	for hop in $via ''; do
+		[ -z "$via" ] || say "Running kubeadm ${hop:-$version}."
+		run_kubeadm || return
+	done
+}
+
 undo_kubeadm() {
 	[ -d "$work/kubelet-before" ] || return 0
 	for file in "$work"/kubelet-before/*; do
@@ -78,9 +86,9 @@ configure() {
 	forget kept
 	save kept copy_installed
 	save kubelet-before copy_configuration
-	if ! run_kubeadm; then
+	if ! run_each_kubeadm; then
 		undo_kubeadm >/dev/null
-		die "kubeadm upgrade $(cat "$work/verb") failed, and the kubelet has its old binary and configuration: $(complaint <"$work/complaints")"
+		die "kubeadm ${hop:+$hop }upgrade $(cat "$work/verb") failed, and the kubelet has its old binary and configuration: $(complaint <"$work/complaints")"
 	fi
 	attempt mark configured
 	if [ "$failed" -ne 0 ]; then
@@ -139,6 +147,6 @@ if ! trouble=$(await_kubelet "$version"); then
 fi
 attempt mark 'done'
 # kubectl stays, for the way back. The ways back of earlier upgrades lead nowhere now.
-rm -rf "$work/staged" "$work/bin/kubeadm" "$work/bin/kubelet" "$work/packages"
+rm -rf "$work/staged" "$work/bin/kubeadm" "$work/bin/kubelet" "$work/packages" "$work/other"
 printf '%s\n' "$state"/kubeadm/v* | sort -V | while read -r folder && [ "$folder" != "$work" ]; do rm -rf "$folder"; done
 say "The kubelet has restarted as $version."

@@ -1,0 +1,109 @@
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/e2e/sim"
+)
+
+func TestIdleNodesGoBeforeBusyOnes(t *testing.T) {
+	// By name the busy ones would come first.
+	h := NewHarness(t, sim.Nodes("busy", 2), sim.Nodes("idle", 4),
+		sim.Job("batch-0", sim.PinnedTo("busy-0"), sim.PodLabel("kind", "batch"), sim.Held()), sim.Job("batch-1", sim.PinnedTo("busy-1"), sim.PodLabel("kind", "batch"), sim.Held()))
+	h.Until("both jobs run", func() bool { return len(h.AppsOn("busy-0")) == 1 && len(h.AppsOn("busy-1")) == 1 })
+	gate := sim.NewGate()
+	rollout := h.NewRollout(2, sim.Sequence(gate.Block(), h.Upgrade(0)))
+	rollout.Spec.Upgrade.Stage = v1alpha1.Actions{h.HTTP("download", sim.Succeed())}
+	rollout.Spec.Drain.Rules = []v1alpha1.DrainRule{{Action: v1alpha1.DrainWait, PodSelector: &metav1.LabelSelector{MatchLabels: map[string]string{"kind": "batch"}}}}
+	run := h.StartRun(rollout)
+
+	h.WaitBlocked("busy-0", "idle nodes go first", "default/batch-0")
+	gate.Release()
+	for _, node := range []string{"idle-0", "idle-1", "idle-2", "idle-3"} {
+		h.WaitPhase(node, v1alpha1.PhaseCompleted)
+	}
+	// With no idle node left they are cordoned, so that no new work comes to them.
+	for _, node := range []string{"busy-0", "busy-1"} {
+		h.WaitUpgrade(node, "waits for its job", func(upgrade *v1alpha1.NodeUpgrade) bool { return upgrade.Status.Reason == "PodFinishing" })
+	}
+	for _, pod := range h.Pods("kind", "batch") {
+		h.Must(h.FinishPod(h.Context(), &pod, 0))
+	}
+	run.Result().Expect(0, "6 completed")
+}
+
+func TestAPlainNodeCostsFewWrites(t *testing.T) {
+	h := NewHarness(t, sim.Nodes("n", 3))
+	h.Run(h.NewRollout(1, h.Upgrade(0))).Expect(0, "3 completed")
+	writes := map[string]int{}
+	for _, change := range h.Changes() {
+		if upgrade, isRecord := change.Object.(*v1alpha1.NodeUpgrade); isRecord {
+			writes[upgrade.Spec.NodeName]++
+		}
+	}
+	for _, node := range []string{"n-0", "n-1", "n-2"} {
+		if events := len(h.NodeUpgrades()[node].Status.History); writes[node] > 20 || events != 10 {
+			t.Errorf("%s has %d events, at the cost of %d writes", node, events, writes[node])
+		}
+	}
+}
+
+// The API server spends a budget before it deletes the pod, and gives up in between if the caller has gone.
+func TestADrainerThatIsStoppedSeesItsEvictionThrough(t *testing.T) {
+	h := NewHarness(t, sim.Nodes("n", 2), sim.Deployment("web", 2, sim.OnePerNode()), sim.MaxUnavailable("web", 1))
+	// This is what such an eviction leaves behind.
+	cutOff := h.Pods("app", "web")[0]
+	budget := &policyv1.PodDisruptionBudget{}
+	h.Must(h.Client.Get(h.Context(), client.ObjectKey{Namespace: "default", Name: "web"}, budget))
+	setDisrupted := func(pods string) {
+		h.Must(h.Client.Status().Patch(h.Context(), budget, client.RawPatch(types.MergePatchType, []byte(`{"status":{"disruptionsAllowed":0,"disruptedPods":`+pods+`}}`))))
+	}
+	setDisrupted(fmt.Sprintf(`{%q:%q}`, cutOff.Name, time.Now().UTC().Format(time.RFC3339)))
+
+	gateway, kubeconfig := h.Gateway(h.Kubeconfig)
+	var holds, watchEnded atomic.Bool
+	proceed, hungUp := make(chan struct{}), make(chan bool, 1)
+	gateway.Around = func(request *http.Request, pass func()) {
+		if strings.HasSuffix(request.URL.Path, "/eviction") && holds.CompareAndSwap(true, false) {
+			select {
+			case <-proceed:
+			case <-request.Context().Done():
+			}
+			hungUp <- request.Context().Err() != nil
+		}
+		defer watchEnded.CompareAndSwap(false, request.URL.Query().Has("watch"))
+		pass()
+	}
+	services := h.StartServices()
+	services.Drainer.Stop()
+	stopped := h.StartService("drainer", services.NATSURL, "--kubeconfig", kubeconfig)
+	rollout := h.NewRollout(1, h.Upgrade(0))
+	rollout.Spec.Strategy.FirstNodes = []string{cutOff.Spec.NodeName}
+	h.Must(h.Client.Create(h.Context(), rollout))
+	h.WaitSays(cutOff.Spec.NodeName, v1alpha1.PhaseDraining, "An earlier eviction of this pod spent the budget, and was cut off")
+
+	holds.Store(true)
+	setDisrupted("null")
+	h.Until("an eviction is under way", func() bool { return !holds.Load() })
+	watchEnded.Store(false)
+	stopped.Signal(syscall.SIGTERM)
+	h.Until("the drainer has begun to stop", watchEnded.Load)
+	close(proceed)
+	if <-hungUp {
+		t.Error("the drainer hung up in mid-eviction")
+	}
+	services.Drainer.Start()
+	h.WaitRollout("roll", v1alpha1.PhaseCompleted)
+}
