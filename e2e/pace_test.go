@@ -107,3 +107,21 @@ func TestADrainerThatIsStoppedSeesItsEvictionThrough(t *testing.T) {
 	services.Drainer.Start()
 	h.WaitRollout("roll", v1alpha1.PhaseCompleted)
 }
+
+// The entry is what a budget is left with when a StatefulSet replaces an evicted pod before the disruption controller has looked.
+func TestABudgetThatMistakesAPodForItsPredecessorDoesNotStallADrain(t *testing.T) {
+	h := NewHarness(t, sim.Nodes("n", 2), sim.LocalStatefulSet("db", []string{"n-0", "n-1"}), sim.MaxUnavailable("db", 1))
+	h.StartServices()
+	replaced, budget := h.Pods("app", "db")[0], &policyv1.PodDisruptionBudget{ObjectMeta: sim.Named("db")}
+	evicted := replaced.CreationTimestamp.Add(-time.Second)
+	entry := fmt.Sprintf(`{"status":{"disruptionsAllowed":0,"disruptedPods":{%q:%q}}}`, replaced.Name, evicted.UTC().Format(time.RFC3339))
+	h.Must(h.Client.Status().Patch(h.Context(), budget, client.RawPatch(types.MergePatchType, []byte(entry))))
+
+	h.Run(h.NewRollout(1, h.Upgrade(0))).Expect(0, "2 completed")
+	if h.When(replaced.Spec.NodeName, "node.drained").After(evicted.Add(2 * time.Minute)) {
+		t.Error("the drain waited for the entry to lapse")
+	}
+	if h.FewestReady("db") == 0 {
+		t.Error("both pods were down at once")
+	}
+}

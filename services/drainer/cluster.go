@@ -35,6 +35,7 @@ type cluster interface {
 	// evict asks once. It returns nil when this very pod is gone or going, whatever became of its name.
 	evict(ctx context.Context, pod *corev1.Pod, options *metav1.DeleteOptions) error
 	deletePod(ctx context.Context, pod *corev1.Pod, options *metav1.DeleteOptions) error
+	forgetDisruptions(ctx context.Context, budget *policyv1.PodDisruptionBudget, pods []string) error
 }
 
 // apiServer is the real cluster.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -180,4 +181,9 @@ func (c *scriptedCluster) changeNode(change func(*corev1.Node)) {
 	node = node.DeepCopy()
 	change(node)
 	c.put(node, false)
+}
+
+func (c *scriptedCluster) forgetDisruptions(_ context.Context, budget *policyv1.PodDisruptionBudget, pods []string) error {
+	c.note("forget %v in %s", pods, budget.Name)
+	return nil
 }

@@ -69,6 +69,8 @@ type drain struct {
 	evictions map[types.UID]eviction
 	// excluded, annotated and fenced are set once those changes are known to be in place.
 	excluded, annotated, fenced bool
+	// cleared holds, by key, the version of each budget whose stale disruptions were cleared.
+	cleared map[string]string
 	// workloads is keyed by a pod's controller.
 	workloads map[types.UID]surgeTarget
 	// refusedSince is when each pod's eviction was first refused. A restart loses it, which only delays a DeleteIgnoringBudget rule.
@@ -82,7 +84,7 @@ func (d *drainer) drain(ctx context.Context, task worker.NodeTask) (lifecycle.Mo
 	run := &drain{
 		drainer: d, task: task, changed: wake.NewSignal(), watching: map[string]func(){}, began: time.Now(), reported: time.Now(),
 		verdicts: map[types.UID]cachedVerdict{}, evictions: map[types.UID]eviction{},
-		workloads: map[types.UID]surgeTarget{}, refusedSince: map[types.UID]time.Time{},
+		workloads: map[types.UID]surgeTarget{}, refusedSince: map[types.UID]time.Time{}, cleared: map[string]string{},
 	}
 	run.timeoutStart = run.began
 	if begun := task.Record().Status.Drain; begun != nil {

@@ -60,7 +60,7 @@ func (b *budget) version() string {
 	if b == nil {
 		return ""
 	}
-	return b.resourceVersion
+	return b.object.ResourceVersion
 }
 
 func (d *drain) evictWorkloads(ctx context.Context, node *snapshot) ([]api.Blocker, error) {
@@ -91,6 +91,7 @@ func (d *drain) evictInWaves(ctx context.Context, node *snapshot, chosen func(*p
 	var running errgroup.Group
 	running.SetLimit(parallelGroups)
 	for _, group := range groups {
+		d.clearStaleDisruptions(ctx, group[0].budget)
 		for i := range group {
 			group[i].last = d.evictions[group[i].UID]
 		}

@@ -131,7 +131,9 @@ func refused(pod *pod, answer eviction) api.Blocker {
 	}
 	facts := &pod.budget.facts
 	var cause string
-	switch cutOff, wasCutOff := pod.budget.disrupted[pod.Name]; {
+	switch cutOff, wasCutOff := pod.budget.object.Status.DisruptedPods[pod.Name]; {
+	case len(pod.budget.stale) > 0:
+		cause = "It takes a ready pod for the evicted one of the same name. It opens when Kubernetes drops that entry, two minutes after the eviction."
 	case wasCutOff:
 		cause = fmt.Sprintf("An earlier eviction of this pod spent the budget, and was cut off. It opens when Kubernetes gives that back, by %s.",
 			cutOff.Add(disruptionTimeout).UTC().Format(time.RFC3339))

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
@@ -50,12 +51,12 @@ type pod struct {
 }
 
 type budget struct {
-	facts           input.Budget
-	key             string
-	revision        string
-	resourceVersion string
-	// disrupted holds when the API server took each pod off the budget, until it sees the pod go.
-	disrupted map[string]metav1.Time
+	facts    input.Budget
+	key      string
+	revision string
+	object   *policyv1.PodDisruptionBudget
+	// stale is what staleDisruptions found.
+	stale []string
 }
 
 type cachedVerdict struct {
@@ -160,7 +161,7 @@ func (d *drain) describe(s *snapshot) {
 			d.watch(charged.Key)
 			budgets[charged] = &budget{
 				facts: d.index.BudgetFacts(charged, time.Now()), key: charged.Key,
-				revision: charged.Revision(), resourceVersion: charged.Object.ResourceVersion, disrupted: charged.Object.Status.DisruptedPods,
+				revision: charged.Revision(), object: charged.Object, stale: staleDisruptions(charged),
 			}
 		}
 		described.budget = budgets[charged]

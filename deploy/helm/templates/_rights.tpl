@@ -38,6 +38,7 @@ cluster:
 {{ include "noderoll.rights.survey" . }}
   - {apiGroups: [""], resources: [pods], verbs: [get, delete]}
   - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
+  - {apiGroups: [policy], resources: [poddisruptionbudgets/status], verbs: [patch]}
   - {apiGroups: [storage.k8s.io], resources: [volumeattachments], verbs: [list, watch]}
   - {apiGroups: [apps], resources: [daemonsets, replicasets], verbs: [get]}
   - {apiGroups: [apps], resources: [deployments/scale, replicasets/scale], verbs: [get, update]}
