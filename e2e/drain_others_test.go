@@ -35,11 +35,15 @@ func TestOtherPeoplesCordonsAndAnnotationsSurvive(t *testing.T) {
 }
 
 func TestNodesJoinVanishAndAreScaledAwayInMidRollout(t *testing.T) {
-	h := NewHarness(t, sim.Node("a-draining"), sim.Node("b-waiting"), sim.Node("c-leaving"), sim.Job("batch", sim.PinnedTo("a-draining"), sim.Held()))
+	h := NewHarness(t, sim.Node("a-draining"), sim.Job("batch", sim.PinnedTo("a-draining"), sim.Held()))
 	rollout := h.NewRollout(1, h.Upgrade(0))
 	rollout.Spec.Drain.Rules = []v1alpha1.DrainRule{Rule("batch", v1alpha1.DrainWait)}
 	run := h.StartRun(rollout)
 	h.WaitSays("a-draining", v1alpha1.PhaseDraining, "PodFinishing")
+	// Idle nodes would have gone first, so these come only now.
+	h.Must(h.Add(h.Context(), sim.Node("b-waiting"), sim.Node("c-leaving")))
+	h.WaitPhase("b-waiting", v1alpha1.PhasePending)
+	h.WaitPhase("c-leaving", v1alpha1.PhasePending)
 
 	h.EditNode("c-leaving", func(node *corev1.Node) {
 		node.Spec.Taints = []corev1.Taint{{Key: "ToBeDeletedByClusterAutoscaler", Effect: corev1.TaintEffectNoSchedule}}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -140,9 +141,9 @@ func TestAnAbortInterruptsTheDrainersQuestions(t *testing.T) {
 	h.WaitCall("before", "n")
 	h.EditNode("n", func(node *corev1.Node) { node.Labels["slow"] = "true" })
 	gate.Release()
-	h.WaitUpgrade("n", "is with the drainer", func(u *v1alpha1.NodeUpgrade) bool {
-		return u.Status.Phase == v1alpha1.PhaseDraining && u.Status.Claim != nil
-	})
+	h.WaitPhase("n", v1alpha1.PhaseDraining)
+	// The drainer writes nothing until it has its answers, which take 20 s. This puts the abort among its questions.
+	time.Sleep(time.Second)
 	h.Noderoll("abort", "roll").Expect(0)
 	// A drainer that had sat out every pod's second would have backed out with PolicyDenied.
 	if backout := h.WaitPhase("n", v1alpha1.PhaseSkipped).Status.Backout; backout.Reason != "Aborted" {

@@ -15,8 +15,10 @@ import (
 // uncordon gives an upgraded node back.
 func (d *drainer) uncordon(ctx context.Context, task worker.NodeTask) (lifecycle.Move, error) {
 	// A node that vanishes after its upgrade is a failure, not something that is done.
-	if _, err := kube.NodeOf(ctx, d.client, task.Record()); err != nil {
-		return lifecycle.Move{}, err
+	if node, _ := d.cached(task.Record()); node == nil {
+		if _, err := kube.NodeOf(ctx, d.client, task.Record()); err != nil {
+			return lifecycle.Move{}, err
+		}
 	}
 	if err := d.changes.All(ctx, task.Record()); err != nil {
 		return lifecycle.Move{}, err

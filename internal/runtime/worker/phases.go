@@ -60,9 +60,10 @@ func work[T lifecycle.Record](ctx context.Context, task *task[T], handlers map[a
 
 // claim makes sure that the work is real, and records who does it.
 func claim[T lifecycle.Record](ctx context.Context, task *task[T], handlers map[api.Phase]Handler[T], assignment *assignment) (Handler[T], error) {
-	// If the cache is behind the event, it cannot tell whether the event is stale, so read live.
-	// If it already shows our claim, Update writes nothing and skips the resourceVersion check, so read live then too.
-	if lifecycle.Sequence(task.record) < assignment.sequence || claimant(task.record) == task.term.Identity {
+	task.awaitCache(ctx, assignment.sequence)
+	// If the cache is still behind the event, it cannot tell whether the event is stale, so read live.
+	// An uncordon comes before its phase's first write, so a live read stands in for the claim's resourceVersion check.
+	if lifecycle.Sequence(task.record) < assignment.sequence || task.record.GetProgress().Phase == api.PhaseUncordoning {
 		live, err := task.read(ctx)
 		if err != nil {
 			return nil, err
@@ -90,8 +91,8 @@ func claim[T lifecycle.Record](ctx context.Context, task *task[T], handlers map[
 	return handler, nil
 }
 
-// claimCanWait reports whether a phase writes to its record before its first effect, or has none. That write then carries
-// the claim, and its resourceVersion check turns a stale task away just as well.
+// claimCanWait reports whether a phase writes to its record before its first effect, has none, or has read it live.
+// Its first write then carries the claim, and its resourceVersion check turns a stale task away just as well.
 func claimCanWait(record lifecycle.Record) bool {
 	upgrade, isNode := record.(*api.NodeUpgrade)
 	if !isNode || upgrade.Status.Claim != nil {
@@ -109,6 +110,8 @@ func claimCanWait(record lifecycle.Record) bool {
 		return !status.HostChanged
 	case api.PhaseRestoring:
 		return status.Changes.Fence == ""
+	case api.PhaseUncordoning:
+		return true
 	}
 	return false
 }

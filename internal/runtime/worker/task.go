@@ -3,6 +3,7 @@ package worker
 import (
 	"context"
 	"log/slog"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -13,6 +14,7 @@ import (
 	"github.com/noderoll/noderoll/internal/cluster/kube"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
 	"github.com/noderoll/noderoll/internal/runtime/service"
+	"github.com/noderoll/noderoll/internal/wake"
 )
 
 // Task is one claimed phase of one record, as its handler sees it. One goroutine uses it.
@@ -115,6 +117,16 @@ func claimant(record lifecycle.Record) string {
 		return claim.Holder
 	}
 	return ""
+}
+
+// awaitCache gives the cache a moment to show the transition that an event tells of, which saves a request.
+func (t *task[T]) awaitCache(ctx context.Context, sequence int32) {
+	for pause := time.Millisecond; lifecycle.Sequence(t.record) < sequence && pause < 100*time.Millisecond; pause *= 2 {
+		cached := lifecycle.Blank(t.record)
+		if wake.Sleep(ctx, nil, pause) == nil && t.term.Cache.Get(ctx, client.ObjectKeyFromObject(t.record), cached) == nil && cached.GetUID() == t.record.GetUID() {
+			t.record = cached
+		}
+	}
 }
 
 func (t *task[T]) read(ctx context.Context) (T, error) {
