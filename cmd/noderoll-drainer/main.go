@@ -1,23 +1,6 @@
 // Command noderoll-drainer is the drainer service.
 package main
 
-import (
-	"github.com/spf13/pflag"
+import "github.com/noderoll/noderoll/cmd/internal/drainermain"
 
-	"github.com/noderoll/noderoll/internal/model/lifecycle"
-	"github.com/noderoll/noderoll/internal/policy"
-	"github.com/noderoll/noderoll/internal/runtime/service"
-	"github.com/noderoll/noderoll/services/drainer"
-)
-
-func main() {
-	var policyDir string
-	service.Binary{
-		Service:  lifecycle.Drainer,
-		AddFlags: func(flags *pflag.FlagSet) { flags.StringVar(&policyDir, "policy", "", "folder of Rego files") },
-		Define: func(service.Settings) (service.Definition, error) {
-			rules, err := policy.Load(policyDir)
-			return drainer.New(rules), err
-		},
-	}.Main()
-}
+func main() { drainermain.Main() }

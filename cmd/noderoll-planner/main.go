@@ -1,31 +1,6 @@
 // Command noderoll-planner is the planner service.
 package main
 
-import (
-	"github.com/spf13/pflag"
+import "github.com/noderoll/noderoll/cmd/internal/plannermain"
 
-	"github.com/noderoll/noderoll/internal/model/lifecycle"
-	"github.com/noderoll/noderoll/internal/policy"
-	"github.com/noderoll/noderoll/internal/runtime/service"
-	"github.com/noderoll/noderoll/services/planner"
-)
-
-func main() {
-	var policyDir string
-	var endpoint planner.Endpoint
-	service.Binary{
-		Service: lifecycle.Planner,
-		AddFlags: func(flags *pflag.FlagSet) {
-			flags.StringVar(&policyDir, "policy", "", "folder of Rego files")
-			endpoint.AddFlags(flags)
-		},
-		Define: func(service.Settings) (service.Definition, error) {
-			rules, err := policy.Load(policyDir)
-			if err != nil {
-				return service.Definition{}, err
-			}
-			commands, err := endpoint.Listen()
-			return planner.New(planner.Config{Policy: rules, Commands: commands}), err
-		},
-	}.Main()
-}
+func main() { plannermain.Main() }

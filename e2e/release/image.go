@@ -17,9 +17,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/types"
 )
 
-var imagePrograms = []string{
-	"noderoll", "noderoll-planner", "noderoll-hookrunner", "noderoll-drainer", "noderoll-upgrader", "noderoll-passwords",
-}
+// imageLinks are the other names of the image's one program.
+var imageLinks = []string{"noderoll-planner", "noderoll-hookrunner", "noderoll-drainer", "noderoll-upgrader", "noderoll-passwords"}
 
 // Image builds the services and the CLI into an image with no base. It adds this
 // machine's root certificates, for https actions, and Go's time zones, for schedules.
@@ -35,13 +34,13 @@ func Image(ctx context.Context, version string, platform Platform) (v1.Image, er
 	if err != nil {
 		return nil, err
 	}
-	dir, err := build(ctx, version, platform, imagePrograms...)
+	dir, err := build(ctx, version, platform, "internal/multicall")
 	if err != nil {
 		return nil, err
 	}
-	files := map[string]string{"etc/ssl/certs/ca-certificates.crt": certificates, "zoneinfo.zip": zones}
-	for _, program := range imagePrograms {
-		files["bin/"+program] = filepath.Join(dir, program)
+	files := map[string]string{"etc/ssl/certs/ca-certificates.crt": certificates, "zoneinfo.zip": zones, "bin/noderoll": filepath.Join(dir, "multicall")}
+	for _, name := range imageLinks {
+		files["bin/"+name] = files["bin/noderoll"]
 	}
 	return FromFiles(platform, files, v1.Config{
 		User: "65532:65532", Env: []string{"PATH=/bin", "ZONEINFO=/zoneinfo.zip"}, Entrypoint: []string{"noderoll"},

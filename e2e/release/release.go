@@ -64,9 +64,18 @@ func run(cmd *exec.Cmd) error {
 }
 
 // writeTar takes files by their name in the archive. It records no time or owner, so equal files give equal archives.
+// A file that has several names is stored once, under the first, and the others are hard links.
 func writeTar(to io.Writer, files map[string]string) error {
 	archive := tar.NewWriter(to)
+	storedAs := map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if first, stored := storedAs[files[name]]; stored {
+			if err := archive.WriteHeader(&tar.Header{Typeflag: tar.TypeLink, Name: name, Linkname: first, Mode: 0o755}); err != nil {
+				return err
+			}
+			continue
+		}
+		storedAs[files[name]] = name
 		info, err := os.Stat(files[name])
 		if err != nil {
 			return err
