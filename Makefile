@@ -20,7 +20,7 @@ help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-17s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 build: ## Build the CLI and the four services into bin/
-	go build -o bin/ ./cmd/...
+	go build -o bin/ ./cmd/noderoll...
 
 image: ## Build the image into dist/image, or push it to the repository IMAGE
 	go run ./e2e/cmd/release -version '$(VERSION)' -platforms '$(IMAGE_PLATFORMS)' -push '$(IMAGE)' image
@@ -67,7 +67,7 @@ test-race: tools ## The same under the race detector, noderoll's own processes i
 	CGO_ENABLED=1 go test -race ./...
 	CGO_ENABLED=1 go test -race -count=1 -p 1 -parallel $(PARALLEL) -timeout 90m ./e2e/...
 
-test-programs: ## Test against the real prometheus, ansible-playbook and chromium, which it needs on PATH
+test-programs: ## Test against the real Prometheus, Alertmanager, Helm 3, Ansible and Chromium
 	go test -tags programs -count=1 -p 1 -parallel $(PARALLEL) -run '^TestPrograms' ./e2e/ ./cli/internal/timeline
 
 test-hosts: ## Upgrade and reboot a real kubeadm cluster in namespaces; needs root

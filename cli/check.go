@@ -14,6 +14,7 @@ import (
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/cli/internal/progress"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
+	"github.com/noderoll/noderoll/internal/model/procedure"
 	"github.com/noderoll/noderoll/internal/text/prose"
 )
 
@@ -44,7 +45,7 @@ Exit codes: 0 when no node failed, warnings or not; 2 on invalid input; otherwis
 			r.report = func(final *progress.Board) { board = final }
 			err := r.run(command.Context())
 			if r.cluster != nil {
-				err = errors.Join(err, r.cluster.removeCheck(command.Context(), r.file.Rollout))
+				err = errors.Join(err, r.cluster.removeRecords(command.Context(), r.file.Rollout))
 			}
 			r.flushOutput(5 * time.Second)
 			if board == nil {
@@ -72,12 +73,12 @@ func makeCheck(rollout *api.NodeRollout) {
 	name := strings.TrimRight(rollout.Name[:min(len(rollout.Name), 50)], ".-")
 	rollout.Name, rollout.Labels, rollout.Annotations = name+"-check-"+strings.ToLower(rand.Text()[:6]), nil, nil
 	spec := &rollout.Spec
-	spec.CheckOnly, spec.Paused = true, false
+	spec.CheckOnly, spec.Paused, spec.Notify, spec.Silence, spec.TTLAfterFinished = true, false, nil, nil, ""
 	// Services of the first release know nothing of checkOnly. With these settings they would do no more than stage.
 	spec.Strategy.Approval, spec.Hooks.PreRollout, spec.Hooks.PostRollout = api.ApprovalPerNode, nil, nil
 }
 
-// refuseUnfinishedWork keeps a check from starting services that would also carry on with an upgrade that a run has left.
+// refuseUnfinishedWork keeps a check or a drain from starting services that would also carry on with an upgrade that a run has left.
 func (c *cluster) refuseUnfinishedWork(ctx context.Context) error {
 	upgrades, err := c.upgrades(ctx)
 	if err != nil {
@@ -87,22 +88,23 @@ func (c *cluster) refuseUnfinishedWork(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	const advice = "rollout %s has work left that a check would set going: %s. First resume it with `noderoll run`, or end it with `noderoll cleanup`"
+	const advice = "rollout %s has work left that this command would set going: %s. First resume it with `noderoll run`, or end it with `noderoll cleanup`"
 	for _, upgrade := range upgrades {
 		pending := lifecycle.InFlight(upgrade) || hasOpenRequest(upgrade) || lifecycle.RollbackDue(upgrade)
-		if pending && !upgrade.Spec.CheckOnly {
+		if pending && !upgrade.Spec.CheckOnly && !procedure.ByHand(&upgrade.Spec.Procedure) {
 			return fmt.Errorf(advice, upgrade.Spec.Rollout, "node "+upgrade.Spec.NodeName)
 		}
 	}
 	for _, rollout := range rollouts {
-		if lifecycle.RowOf(rollout).Actions != "" && !rollout.Spec.CheckOnly {
+		if lifecycle.RowOf(rollout).Actions != "" && !rollout.Spec.CheckOnly && !procedure.ByHand(&rollout.Spec.Procedure) {
 			return fmt.Errorf(advice, rollout.Name, "its own hooks")
 		}
 	}
 	return nil
 }
 
-func (c *cluster) removeCheck(ctx context.Context, rollout *api.NodeRollout) error {
+// removeRecords deletes a rollout that a command made for its own use.
+func (c *cluster) removeRecords(ctx context.Context, rollout *api.NodeRollout) error {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
 	err := c.Delete(ctx, rollout)
@@ -112,7 +114,7 @@ func (c *cluster) removeCheck(ctx context.Context, rollout *api.NodeRollout) err
 	if err == nil || notFoundOrNoCRD(err) {
 		return nil
 	}
-	return fmt.Errorf("the check's records may be left; `kubectl delete noderollout %s` removes them: %w", rollout.Name, err)
+	return fmt.Errorf("records may be left; `kubectl delete noderollout %s` removes them: %w", rollout.Name, err)
 }
 
 func checkLines(report progress.CheckReport) (lines []string) {

@@ -14,6 +14,10 @@ import (
 func addFileFlags(command *cobra.Command, path *string, settings *service.Settings) {
 	command.Flags().StringVarP(path, "filename", "f", "", "the NodeRollout, as YAML or JSON; - is standard input")
 	_ = command.MarkFlagFilename("filename", "yaml", "yml", "json")
+	addSettingsFlags(command, settings)
+}
+
+func addSettingsFlags(command *cobra.Command, settings *service.Settings) {
 	var all pflag.FlagSet
 	settings.AddFlags(&all)
 	all.VisitAll(func(flag *pflag.Flag) {

@@ -17,9 +17,9 @@ import (
 	"github.com/noderoll/noderoll/internal/action"
 	"github.com/noderoll/noderoll/internal/cluster/manifest"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
+	"github.com/noderoll/noderoll/internal/model/notice"
 	"github.com/noderoll/noderoll/internal/policy"
 	"github.com/noderoll/noderoll/internal/runtime/service"
-	"github.com/noderoll/noderoll/internal/text/prose"
 )
 
 // run is one `noderoll run`: its flags, and what each step leaves for the next.
@@ -31,6 +31,8 @@ type run struct {
 	settings            service.Settings
 	// report, if set, takes the result in place of the summary.
 	report func(*progress.Board)
+	// drive, if set, sees the applied rollout through in place of follow.
+	drive func(context.Context, *api.NodeRollout) error
 
 	file    *manifest.File
 	rules   []policy.Source
@@ -90,18 +92,25 @@ nothing changed; otherwise 1.`,
 	return command
 }
 
-func (r *run) run(ctx context.Context) error {
+// begin sets up the signals, the screen and the log, and returns what takes them down again.
+func (r *run) begin(ctx context.Context, live bool) (end func()) {
 	r.ending = newEnding(ctx)
-	defer r.handleSignals()()
+	restoreSignals := r.handleSignals()
 	r.spillOutput(r.lose)
-	r.screen = r.newScreen(!r.verbose)
-	defer r.screen.close()
+	r.screen = r.newScreen(live)
 	r.log = embedded.Warnings(func(text string) { r.screen.printLine("Warning: " + text) })
 	if r.verbose {
 		r.log = r.verboseLog()
 	}
 	service.RouteLibraryLogs(r.log)
+	return func() {
+		r.screen.close()
+		restoreSignals()
+	}
+}
 
+func (r *run) run(ctx context.Context) error {
+	defer r.begin(ctx, !r.verbose)()
 	err := r.loadExisting(r.stop)
 	if err == nil && r.finished() {
 		return r.reportFinished()
@@ -118,10 +127,6 @@ func (r *run) run(ctx context.Context) error {
 		return err
 	}
 
-	if r.timeout > 0 {
-		cause := fmt.Errorf("the --timeout of %s has passed", prose.Duration(r.timeout))
-		defer time.AfterFunc(r.timeout, func() { r.requestStop(cause) }).Stop()
-	}
 	return r.execute()
 }
 
@@ -149,6 +154,7 @@ func (r *run) finished() bool {
 		return false
 	}
 	return r.existing != nil && !r.again && lifecycle.Ended(r.existing) && r.existing.DeletionTimestamp == nil &&
+		!notice.Outstanding(r.existing, r.existingUpgrades, time.Now()) &&
 		progress.NewBoard(r.existing, r.existingUpgrades...).Counts().InFlight == 0 && !slices.ContainsFunc(r.existingUpgrades, hasOpenRequest)
 }
 

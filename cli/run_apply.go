@@ -33,6 +33,10 @@ import (
 
 // execute is the part of a run that changes the cluster.
 func (r *run) execute() error {
+	if r.timeout > 0 {
+		cause := fmt.Errorf("the --timeout of %s has passed", prose.Duration(r.timeout))
+		defer time.AfterFunc(r.timeout, func() { r.requestStop(cause) }).Stop()
+	}
 	r.local = action.NewLocal(r.file.Rollout, r.file.Dir)
 	// Deferred first, so that local actions are killed only after the services have stopped.
 	// Otherwise a service would record the kill as the action's result.
@@ -58,6 +62,9 @@ func (r *run) execute() error {
 		if rollout, err = r.create(r.stop); err != nil {
 			return explainStop(r.stop, err)
 		}
+	}
+	if r.drive != nil {
+		return r.drive(watching, rollout)
 	}
 	return r.follow(watching, rollout)
 }

@@ -87,6 +87,8 @@ func (r *run) follow(ctx context.Context, rollout *api.NodeRollout) error {
 			return f.printSummary(fmt.Sprintf("Left at once, with every node as it is: %v. The same command resumes.", context.Cause(ctx)))
 		}
 	}
+	f.redraw()
+	r.awaitNotices(ctx, f.board.Rollout)
 	return f.printSummary(f.nextStepAdvice())
 }
 

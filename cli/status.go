@@ -53,6 +53,8 @@ type rolloutStatus struct {
 	Paused bool           `json:"paused,omitempty"`
 	Counts api.NodeCounts `json:"counts"`
 	Nodes  []nodeStatus   `json:"nodes"`
+	// Warnings tell of sinks and silences that do not work.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 type nodeStatus struct {
@@ -118,6 +120,7 @@ func newStatusReport(rollouts []*api.NodeRollout, upgrades []*api.NodeUpgrade, a
 	for _, r := range rollouts {
 		add(r.UID, rolloutStatus{Name: r.Name, Target: r.Spec.TargetVersion(), Via: r.Spec.ViaVersions(), phaseStatus: phaseStatusOf(r, absence), Paused: lifecycle.Paused(r)})
 		noteStranded(byUID[r.UID], r)
+		byUID[r.UID].Warnings = progress.DeliveryWarnings(r)
 	}
 	for _, u := range lifecycle.LatestPasses(upgrades) {
 		// A node that holds a slot outlives its rollout.
@@ -156,6 +159,7 @@ func (r statusReport) lines(contextName string, now time.Time) []string {
 		if rollout.Message != "" && rollout.Phase != string(api.PhaseCompleted) {
 			lines = append(lines, rollout.Message)
 		}
+		lines = append(lines, rollout.Warnings...)
 		if rollout.Unattended {
 			lines = append(lines, rollout.Advice)
 		}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -85,7 +86,9 @@ func TestContractOfExitCodesOutputAndMetrics(t *testing.T) {
 	h.Must(os.CopyFS(filepath.Join(h.Dir, "deny"), os.DirFS("contract/testdata/v1/exit-codes/deny")))
 	// The commands run in h.Dir, and name their files relative to it.
 	h.Must(os.WriteFile(filepath.Join(h.Dir, "fixture.json"), []byte(h.read("contract/testdata/v1/policy/node.json")), 0o600))
-	h.Must(os.Rename(h.File(h.NewRollout(1, sim.Fail())), filepath.Join(h.Dir, "roll.yaml")))
+	rollout, sink := h.NewRollout(1, sim.Fail()), h.NewSink(false, func(*http.Request, string, int) int { return 0 })
+	rollout.Spec.Notify = []v1alpha1.Sink{{Name: "chat", Format: v1alpha1.FormatSlack, URL: sink.URL}}
+	h.Must(os.Rename(h.File(rollout), filepath.Join(h.Dir, "roll.yaml")))
 
 	h.expectContractCommands("before")
 	h.WaitRollout("roll", v1alpha1.PhaseHalted)

@@ -175,6 +175,11 @@ func helm(t *testing.T, args ...string) (string, error) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	return runHelm(t, path, args...)
+}
+
+func runHelm(t *testing.T, path string, args ...string) (string, error) {
+	t.Helper()
 	var stderr strings.Builder
 	cmd := exec.CommandContext(t.Context(), path, append([]string{"--namespace=" + SystemNamespace}, args...)...)
 	cmd.Env, cmd.Stderr = []string{"HOME=" + t.TempDir()}, &stderr

@@ -120,7 +120,7 @@ type JobAction struct {
 	Namespace string `json:"namespace,omitempty"`
 }
 
-// HTTPAction POSTs a CloudEvent. 202 means ask again later; any other 2xx is success.
+// HTTPAction POSTs a CloudEvent. 202 means ask again later, as do 429 and 503 with Retry-After. Any other 2xx is success.
 type HTTPAction struct {
 	// An http or https URL. Redirects are not followed.
 	// +kubebuilder:validation:MaxLength=2048
@@ -128,6 +128,9 @@ type HTTPAction struct {
 	// A bearer token to send, from a Secret in the jobs namespace.
 	// +optional
 	SecretRef *SecretKey `json:"secretRef,omitempty"`
+	// A CA, headers or basic authentication.
+	// +optional
+	Client *HTTPClient `json:"client,omitempty"`
 }
 
 // SecretKey names one value of a Secret.
@@ -135,7 +138,7 @@ type SecretKey struct {
 	// The Secret's name.
 	// +kubebuilder:validation:MinLength=1
 	Name string `json:"name"`
-	// The key within it. Default "token".
+	// The key within it. Default "token", unless the field says otherwise.
 	// +optional
 	Key string `json:"key,omitempty"`
 }

@@ -26,6 +26,8 @@ const (
 	AnnotationCordonedBy = "noderoll.io/cordoned-by"
 	// AnnotationPrefixComplete starts the key of the answer to an await action, on its NodeUpgrade or NodeRollout.
 	AnnotationPrefixComplete = "complete.noderoll.io/"
+	// AnnotationPrefixNotified starts the key that says how much of a record a sink has been told. The sink's name follows.
+	AnnotationPrefixNotified = "notified.noderoll.io/"
 	// AnnotationRequestedBy on a rollout from a template says who asked for it, or "schedule".
 	AnnotationRequestedBy = "noderoll.io/requested-by"
 	// AnnotationCommandSource on a rollout that a command started holds the command's source.

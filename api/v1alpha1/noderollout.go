@@ -59,6 +59,18 @@ type NodeRolloutSpec struct {
 	// How many nodes go at once, and in what order.
 	// +optional
 	Strategy Strategy `json:"strategy,omitzero"`
+	// Who is told how the rollout goes.
+	// +optional
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=8
+	Notify []Sink `json:"notify,omitempty"`
+	// Quiets a node's own alerts while it is out of service.
+	// +optional
+	Silence *Silence `json:"silence,omitempty"`
+	// The rollout and its records are deleted this long after it has ended, unless a node still holds a slot. By default they are kept.
+	// +optional
+	TTLAfterFinished Duration `json:"ttlAfterFinished,omitempty"`
 
 	Procedure `json:",inline"`
 }
@@ -80,6 +92,12 @@ type NodeRolloutStatus struct {
 	// +optional
 	// +listType=atomic
 	Unrecovered []UnrecoveredWorkload `json:"unrecovered,omitempty"`
+	// The sinks whose last delivery failed. Each is tried again.
+	// +optional
+	// +listType=atomic
+	FailingSinks []SinkFailure `json:"failingSinks,omitempty"`
+	// +optional
+	Silence SilenceStatus `json:"silence,omitzero"`
 }
 
 // UnrecoveredWorkload is a workload that has not got its ready pods back.

@@ -88,13 +88,19 @@ type MaintenanceWindow struct {
 type Weekday string
 
 // Gate is a check that must pass for a node to start.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.prometheus) != has(self.alertmanager)",message="needs exactly one of prometheus and alertmanager"
 type Gate struct {
 	// Unique among the gates.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=63
 	Name string `json:"name"`
 	// Holds while the query has any result, or fails.
-	Prometheus PrometheusQuery `json:"prometheus"`
+	// +optional
+	Prometheus PrometheusQuery `json:"prometheus,omitzero"`
+	// Holds while any such alert fires, or Alertmanager does not answer.
+	// +optional
+	Alertmanager *AlertmanagerQuery `json:"alertmanager,omitempty"`
 }
 
 // PrometheusQuery is an instant query.
@@ -109,4 +115,7 @@ type PrometheusQuery struct {
 	// A bearer token to send, from a Secret in the jobs namespace.
 	// +optional
 	SecretRef *SecretKey `json:"secretRef,omitempty"`
+	// A CA, headers or basic authentication.
+	// +optional
+	Client *HTTPClient `json:"client,omitempty"`
 }

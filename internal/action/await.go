@@ -6,8 +6,10 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/cluster/steer"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
+	"github.com/noderoll/noderoll/internal/model/procedure"
 	"github.com/noderoll/noderoll/internal/wake"
 )
 
@@ -21,7 +23,13 @@ func (k awaitKind) run(ctx context.Context, t *try) (result, error) {
 	if upgrade := t.node(); upgrade != nil {
 		who = upgrade.Spec.NodeName
 	}
-	if err := t.waitsFor(ctx, fmt.Sprintf("It ends on the command action.complete, or on `noderoll approve %s`", who)); err != nil {
+	var err error
+	if t.point == api.PointSteps && procedure.ByHand(procedure.Of(t.task.Current())) {
+		err = t.task.Say(ctx, "DrainedByHand", fmt.Sprintf("It stays drained until `noderoll undrain %s`.", who))
+	} else {
+		err = t.waitsFor(ctx, fmt.Sprintf("It ends on the command action.complete, or on `noderoll approve %s`", who))
+	}
+	if err != nil {
 		return result{}, err
 	}
 	changed := wake.NewSignal()

@@ -2,25 +2,22 @@ package action
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
-	"strconv"
 	"time"
 
 	"github.com/cloudevents/sdk-go/v2/event"
 
 	"github.com/noderoll/noderoll/internal/cluster/kube"
+	"github.com/noderoll/noderoll/internal/cluster/webclient"
 	"github.com/noderoll/noderoll/internal/events/outbox"
 	"github.com/noderoll/noderoll/internal/wake"
 	"github.com/noderoll/noderoll/schemas"
 )
-
-// httpClient follows no redirect: a login page that answers 200 is no passed check.
-var httpClient = &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 
 // httpKind needs no memory: after a crash it sends the event again under the same id.
 type httpKind struct{ *Runner }
@@ -52,29 +49,37 @@ func (k httpKind) run(ctx context.Context, t *try) (result, error) {
 		if err != nil {
 			return result{}, err
 		}
-		reply, err := send(request.WithContext(asking))
+		server, err := webclient.Secrets{Reader: k.API, Namespace: k.JobsNamespace}.NewClient(ctx, t.action.HTTP.SecretRef, t.action.HTTP.Client)
+		if errors.Is(err, kube.ErrNoValue) {
+			return result{}, refusal{err}
+		}
+		if err != nil {
+			return result{}, err
+		}
+		// The status is the result; the body is only shown.
+		reply, err := server.Do(request.WithContext(asking), maxOutput)
+		body := string(reply.Body)
 		switch {
-		case err == nil && reply.code == http.StatusAccepted:
-			if err := t.waitsFor(ctx, request.URL.Host+" answers 202, and is asked again until it has a result"); err != nil {
+		case err == nil && asksToWait(reply):
+			if err := t.waitsFor(ctx, fmt.Sprintf("%s answers %d, and is asked again until it has a result", request.URL.Host, reply.Code)); err != nil {
 				return result{}, err
 			}
-			_ = wake.Sleep(asking, nil, reply.askAgainIn(asked))
-		case err == nil && reply.code/100 == 2:
-			return result{outcome: succeeded, output: reply.body}, nil
+			_ = wake.Sleep(asking, nil, cmp.Or(reply.RetryAfter, wake.Backoff(1+asked, 5*time.Second)))
+		case err == nil && reply.Code/100 == 2:
+			return result{outcome: succeeded, output: body}, nil
 		case err == nil:
-			return result{outcome: failed, message: fmt.Sprintf("%s answered %s", request.URL.Host, reply.status), output: reply.body}, nil
+			return result{outcome: failed, message: fmt.Sprintf("%s answered %s", request.URL.Host, reply.Status()), output: body}, nil
 		case asking.Err() == nil:
-			// The inner error leaves out the URL, whose path may be a secret.
-			return result{outcome: failed, message: fmt.Sprintf("%s did not answer: %v", request.URL.Host, errors.Unwrap(err))}, nil
+			return result{outcome: failed, message: fmt.Sprintf("%s did not answer: %v", request.URL.Host, err)}, nil
 		}
 		switch {
 		case ctx.Err() != nil:
 			return result{}, ctx.Err()
 		case wake.Closed(t.task.Stop()):
-			return result{outcome: stopped, output: reply.body}, nil
+			return result{outcome: stopped, output: body}, nil
 		case asking.Err() != nil:
 			ended := t.timedOut()
-			ended.output = reply.body
+			ended.output = body
 			return ended, nil
 		}
 	}
@@ -108,38 +113,11 @@ func (k httpKind) request(ctx context.Context, t *try) (*http.Request, error) {
 	}
 	request.Header.Set("Content-Type", event.ApplicationCloudEventsJSON)
 	request.Header.Set("Traceparent", traceParent)
-	if ref := t.action.HTTP.SecretRef; ref != nil {
-		token, err := kube.BearerToken(ctx, k.API, k.JobsNamespace, ref)
-		if errors.Is(err, kube.ErrNoToken) {
-			return nil, refusal{err}
-		}
-		if err != nil {
-			return nil, err
-		}
-		request.Header.Set("Authorization", "Bearer "+token)
-	}
 	return request, nil
 }
 
-type answer struct {
-	code                     int
-	status, retryAfter, body string
-}
-
-func send(request *http.Request) (answer, error) {
-	response, err := httpClient.Do(request)
-	if err != nil {
-		return answer{}, err
-	}
-	defer func() { _ = response.Body.Close() }()
-	// The status is the result; the body is only shown.
-	body, _ := io.ReadAll(io.LimitReader(response.Body, maxOutput))
-	return answer{code: response.StatusCode, status: response.Status, retryAfter: response.Header.Get("Retry-After"), body: string(body)}, nil
-}
-
-func (a answer) askAgainIn(asked int) time.Duration {
-	if seconds, err := strconv.Atoi(a.retryAfter); err == nil && seconds > 0 {
-		return time.Duration(min(seconds, 300)) * time.Second
-	}
-	return wake.Backoff(1+asked, 5*time.Second)
+// asksToWait reports whether an answer means "not yet".
+func asksToWait(reply webclient.Answer) bool {
+	busy := reply.Code == http.StatusTooManyRequests || reply.Code == http.StatusServiceUnavailable
+	return reply.Code == http.StatusAccepted || busy && reply.RetryAfter > 0
 }

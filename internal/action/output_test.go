@@ -11,6 +11,7 @@ import (
 	"time"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/cluster/webclient"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
 	"github.com/noderoll/noderoll/internal/testing/captest"
 )
@@ -111,8 +112,12 @@ func TestAnEndlessResponseIsCut(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if reply, err := send(request); err != nil || reply.code != http.StatusOK || len(reply.body) != maxOutput {
-			t.Errorf("got %d with %d bytes: %v", reply.code, len(reply.body), err)
+		client, err := webclient.Secrets{}.NewClient(t.Context(), nil, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if reply, err := client.Do(request, maxOutput); err != nil || reply.Code != http.StatusOK || len(reply.Body) != maxOutput {
+			t.Errorf("got %d with %d bytes: %v", reply.Code, len(reply.Body), err)
 		}
 	})
 }

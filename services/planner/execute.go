@@ -134,6 +134,22 @@ func (w deleteOrphan) execute(ctx context.Context, e *executor) error {
 	return e.reread(ctx, upgrade)
 }
 
+func (w deleteExpired) execute(ctx context.Context, e *executor) error {
+	// With the resourceVersion, an edit that has just lengthened the time counts.
+	err := e.api.Delete(ctx, w.rollout.DeepCopy(), client.Preconditions{UID: &w.rollout.UID, ResourceVersion: &w.rollout.ResourceVersion})
+	if client.IgnoreNotFound(err) != nil && !apierrors.IsConflict(err) {
+		return err
+	}
+	return e.reread(ctx, w.rollout)
+}
+
+func (w releaseDeleted) execute(ctx context.Context, e *executor) error {
+	_, err := writeObject(ctx, e, w.upgrade, func(next *api.NodeUpgrade) {
+		next.Spec.Request = &api.Request{ID: rand.Text(), Type: api.RequestRelease, Force: true, Message: "Its Node was deleted while it was drained."}
+	})
+	return err
+}
+
 func (w moveRollout) execute(ctx context.Context, e *executor) error {
 	return advance(ctx, e, w.rollout, w.move, w.summary.applyTo)
 }

@@ -15,6 +15,7 @@ import (
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/cluster/index"
 	"github.com/noderoll/noderoll/internal/cluster/ledger"
+	"github.com/noderoll/noderoll/internal/cluster/webclient"
 	"github.com/noderoll/noderoll/internal/events/bus"
 	"github.com/noderoll/noderoll/internal/events/outbox"
 	"github.com/noderoll/noderoll/internal/model/kubeversion"
@@ -25,6 +26,7 @@ import (
 	"github.com/noderoll/noderoll/internal/wake"
 	"github.com/noderoll/noderoll/services/planner/command"
 	"github.com/noderoll/noderoll/services/planner/gate"
+	"github.com/noderoll/noderoll/services/planner/internal/notify"
 	"github.com/noderoll/noderoll/services/planner/schedule"
 	"github.com/noderoll/noderoll/services/planner/template"
 )
@@ -117,6 +119,8 @@ func New(config Config) service.Definition {
 		}
 		term.AddLoop(p.loop)
 		term.AddLoop(p.publisher.run)
+		secrets := webclient.Secrets{Reader: term.API, Namespace: term.Settings.JobsNamespace}
+		term.AddLoop((&notify.Notifier{API: term.API, Secrets: secrets, Index: p.index, Log: term.Log, Only: config.Only}).Run)
 		term.AddLoop(func(ctx context.Context) {
 			term.Bus.Consume(ctx, bus.Subscription{
 				Stream: bus.EventStream, Durable: service.Name(lifecycle.Planner), Subjects: outbox.Subjects(lifecycle.Planner),

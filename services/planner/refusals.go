@@ -135,6 +135,10 @@ func subjectOf(w write) (rollout types.UID, node string) {
 		upgrade = w.upgrade
 	case forgetRecovered:
 		upgrade = w.upgrade
+	case releaseDeleted:
+		upgrade = w.upgrade
+	case deleteExpired:
+		return w.rollout.UID, ""
 	case removeFinalizer:
 		upgrade = w.upgrade
 	default:

@@ -12,6 +12,7 @@ import (
 	"github.com/noderoll/noderoll/internal/events/outbox"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
 	"github.com/noderoll/noderoll/schemas"
+	"github.com/noderoll/noderoll/services/planner/internal/retention"
 	"github.com/noderoll/noderoll/services/planner/schedule"
 )
 
@@ -53,6 +54,9 @@ func (s *snapshot) planRollout(plan *writePlan, view *rolloutView) {
 	if lifecycle.Rollout.Owner(rollout.Status.Phase) != lifecycle.Planner || rollout.DeletionTimestamp != nil {
 		return
 	}
+	if s.planExpiry(plan, rollout) {
+		return
+	}
 	// Under `noderoll run`, another rollout is touched only to finish its abort.
 	if !s.manages(rollout) && !lifecycle.Aborting(rollout) {
 		return
@@ -80,6 +84,23 @@ func (s *snapshot) planRollout(plan *writePlan, view *rolloutView) {
 	}
 	plan.updatesRollout = true
 	s.addRolloutWrite(plan, updateRollout{rollout, summary, waitsFor.Reason, waitsFor.Message})
+}
+
+// planExpiry deletes a rollout whose ttlAfterFinished has passed, and reports whether it does. `noderoll run` leaves its own, which it has yet to report on.
+func (s *snapshot) planExpiry(plan *writePlan, rollout *api.NodeRollout) bool {
+	ttl := rollout.Spec.TTLAfterFinished.Or(0)
+	if ttl <= 0 || !lifecycle.Ended(rollout) || s.only == rollout.Name {
+		return false
+	}
+	if left := lifecycle.Last(rollout).Time.Add(ttl).Sub(s.now); left > 0 {
+		plan.recheckIn(left)
+		return false
+	}
+	if retention.Needed(rollout, s.index.UpgradesOf(rollout.UID), s.now) {
+		return false
+	}
+	plan.routine = append(plan.routine, deleteExpired{rollout})
+	return true
 }
 
 func (s rolloutSummary) isIn(status *api.NodeRolloutStatus) bool {

@@ -111,6 +111,11 @@ func (s *snapshot) planUpgrade(plan *writePlan, rollout *rolloutView, node *inde
 		plan.urgent = append(plan.urgent, deleteOrphan{upgrade})
 		return
 	}
+	retired := procedure.ByHand(&upgrade.Spec.Procedure) && upgrade.Status.HostChanged && !node.Is(upgrade)
+	if retired && lifecycle.HoldsSlot(upgrade) && lifecycle.OpenRequest(upgrade) == nil && upgrade.Status.Phase != api.PhaseReleasing {
+		plan.urgent = append(plan.urgent, releaseDeleted{upgrade})
+		return
+	}
 	ownsPhase := lifecycle.Node.Owner(lifecycle.PhaseOf(upgrade)) == lifecycle.Planner
 	if ownsPhase && s.planRequest(plan, rollout, node, upgrade) {
 		return

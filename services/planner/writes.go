@@ -120,6 +120,12 @@ type removeFinalizer struct{ upgrade *api.NodeUpgrade }
 // deleteOrphan deletes a NodeUpgrade whose rollout is gone.
 type deleteOrphan struct{ upgrade *api.NodeUpgrade }
 
+// deleteExpired deletes a rollout that is past its ttlAfterFinished. Its records follow as orphans.
+type deleteExpired struct{ rollout *api.NodeRollout }
+
+// releaseDeleted frees the slot of a node that was drained by hand and then deleted, which is how a node is retired.
+type releaseDeleted struct{ upgrade *api.NodeUpgrade }
+
 // rolloutSummary is the part of a rollout's status that every write to it brings up to date.
 type rolloutSummary struct {
 	counts      api.NodeCounts

@@ -402,7 +402,8 @@ spec:
                                 description: SecretKey names one value of a Secret.
                                 properties:
                                   key:
-                                    description: The key within it. Default "token".
+                                    description: The key within it. Default "token",
+                                      unless the field says otherwise.
                                     type: string
                                   name:
                                     description: The Secret's name.
@@ -422,12 +423,43 @@ spec:
                         http:
                           description: POSTs a CloudEvent.
                           properties:
+                            client:
+                              description: A CA, headers or basic authentication.
+                              properties:
+                                basicAuthSecret:
+                                  description: The name of a Secret with the keys
+                                    username and password.
+                                  maxLength: 253
+                                  type: string
+                                caSecretRef:
+                                  description: The certificates to trust in place
+                                    of the system's, as PEM. Its key defaults to "ca.crt".
+                                  properties:
+                                    key:
+                                      description: The key within it. Default "token",
+                                        unless the field says otherwise.
+                                      type: string
+                                    name:
+                                      description: The Secret's name.
+                                      minLength: 1
+                                      type: string
+                                  required:
+                                  - name
+                                  type: object
+                                headers:
+                                  additionalProperties:
+                                    type: string
+                                  description: More headers, such as X-Scope-OrgID.
+                                  maxProperties: 16
+                                  type: object
+                              type: object
                             secretRef:
                               description: A bearer token to send, from a Secret in
                                 the jobs namespace.
                               properties:
                                 key:
-                                  description: The key within it. Default "token".
+                                  description: The key within it. Default "token",
+                                    unless the field says otherwise.
                                   type: string
                                 name:
                                   description: The Secret's name.
@@ -756,7 +788,8 @@ spec:
                                 description: SecretKey names one value of a Secret.
                                 properties:
                                   key:
-                                    description: The key within it. Default "token".
+                                    description: The key within it. Default "token",
+                                      unless the field says otherwise.
                                     type: string
                                   name:
                                     description: The Secret's name.
@@ -776,12 +809,43 @@ spec:
                         http:
                           description: POSTs a CloudEvent.
                           properties:
+                            client:
+                              description: A CA, headers or basic authentication.
+                              properties:
+                                basicAuthSecret:
+                                  description: The name of a Secret with the keys
+                                    username and password.
+                                  maxLength: 253
+                                  type: string
+                                caSecretRef:
+                                  description: The certificates to trust in place
+                                    of the system's, as PEM. Its key defaults to "ca.crt".
+                                  properties:
+                                    key:
+                                      description: The key within it. Default "token",
+                                        unless the field says otherwise.
+                                      type: string
+                                    name:
+                                      description: The Secret's name.
+                                      minLength: 1
+                                      type: string
+                                  required:
+                                  - name
+                                  type: object
+                                headers:
+                                  additionalProperties:
+                                    type: string
+                                  description: More headers, such as X-Scope-OrgID.
+                                  maxProperties: 16
+                                  type: object
+                              type: object
                             secretRef:
                               description: A bearer token to send, from a Secret in
                                 the jobs namespace.
                               properties:
                                 key:
-                                  description: The key within it. Default "token".
+                                  description: The key within it. Default "token",
+                                    unless the field says otherwise.
                                   type: string
                                 name:
                                   description: The Secret's name.
@@ -1110,7 +1174,8 @@ spec:
                                 description: SecretKey names one value of a Secret.
                                 properties:
                                   key:
-                                    description: The key within it. Default "token".
+                                    description: The key within it. Default "token",
+                                      unless the field says otherwise.
                                     type: string
                                   name:
                                     description: The Secret's name.
@@ -1130,12 +1195,43 @@ spec:
                         http:
                           description: POSTs a CloudEvent.
                           properties:
+                            client:
+                              description: A CA, headers or basic authentication.
+                              properties:
+                                basicAuthSecret:
+                                  description: The name of a Secret with the keys
+                                    username and password.
+                                  maxLength: 253
+                                  type: string
+                                caSecretRef:
+                                  description: The certificates to trust in place
+                                    of the system's, as PEM. Its key defaults to "ca.crt".
+                                  properties:
+                                    key:
+                                      description: The key within it. Default "token",
+                                        unless the field says otherwise.
+                                      type: string
+                                    name:
+                                      description: The Secret's name.
+                                      minLength: 1
+                                      type: string
+                                  required:
+                                  - name
+                                  type: object
+                                headers:
+                                  additionalProperties:
+                                    type: string
+                                  description: More headers, such as X-Scope-OrgID.
+                                  maxProperties: 16
+                                  type: object
+                              type: object
                             secretRef:
                               description: A bearer token to send, from a Secret in
                                 the jobs namespace.
                               properties:
                                 key:
-                                  description: The key within it. Default "token".
+                                  description: The key within it. Default "token",
+                                    unless the field says otherwise.
                                   type: string
                                 name:
                                   description: The Secret's name.
@@ -1463,7 +1559,8 @@ spec:
                                 description: SecretKey names one value of a Secret.
                                 properties:
                                   key:
-                                    description: The key within it. Default "token".
+                                    description: The key within it. Default "token",
+                                      unless the field says otherwise.
                                     type: string
                                   name:
                                     description: The Secret's name.
@@ -1483,12 +1580,43 @@ spec:
                         http:
                           description: POSTs a CloudEvent.
                           properties:
+                            client:
+                              description: A CA, headers or basic authentication.
+                              properties:
+                                basicAuthSecret:
+                                  description: The name of a Secret with the keys
+                                    username and password.
+                                  maxLength: 253
+                                  type: string
+                                caSecretRef:
+                                  description: The certificates to trust in place
+                                    of the system's, as PEM. Its key defaults to "ca.crt".
+                                  properties:
+                                    key:
+                                      description: The key within it. Default "token",
+                                        unless the field says otherwise.
+                                      type: string
+                                    name:
+                                      description: The Secret's name.
+                                      minLength: 1
+                                      type: string
+                                  required:
+                                  - name
+                                  type: object
+                                headers:
+                                  additionalProperties:
+                                    type: string
+                                  description: More headers, such as X-Scope-OrgID.
+                                  maxProperties: 16
+                                  type: object
+                              type: object
                             secretRef:
                               description: A bearer token to send, from a Secret in
                                 the jobs namespace.
                               properties:
                                 key:
-                                  description: The key within it. Default "token".
+                                  description: The key within it. Default "token",
+                                    unless the field says otherwise.
                                   type: string
                                 name:
                                   description: The Secret's name.
@@ -1817,7 +1945,8 @@ spec:
                                 description: SecretKey names one value of a Secret.
                                 properties:
                                   key:
-                                    description: The key within it. Default "token".
+                                    description: The key within it. Default "token",
+                                      unless the field says otherwise.
                                     type: string
                                   name:
                                     description: The Secret's name.
@@ -1837,12 +1966,43 @@ spec:
                         http:
                           description: POSTs a CloudEvent.
                           properties:
+                            client:
+                              description: A CA, headers or basic authentication.
+                              properties:
+                                basicAuthSecret:
+                                  description: The name of a Secret with the keys
+                                    username and password.
+                                  maxLength: 253
+                                  type: string
+                                caSecretRef:
+                                  description: The certificates to trust in place
+                                    of the system's, as PEM. Its key defaults to "ca.crt".
+                                  properties:
+                                    key:
+                                      description: The key within it. Default "token",
+                                        unless the field says otherwise.
+                                      type: string
+                                    name:
+                                      description: The Secret's name.
+                                      minLength: 1
+                                      type: string
+                                  required:
+                                  - name
+                                  type: object
+                                headers:
+                                  additionalProperties:
+                                    type: string
+                                  description: More headers, such as X-Scope-OrgID.
+                                  maxProperties: 16
+                                  type: object
+                              type: object
                             secretRef:
                               description: A bearer token to send, from a Secret in
                                 the jobs namespace.
                               properties:
                                 key:
-                                  description: The key within it. Default "token".
+                                  description: The key within it. Default "token",
+                                    unless the field says otherwise.
                                   type: string
                                 name:
                                   description: The Secret's name.
@@ -2170,7 +2330,8 @@ spec:
                                 description: SecretKey names one value of a Secret.
                                 properties:
                                   key:
-                                    description: The key within it. Default "token".
+                                    description: The key within it. Default "token",
+                                      unless the field says otherwise.
                                     type: string
                                   name:
                                     description: The Secret's name.
@@ -2190,12 +2351,43 @@ spec:
                         http:
                           description: POSTs a CloudEvent.
                           properties:
+                            client:
+                              description: A CA, headers or basic authentication.
+                              properties:
+                                basicAuthSecret:
+                                  description: The name of a Secret with the keys
+                                    username and password.
+                                  maxLength: 253
+                                  type: string
+                                caSecretRef:
+                                  description: The certificates to trust in place
+                                    of the system's, as PEM. Its key defaults to "ca.crt".
+                                  properties:
+                                    key:
+                                      description: The key within it. Default "token",
+                                        unless the field says otherwise.
+                                      type: string
+                                    name:
+                                      description: The Secret's name.
+                                      minLength: 1
+                                      type: string
+                                  required:
+                                  - name
+                                  type: object
+                                headers:
+                                  additionalProperties:
+                                    type: string
+                                  description: More headers, such as X-Scope-OrgID.
+                                  maxProperties: 16
+                                  type: object
+                              type: object
                             secretRef:
                               description: A bearer token to send, from a Secret in
                                 the jobs namespace.
                               properties:
                                 key:
-                                  description: The key within it. Default "token".
+                                  description: The key within it. Default "token",
+                                    unless the field says otherwise.
                                   type: string
                                 name:
                                   description: The Secret's name.
@@ -2444,6 +2636,114 @@ spec:
                     type: object
                 type: object
                 x-kubernetes-map-type: atomic
+              notify:
+                description: Who is told how the rollout goes.
+                items:
+                  description: Sink is somewhere that is told how a rollout goes.
+                  properties:
+                    client:
+                      description: A CA, headers or basic authentication.
+                      properties:
+                        basicAuthSecret:
+                          description: The name of a Secret with the keys username
+                            and password.
+                          maxLength: 253
+                          type: string
+                        caSecretRef:
+                          description: The certificates to trust in place of the system's,
+                            as PEM. Its key defaults to "ca.crt".
+                          properties:
+                            key:
+                              description: The key within it. Default "token", unless
+                                the field says otherwise.
+                              type: string
+                            name:
+                              description: The Secret's name.
+                              minLength: 1
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        headers:
+                          additionalProperties:
+                            type: string
+                          description: More headers, such as X-Scope-OrgID.
+                          maxProperties: 16
+                          type: object
+                      type: object
+                    events:
+                      description: What it hears of, such as node.failed. By default
+                        that a rollout has started or ended, and whatever needs a
+                        person.
+                      items:
+                        maxLength: 64
+                        type: string
+                      maxItems: 64
+                      minItems: 1
+                      type: array
+                      x-kubernetes-list-type: set
+                    format:
+                      description: Slack, Teams or CloudEvents.
+                      enum:
+                      - Slack
+                      - Teams
+                      - CloudEvents
+                      type: string
+                    name:
+                      description: Unique among the sinks.
+                      maxLength: 63
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be lower-case letters, digits and -, such as
+                          on-call
+                        rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                    secretRef:
+                      description: A bearer token to send, from a Secret in the jobs
+                        namespace.
+                      properties:
+                        key:
+                          description: The key within it. Default "token", unless
+                            the field says otherwise.
+                          type: string
+                        name:
+                          description: The Secret's name.
+                          minLength: 1
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    url:
+                      description: Where to POST. Whoever may read the rollout can
+                        see it, so give a chat's webhook in urlSecretRef.
+                      maxLength: 2048
+                      type: string
+                    urlSecretRef:
+                      description: The URL, from a Secret in the jobs namespace. Its
+                        key defaults to "url".
+                      properties:
+                        key:
+                          description: The key within it. Default "token", unless
+                            the field says otherwise.
+                          type: string
+                        name:
+                          description: The Secret's name.
+                          minLength: 1
+                          type: string
+                      required:
+                      - name
+                      type: object
+                  required:
+                  - format
+                  - name
+                  type: object
+                  x-kubernetes-validations:
+                  - message: needs exactly one of url and urlSecretRef
+                    rule: has(self.url) != has(self.urlSecretRef)
+                maxItems: 8
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               paused:
                 description: Stops nodes from starting. Nodes in flight finish.
                 type: boolean
@@ -2463,6 +2763,79 @@ spec:
                     type: string
                 required:
                 - cron
+                type: object
+              silence:
+                description: Quiets a node's own alerts while it is out of service.
+                properties:
+                  alertmanager:
+                    description: Alertmanager is a server with Alertmanager's API,
+                      version 2.
+                    properties:
+                      client:
+                        description: A CA, headers or basic authentication.
+                        properties:
+                          basicAuthSecret:
+                            description: The name of a Secret with the keys username
+                              and password.
+                            maxLength: 253
+                            type: string
+                          caSecretRef:
+                            description: The certificates to trust in place of the
+                              system's, as PEM. Its key defaults to "ca.crt".
+                            properties:
+                              key:
+                                description: The key within it. Default "token", unless
+                                  the field says otherwise.
+                                type: string
+                              name:
+                                description: The Secret's name.
+                                minLength: 1
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          headers:
+                            additionalProperties:
+                              type: string
+                            description: More headers, such as X-Scope-OrgID.
+                            maxProperties: 16
+                            type: object
+                        type: object
+                      secretRef:
+                        description: A bearer token to send, from a Secret in the
+                          jobs namespace.
+                        properties:
+                          key:
+                            description: The key within it. Default "token", unless
+                              the field says otherwise.
+                            type: string
+                          name:
+                            description: The Secret's name.
+                            minLength: 1
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      url:
+                        description: The server, such as http://alertmanager.monitoring:9093.
+                        maxLength: 2048
+                        type: string
+                    required:
+                    - url
+                    type: object
+                  nodeLabels:
+                    description: The labels in which alerts name their node, with
+                      or without a port. Default [node].
+                    items:
+                      maxLength: 128
+                      pattern: ^[a-zA-Z_][a-zA-Z0-9_]*$
+                      type: string
+                    maxItems: 8
+                    minItems: 1
+                    type: array
+                    x-kubernetes-list-type: set
+                required:
+                - alertmanager
                 type: object
               strategy:
                 description: How many nodes go at once, and in what order.
@@ -2494,6 +2867,73 @@ spec:
                     items:
                       description: Gate is a check that must pass for a node to start.
                       properties:
+                        alertmanager:
+                          description: Holds while any such alert fires, or Alertmanager
+                            does not answer.
+                          properties:
+                            client:
+                              description: A CA, headers or basic authentication.
+                              properties:
+                                basicAuthSecret:
+                                  description: The name of a Secret with the keys
+                                    username and password.
+                                  maxLength: 253
+                                  type: string
+                                caSecretRef:
+                                  description: The certificates to trust in place
+                                    of the system's, as PEM. Its key defaults to "ca.crt".
+                                  properties:
+                                    key:
+                                      description: The key within it. Default "token",
+                                        unless the field says otherwise.
+                                      type: string
+                                    name:
+                                      description: The Secret's name.
+                                      minLength: 1
+                                      type: string
+                                  required:
+                                  - name
+                                  type: object
+                                headers:
+                                  additionalProperties:
+                                    type: string
+                                  description: More headers, such as X-Scope-OrgID.
+                                  maxProperties: 16
+                                  type: object
+                              type: object
+                            matchers:
+                              description: An alert counts if it matches all of these,
+                                such as severity="critical". By default every alert
+                                does.
+                              items:
+                                maxLength: 1024
+                                type: string
+                              maxItems: 16
+                              minItems: 1
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            secretRef:
+                              description: A bearer token to send, from a Secret in
+                                the jobs namespace.
+                              properties:
+                                key:
+                                  description: The key within it. Default "token",
+                                    unless the field says otherwise.
+                                  type: string
+                                name:
+                                  description: The Secret's name.
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            url:
+                              description: The server, such as http://alertmanager.monitoring:9093.
+                              maxLength: 2048
+                              type: string
+                          required:
+                          - url
+                          type: object
                         name:
                           description: Unique among the gates.
                           maxLength: 63
@@ -2502,6 +2942,36 @@ spec:
                         prometheus:
                           description: Holds while the query has any result, or fails.
                           properties:
+                            client:
+                              description: A CA, headers or basic authentication.
+                              properties:
+                                basicAuthSecret:
+                                  description: The name of a Secret with the keys
+                                    username and password.
+                                  maxLength: 253
+                                  type: string
+                                caSecretRef:
+                                  description: The certificates to trust in place
+                                    of the system's, as PEM. Its key defaults to "ca.crt".
+                                  properties:
+                                    key:
+                                      description: The key within it. Default "token",
+                                        unless the field says otherwise.
+                                      type: string
+                                    name:
+                                      description: The Secret's name.
+                                      minLength: 1
+                                      type: string
+                                  required:
+                                  - name
+                                  type: object
+                                headers:
+                                  additionalProperties:
+                                    type: string
+                                  description: More headers, such as X-Scope-OrgID.
+                                  maxProperties: 16
+                                  type: object
+                              type: object
                             query:
                               description: PromQL that is empty when all is well,
                                 such as ALERTS{alertstate="firing"}.
@@ -2513,7 +2983,8 @@ spec:
                                 the jobs namespace.
                               properties:
                                 key:
-                                  description: The key within it. Default "token".
+                                  description: The key within it. Default "token",
+                                    unless the field says otherwise.
                                   type: string
                                 name:
                                   description: The Secret's name.
@@ -2532,8 +3003,10 @@ spec:
                           type: object
                       required:
                       - name
-                      - prometheus
                       type: object
+                      x-kubernetes-validations:
+                      - message: needs exactly one of prometheus and alertmanager
+                        rule: has(self.prometheus) != has(self.alertmanager)
                     maxItems: 16
                     type: array
                     x-kubernetes-list-map-keys:
@@ -2663,6 +3136,16 @@ spec:
                 required:
                 - kubernetesVersion
                 type: object
+              ttlAfterFinished:
+                description: The rollout and its records are deleted this long after
+                  it has ended, unless a node still holds a slot. By default they
+                  are kept.
+                maxLength: 24
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration that is not negative, such as 90s, 10m
+                    or 1h30m
+                  rule: self.matches('^(0|([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+)$')
               upgrade:
                 description: What changes the host.
                 properties:
@@ -3055,7 +3538,8 @@ spec:
                                 description: SecretKey names one value of a Secret.
                                 properties:
                                   key:
-                                    description: The key within it. Default "token".
+                                    description: The key within it. Default "token",
+                                      unless the field says otherwise.
                                     type: string
                                   name:
                                     description: The Secret's name.
@@ -3075,12 +3559,43 @@ spec:
                         http:
                           description: POSTs a CloudEvent.
                           properties:
+                            client:
+                              description: A CA, headers or basic authentication.
+                              properties:
+                                basicAuthSecret:
+                                  description: The name of a Secret with the keys
+                                    username and password.
+                                  maxLength: 253
+                                  type: string
+                                caSecretRef:
+                                  description: The certificates to trust in place
+                                    of the system's, as PEM. Its key defaults to "ca.crt".
+                                  properties:
+                                    key:
+                                      description: The key within it. Default "token",
+                                        unless the field says otherwise.
+                                      type: string
+                                    name:
+                                      description: The Secret's name.
+                                      minLength: 1
+                                      type: string
+                                  required:
+                                  - name
+                                  type: object
+                                headers:
+                                  additionalProperties:
+                                    type: string
+                                  description: More headers, such as X-Scope-OrgID.
+                                  maxProperties: 16
+                                  type: object
+                              type: object
                             secretRef:
                               description: A bearer token to send, from a Secret in
                                 the jobs namespace.
                               properties:
                                 key:
-                                  description: The key within it. Default "token".
+                                  description: The key within it. Default "token",
+                                    unless the field says otherwise.
                                   type: string
                                 name:
                                   description: The Secret's name.
@@ -3409,7 +3924,8 @@ spec:
                                 description: SecretKey names one value of a Secret.
                                 properties:
                                   key:
-                                    description: The key within it. Default "token".
+                                    description: The key within it. Default "token",
+                                      unless the field says otherwise.
                                     type: string
                                   name:
                                     description: The Secret's name.
@@ -3429,12 +3945,43 @@ spec:
                         http:
                           description: POSTs a CloudEvent.
                           properties:
+                            client:
+                              description: A CA, headers or basic authentication.
+                              properties:
+                                basicAuthSecret:
+                                  description: The name of a Secret with the keys
+                                    username and password.
+                                  maxLength: 253
+                                  type: string
+                                caSecretRef:
+                                  description: The certificates to trust in place
+                                    of the system's, as PEM. Its key defaults to "ca.crt".
+                                  properties:
+                                    key:
+                                      description: The key within it. Default "token",
+                                        unless the field says otherwise.
+                                      type: string
+                                    name:
+                                      description: The Secret's name.
+                                      minLength: 1
+                                      type: string
+                                  required:
+                                  - name
+                                  type: object
+                                headers:
+                                  additionalProperties:
+                                    type: string
+                                  description: More headers, such as X-Scope-OrgID.
+                                  maxProperties: 16
+                                  type: object
+                              type: object
                             secretRef:
                               description: A bearer token to send, from a Secret in
                                 the jobs namespace.
                               properties:
                                 key:
-                                  description: The key within it. Default "token".
+                                  description: The key within it. Default "token",
+                                    unless the field says otherwise.
                                   type: string
                                 name:
                                   description: The Secret's name.
@@ -3762,7 +4309,8 @@ spec:
                                 description: SecretKey names one value of a Secret.
                                 properties:
                                   key:
-                                    description: The key within it. Default "token".
+                                    description: The key within it. Default "token",
+                                      unless the field says otherwise.
                                     type: string
                                   name:
                                     description: The Secret's name.
@@ -3782,12 +4330,43 @@ spec:
                         http:
                           description: POSTs a CloudEvent.
                           properties:
+                            client:
+                              description: A CA, headers or basic authentication.
+                              properties:
+                                basicAuthSecret:
+                                  description: The name of a Secret with the keys
+                                    username and password.
+                                  maxLength: 253
+                                  type: string
+                                caSecretRef:
+                                  description: The certificates to trust in place
+                                    of the system's, as PEM. Its key defaults to "ca.crt".
+                                  properties:
+                                    key:
+                                      description: The key within it. Default "token",
+                                        unless the field says otherwise.
+                                      type: string
+                                    name:
+                                      description: The Secret's name.
+                                      minLength: 1
+                                      type: string
+                                  required:
+                                  - name
+                                  type: object
+                                headers:
+                                  additionalProperties:
+                                    type: string
+                                  description: More headers, such as X-Scope-OrgID.
+                                  maxProperties: 16
+                                  type: object
+                              type: object
                             secretRef:
                               description: A bearer token to send, from a Secret in
                                 the jobs namespace.
                               properties:
                                 key:
-                                  description: The key within it. Default "token".
+                                  description: The key within it. Default "token",
+                                    unless the field says otherwise.
                                   type: string
                                 name:
                                   description: The Secret's name.

@@ -435,7 +435,8 @@ spec:
                                     description: SecretKey names one value of a Secret.
                                     properties:
                                       key:
-                                        description: The key within it. Default "token".
+                                        description: The key within it. Default "token",
+                                          unless the field says otherwise.
                                         type: string
                                       name:
                                         description: The Secret's name.
@@ -455,12 +456,44 @@ spec:
                             http:
                               description: POSTs a CloudEvent.
                               properties:
+                                client:
+                                  description: A CA, headers or basic authentication.
+                                  properties:
+                                    basicAuthSecret:
+                                      description: The name of a Secret with the keys
+                                        username and password.
+                                      maxLength: 253
+                                      type: string
+                                    caSecretRef:
+                                      description: The certificates to trust in place
+                                        of the system's, as PEM. Its key defaults
+                                        to "ca.crt".
+                                      properties:
+                                        key:
+                                          description: The key within it. Default
+                                            "token", unless the field says otherwise.
+                                          type: string
+                                        name:
+                                          description: The Secret's name.
+                                          minLength: 1
+                                          type: string
+                                      required:
+                                      - name
+                                      type: object
+                                    headers:
+                                      additionalProperties:
+                                        type: string
+                                      description: More headers, such as X-Scope-OrgID.
+                                      maxProperties: 16
+                                      type: object
+                                  type: object
                                 secretRef:
                                   description: A bearer token to send, from a Secret
                                     in the jobs namespace.
                                   properties:
                                     key:
-                                      description: The key within it. Default "token".
+                                      description: The key within it. Default "token",
+                                        unless the field says otherwise.
                                       type: string
                                     name:
                                       description: The Secret's name.
@@ -794,7 +827,8 @@ spec:
                                     description: SecretKey names one value of a Secret.
                                     properties:
                                       key:
-                                        description: The key within it. Default "token".
+                                        description: The key within it. Default "token",
+                                          unless the field says otherwise.
                                         type: string
                                       name:
                                         description: The Secret's name.
@@ -814,12 +848,44 @@ spec:
                             http:
                               description: POSTs a CloudEvent.
                               properties:
+                                client:
+                                  description: A CA, headers or basic authentication.
+                                  properties:
+                                    basicAuthSecret:
+                                      description: The name of a Secret with the keys
+                                        username and password.
+                                      maxLength: 253
+                                      type: string
+                                    caSecretRef:
+                                      description: The certificates to trust in place
+                                        of the system's, as PEM. Its key defaults
+                                        to "ca.crt".
+                                      properties:
+                                        key:
+                                          description: The key within it. Default
+                                            "token", unless the field says otherwise.
+                                          type: string
+                                        name:
+                                          description: The Secret's name.
+                                          minLength: 1
+                                          type: string
+                                      required:
+                                      - name
+                                      type: object
+                                    headers:
+                                      additionalProperties:
+                                        type: string
+                                      description: More headers, such as X-Scope-OrgID.
+                                      maxProperties: 16
+                                      type: object
+                                  type: object
                                 secretRef:
                                   description: A bearer token to send, from a Secret
                                     in the jobs namespace.
                                   properties:
                                     key:
-                                      description: The key within it. Default "token".
+                                      description: The key within it. Default "token",
+                                        unless the field says otherwise.
                                       type: string
                                     name:
                                       description: The Secret's name.
@@ -1153,7 +1219,8 @@ spec:
                                     description: SecretKey names one value of a Secret.
                                     properties:
                                       key:
-                                        description: The key within it. Default "token".
+                                        description: The key within it. Default "token",
+                                          unless the field says otherwise.
                                         type: string
                                       name:
                                         description: The Secret's name.
@@ -1173,12 +1240,44 @@ spec:
                             http:
                               description: POSTs a CloudEvent.
                               properties:
+                                client:
+                                  description: A CA, headers or basic authentication.
+                                  properties:
+                                    basicAuthSecret:
+                                      description: The name of a Secret with the keys
+                                        username and password.
+                                      maxLength: 253
+                                      type: string
+                                    caSecretRef:
+                                      description: The certificates to trust in place
+                                        of the system's, as PEM. Its key defaults
+                                        to "ca.crt".
+                                      properties:
+                                        key:
+                                          description: The key within it. Default
+                                            "token", unless the field says otherwise.
+                                          type: string
+                                        name:
+                                          description: The Secret's name.
+                                          minLength: 1
+                                          type: string
+                                      required:
+                                      - name
+                                      type: object
+                                    headers:
+                                      additionalProperties:
+                                        type: string
+                                      description: More headers, such as X-Scope-OrgID.
+                                      maxProperties: 16
+                                      type: object
+                                  type: object
                                 secretRef:
                                   description: A bearer token to send, from a Secret
                                     in the jobs namespace.
                                   properties:
                                     key:
-                                      description: The key within it. Default "token".
+                                      description: The key within it. Default "token",
+                                        unless the field says otherwise.
                                       type: string
                                     name:
                                       description: The Secret's name.
@@ -1512,7 +1611,8 @@ spec:
                                     description: SecretKey names one value of a Secret.
                                     properties:
                                       key:
-                                        description: The key within it. Default "token".
+                                        description: The key within it. Default "token",
+                                          unless the field says otherwise.
                                         type: string
                                       name:
                                         description: The Secret's name.
@@ -1532,12 +1632,44 @@ spec:
                             http:
                               description: POSTs a CloudEvent.
                               properties:
+                                client:
+                                  description: A CA, headers or basic authentication.
+                                  properties:
+                                    basicAuthSecret:
+                                      description: The name of a Secret with the keys
+                                        username and password.
+                                      maxLength: 253
+                                      type: string
+                                    caSecretRef:
+                                      description: The certificates to trust in place
+                                        of the system's, as PEM. Its key defaults
+                                        to "ca.crt".
+                                      properties:
+                                        key:
+                                          description: The key within it. Default
+                                            "token", unless the field says otherwise.
+                                          type: string
+                                        name:
+                                          description: The Secret's name.
+                                          minLength: 1
+                                          type: string
+                                      required:
+                                      - name
+                                      type: object
+                                    headers:
+                                      additionalProperties:
+                                        type: string
+                                      description: More headers, such as X-Scope-OrgID.
+                                      maxProperties: 16
+                                      type: object
+                                  type: object
                                 secretRef:
                                   description: A bearer token to send, from a Secret
                                     in the jobs namespace.
                                   properties:
                                     key:
-                                      description: The key within it. Default "token".
+                                      description: The key within it. Default "token",
+                                        unless the field says otherwise.
                                       type: string
                                     name:
                                       description: The Secret's name.
@@ -1871,7 +2003,8 @@ spec:
                                     description: SecretKey names one value of a Secret.
                                     properties:
                                       key:
-                                        description: The key within it. Default "token".
+                                        description: The key within it. Default "token",
+                                          unless the field says otherwise.
                                         type: string
                                       name:
                                         description: The Secret's name.
@@ -1891,12 +2024,44 @@ spec:
                             http:
                               description: POSTs a CloudEvent.
                               properties:
+                                client:
+                                  description: A CA, headers or basic authentication.
+                                  properties:
+                                    basicAuthSecret:
+                                      description: The name of a Secret with the keys
+                                        username and password.
+                                      maxLength: 253
+                                      type: string
+                                    caSecretRef:
+                                      description: The certificates to trust in place
+                                        of the system's, as PEM. Its key defaults
+                                        to "ca.crt".
+                                      properties:
+                                        key:
+                                          description: The key within it. Default
+                                            "token", unless the field says otherwise.
+                                          type: string
+                                        name:
+                                          description: The Secret's name.
+                                          minLength: 1
+                                          type: string
+                                      required:
+                                      - name
+                                      type: object
+                                    headers:
+                                      additionalProperties:
+                                        type: string
+                                      description: More headers, such as X-Scope-OrgID.
+                                      maxProperties: 16
+                                      type: object
+                                  type: object
                                 secretRef:
                                   description: A bearer token to send, from a Secret
                                     in the jobs namespace.
                                   properties:
                                     key:
-                                      description: The key within it. Default "token".
+                                      description: The key within it. Default "token",
+                                        unless the field says otherwise.
                                       type: string
                                     name:
                                       description: The Secret's name.
@@ -2229,7 +2394,8 @@ spec:
                                     description: SecretKey names one value of a Secret.
                                     properties:
                                       key:
-                                        description: The key within it. Default "token".
+                                        description: The key within it. Default "token",
+                                          unless the field says otherwise.
                                         type: string
                                       name:
                                         description: The Secret's name.
@@ -2249,12 +2415,44 @@ spec:
                             http:
                               description: POSTs a CloudEvent.
                               properties:
+                                client:
+                                  description: A CA, headers or basic authentication.
+                                  properties:
+                                    basicAuthSecret:
+                                      description: The name of a Secret with the keys
+                                        username and password.
+                                      maxLength: 253
+                                      type: string
+                                    caSecretRef:
+                                      description: The certificates to trust in place
+                                        of the system's, as PEM. Its key defaults
+                                        to "ca.crt".
+                                      properties:
+                                        key:
+                                          description: The key within it. Default
+                                            "token", unless the field says otherwise.
+                                          type: string
+                                        name:
+                                          description: The Secret's name.
+                                          minLength: 1
+                                          type: string
+                                      required:
+                                      - name
+                                      type: object
+                                    headers:
+                                      additionalProperties:
+                                        type: string
+                                      description: More headers, such as X-Scope-OrgID.
+                                      maxProperties: 16
+                                      type: object
+                                  type: object
                                 secretRef:
                                   description: A bearer token to send, from a Secret
                                     in the jobs namespace.
                                   properties:
                                     key:
-                                      description: The key within it. Default "token".
+                                      description: The key within it. Default "token",
+                                        unless the field says otherwise.
                                       type: string
                                     name:
                                       description: The Secret's name.
@@ -2872,7 +3070,8 @@ spec:
                                     description: SecretKey names one value of a Secret.
                                     properties:
                                       key:
-                                        description: The key within it. Default "token".
+                                        description: The key within it. Default "token",
+                                          unless the field says otherwise.
                                         type: string
                                       name:
                                         description: The Secret's name.
@@ -2892,12 +3091,44 @@ spec:
                             http:
                               description: POSTs a CloudEvent.
                               properties:
+                                client:
+                                  description: A CA, headers or basic authentication.
+                                  properties:
+                                    basicAuthSecret:
+                                      description: The name of a Secret with the keys
+                                        username and password.
+                                      maxLength: 253
+                                      type: string
+                                    caSecretRef:
+                                      description: The certificates to trust in place
+                                        of the system's, as PEM. Its key defaults
+                                        to "ca.crt".
+                                      properties:
+                                        key:
+                                          description: The key within it. Default
+                                            "token", unless the field says otherwise.
+                                          type: string
+                                        name:
+                                          description: The Secret's name.
+                                          minLength: 1
+                                          type: string
+                                      required:
+                                      - name
+                                      type: object
+                                    headers:
+                                      additionalProperties:
+                                        type: string
+                                      description: More headers, such as X-Scope-OrgID.
+                                      maxProperties: 16
+                                      type: object
+                                  type: object
                                 secretRef:
                                   description: A bearer token to send, from a Secret
                                     in the jobs namespace.
                                   properties:
                                     key:
-                                      description: The key within it. Default "token".
+                                      description: The key within it. Default "token",
+                                        unless the field says otherwise.
                                       type: string
                                     name:
                                       description: The Secret's name.
@@ -3231,7 +3462,8 @@ spec:
                                     description: SecretKey names one value of a Secret.
                                     properties:
                                       key:
-                                        description: The key within it. Default "token".
+                                        description: The key within it. Default "token",
+                                          unless the field says otherwise.
                                         type: string
                                       name:
                                         description: The Secret's name.
@@ -3251,12 +3483,44 @@ spec:
                             http:
                               description: POSTs a CloudEvent.
                               properties:
+                                client:
+                                  description: A CA, headers or basic authentication.
+                                  properties:
+                                    basicAuthSecret:
+                                      description: The name of a Secret with the keys
+                                        username and password.
+                                      maxLength: 253
+                                      type: string
+                                    caSecretRef:
+                                      description: The certificates to trust in place
+                                        of the system's, as PEM. Its key defaults
+                                        to "ca.crt".
+                                      properties:
+                                        key:
+                                          description: The key within it. Default
+                                            "token", unless the field says otherwise.
+                                          type: string
+                                        name:
+                                          description: The Secret's name.
+                                          minLength: 1
+                                          type: string
+                                      required:
+                                      - name
+                                      type: object
+                                    headers:
+                                      additionalProperties:
+                                        type: string
+                                      description: More headers, such as X-Scope-OrgID.
+                                      maxProperties: 16
+                                      type: object
+                                  type: object
                                 secretRef:
                                   description: A bearer token to send, from a Secret
                                     in the jobs namespace.
                                   properties:
                                     key:
-                                      description: The key within it. Default "token".
+                                      description: The key within it. Default "token",
+                                        unless the field says otherwise.
                                       type: string
                                     name:
                                       description: The Secret's name.
@@ -3589,7 +3853,8 @@ spec:
                                     description: SecretKey names one value of a Secret.
                                     properties:
                                       key:
-                                        description: The key within it. Default "token".
+                                        description: The key within it. Default "token",
+                                          unless the field says otherwise.
                                         type: string
                                       name:
                                         description: The Secret's name.
@@ -3609,12 +3874,44 @@ spec:
                             http:
                               description: POSTs a CloudEvent.
                               properties:
+                                client:
+                                  description: A CA, headers or basic authentication.
+                                  properties:
+                                    basicAuthSecret:
+                                      description: The name of a Secret with the keys
+                                        username and password.
+                                      maxLength: 253
+                                      type: string
+                                    caSecretRef:
+                                      description: The certificates to trust in place
+                                        of the system's, as PEM. Its key defaults
+                                        to "ca.crt".
+                                      properties:
+                                        key:
+                                          description: The key within it. Default
+                                            "token", unless the field says otherwise.
+                                          type: string
+                                        name:
+                                          description: The Secret's name.
+                                          minLength: 1
+                                          type: string
+                                      required:
+                                      - name
+                                      type: object
+                                    headers:
+                                      additionalProperties:
+                                        type: string
+                                      description: More headers, such as X-Scope-OrgID.
+                                      maxProperties: 16
+                                      type: object
+                                  type: object
                                 secretRef:
                                   description: A bearer token to send, from a Secret
                                     in the jobs namespace.
                                   properties:
                                     key:
-                                      description: The key within it. Default "token".
+                                      description: The key within it. Default "token",
+                                        unless the field says otherwise.
                                       type: string
                                     name:
                                       description: The Secret's name.

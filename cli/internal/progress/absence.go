@@ -6,6 +6,7 @@ import (
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
+	"github.com/noderoll/noderoll/internal/model/procedure"
 	"github.com/noderoll/noderoll/internal/text/prose"
 )
 
@@ -23,6 +24,10 @@ func (a Absence) Has(service lifecycle.Service) bool { return slices.Contains(a.
 func (a Absence) Strands(record lifecycle.Record) bool {
 	upgrade, isNode := record.(*api.NodeUpgrade)
 	needsWork := !lifecycle.Ended(record) || isNode && lifecycle.OpenRequest(upgrade) != nil && upgrade.Spec.Request.Type != api.RequestBackOut
+	// A node that was drained by hand needs no service until `noderoll undrain`, which brings its own.
+	if procedure.ByHand(procedure.Of(record)) && (!isNode || procedure.AwaitsUndrain(upgrade)) {
+		return false
+	}
 	return needsWork && a.Has(lifecycle.RowOf(record).Owner)
 }
 

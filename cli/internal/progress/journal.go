@@ -11,6 +11,7 @@ import (
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
+	"github.com/noderoll/noderoll/internal/model/procedure"
 	"github.com/noderoll/noderoll/internal/text/prose"
 )
 
@@ -73,7 +74,9 @@ func (j Journal) entriesOf(record lifecycle.Record, now time.Time) []entry {
 		add(entry.Time.Time, fmt.Sprintf("%s (%s)", entry.Phase, entry.Event), entry.Reason, entry.Message)
 		known.reason = entry.Reason
 	}
-	if progress.Reason != known.reason && !onlyWaitsItsTurn(progress.Reason) && !lifecycle.Ended(record) {
+	// In a rollout, waiting one's turn is no news. To someone who drains one node, it is all that they see.
+	routine := progress.Reason == "" || onlyWaitsItsTurn(progress.Reason) && !procedure.ByHand(procedure.Of(record))
+	if progress.Reason != known.reason && !routine && !lifecycle.Ended(record) {
 		add(now, "is waiting", progress.Reason, progress.Message)
 	}
 	j[record.GetUID()] = printed{entries: len(progress.History), reason: progress.Reason}

@@ -82,3 +82,14 @@ func Name(upgrade *api.NodeUpgrade) string {
 	}
 	return upgrade.Spec.NodeName + " to " + upgrade.Spec.Procedure.TargetVersion()
 }
+
+// DeliveryWarnings tells of the rollout's sinks and silences that do not work.
+func DeliveryWarnings(rollout *api.NodeRollout) (warnings []string) {
+	for _, sink := range rollout.Status.FailingSinks {
+		warnings = append(warnings, prose.Line("Sink "+sink.Name+" fails, and is tried again: "+sink.Message))
+	}
+	if failure := rollout.Status.Silence.Error; failure != "" {
+		warnings = append(warnings, prose.Line("Silences cannot be made or lifted, and that is tried again: "+failure))
+	}
+	return warnings
+}

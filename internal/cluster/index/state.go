@@ -156,6 +156,18 @@ func (s *State) RolloutOf(upgrade *api.NodeUpgrade) *api.NodeRollout {
 	return nil
 }
 
+// UpgradesOf returns a rollout's records, by node name.
+func (s *State) UpgradesOf(rollout types.UID) (upgrades []*api.NodeUpgrade) {
+	for _, node := range s.sorted {
+		for _, upgrade := range node.Upgrades {
+			if upgrade.Spec.RolloutUID == rollout {
+				upgrades = append(upgrades, upgrade)
+			}
+		}
+	}
+	return upgrades
+}
+
 // Put takes in an object, or its deletion. It reports whether that could matter to a decision.
 // A record that is older than the one at hand is ignored, so a writer may put its own results.
 func (s *State) Put(object client.Object, gone bool) (matters bool) {

@@ -14,19 +14,19 @@ import (
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 )
 
-// ErrNoToken says that the Secret or its key does not exist.
-var ErrNoToken = errors.New("no token")
+// ErrNoValue says that the Secret or its key does not exist.
+var ErrNoValue = errors.New("a Secret is missing")
 
-// BearerToken reads a token from a Secret.
-func BearerToken(ctx context.Context, reader client.Reader, namespace string, ref *api.SecretKey) (string, error) {
+// SecretValue reads one value of a Secret, without the space around it.
+func SecretValue(ctx context.Context, reader client.Reader, namespace string, ref *api.SecretKey, defaultKey string) (string, error) {
 	var secret corev1.Secret
 	if err := reader.Get(ctx, client.ObjectKey{Namespace: namespace, Name: ref.Name}, &secret); err != nil && !apierrors.IsNotFound(err) {
 		return "", err
 	}
-	key := cmp.Or(ref.Key, "token")
-	token := strings.TrimSpace(string(secret.Data[key]))
-	if token == "" {
-		return "", fmt.Errorf("%w: create Secret %s/%s with the key %q", ErrNoToken, namespace, ref.Name, key)
+	key := cmp.Or(ref.Key, defaultKey)
+	value := strings.TrimSpace(string(secret.Data[key]))
+	if value == "" {
+		return "", fmt.Errorf("%w: create Secret %s/%s with the key %q", ErrNoValue, namespace, ref.Name, key)
 	}
-	return token, nil
+	return value, nil
 }

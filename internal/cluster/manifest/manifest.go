@@ -8,8 +8,10 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"strings"
 
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -143,6 +145,7 @@ func dropRecordOfEarlierRun(meta *metav1.ObjectMeta) {
 	for _, key := range []string{api.AnnotationPaused, api.AnnotationAborted, "kubectl.kubernetes.io/last-applied-configuration"} {
 		delete(meta.Annotations, key)
 	}
+	maps.DeleteFunc(meta.Annotations, func(key, _ string) bool { return strings.HasPrefix(key, api.AnnotationPrefixNotified) })
 	if len(meta.Annotations) == 0 {
 		meta.Annotations = nil
 	}

@@ -89,7 +89,7 @@ func validateStrategy(strategy *api.Strategy) field.ErrorList {
 		}
 	}
 	for i, gate := range strategy.Gates {
-		problems = append(problems, validateURL(gate.Prometheus.URL, path.Child("gates").Index(i).Child("prometheus", "url"))...)
+		problems = append(problems, validateGate(&gate, path.Child("gates").Index(i))...)
 	}
 	return problems
 }

@@ -43,6 +43,7 @@ func Validate(spec *api.NodeRolloutSpec, jobNamespaces []string) field.ErrorList
 	problems = append(problems, ValidateVia(&spec.Procedure)...)
 	problems = append(problems, validateKubeadm(&spec.Procedure)...)
 	problems = append(problems, validateDrain(&spec.Procedure)...)
+	problems = append(problems, validateTelling(spec)...)
 	problems = append(problems, validateStrategy(&spec.Strategy)...)
 	for action := range All(&spec.Procedure) {
 		problems = append(problems, validateWhen(action.When, spec.Target, action.Path.Child("when"))...)
@@ -56,7 +57,7 @@ func Validate(spec *api.NodeRolloutSpec, jobNamespaces []string) field.ErrorList
 		case action.Job != nil:
 			problems = append(problems, validateJob(action, jobNamespaces)...)
 		case action.HTTP != nil:
-			problems = append(problems, validateURL(action.HTTP.URL, action.Path.Child("http", "url"))...)
+			problems = append(problems, validateServer(action.HTTP.URL, action.HTTP.SecretRef, action.HTTP.Client, action.Path.Child("http"))...)
 		case action.Exec != nil:
 			problems = append(problems, validateEnv(action.Exec.Env, action.Path.Child("exec", "env"))...)
 		case action.Ansible != nil:

@@ -1,9 +1,10 @@
-// Package gate asks Prometheus whether nodes may start. It asks in the background,
+// Package gate asks Prometheus and Alertmanager whether nodes may start. It asks in the background,
 // so that a slow server holds new nodes and nothing else.
 package gate
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"sync"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/cluster/webclient"
 	"github.com/noderoll/noderoll/internal/text/prose"
 	"github.com/noderoll/noderoll/internal/wake"
 )
@@ -31,21 +33,17 @@ const (
 
 // Keeper holds the latest answer of each gate that is in use.
 type Keeper struct {
-	secrets   client.Reader
-	namespace string
-	changed   func()
-	added     wake.Signal
+	secrets webclient.Secrets
+	changed func()
+	added   wake.Signal
 
-	mu      sync.Mutex
-	answers map[queryKey]*answer
-}
-
-type queryKey struct {
-	url, query string
-	secret     api.SecretKey
+	mu sync.Mutex
+	// answers is keyed by a gate as JSON.
+	answers map[string]*answer
 }
 
 type answer struct {
+	gate api.Gate
 	// wanted is when a rollout last needed the answer, and asked is when the latest query was sent.
 	wanted, asked time.Time
 	pending       bool
@@ -57,7 +55,7 @@ type answer struct {
 
 // New returns a Keeper that reads tokens in a namespace, and calls changed after each answer.
 func New(secrets client.Reader, namespace string, changed func()) *Keeper {
-	return &Keeper{secrets: secrets, namespace: namespace, changed: changed, added: wake.NewSignal(), answers: map[queryKey]*answer{}}
+	return &Keeper{secrets: webclient.Secrets{Reader: secrets, Namespace: namespace}, changed: changed, added: wake.NewSignal(), answers: map[string]*answer{}}
 }
 
 // Holds returns a blocker for each gate that is not known to pass. It never waits.
@@ -65,23 +63,24 @@ func (k *Keeper) Holds(gates []api.Gate) (holds []api.Blocker) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	for _, gate := range gates {
-		key := queryKey{url: gate.Prometheus.URL, query: gate.Prometheus.Query}
-		if gate.Prometheus.SecretRef != nil {
-			key.secret = *gate.Prometheus.SecretRef
+		encoded, _ := json.Marshal(gate) // API types always encode
+		key, server, opens := string(encoded), "Prometheus", "its query has no result"
+		if gate.Alertmanager != nil {
+			server, opens = "Alertmanager", "every such alert is resolved or silenced"
 		}
 		if k.answers[key] == nil {
-			k.answers[key] = &answer{}
+			k.answers[key] = &answer{gate: gate}
 			k.added.Raise()
 		}
 		last, hold := k.answers[key], api.Blocker{Reason: ReasonError}
 		last.wanted = time.Now()
 		switch {
 		case last.err != nil:
-			hold.Message = fmt.Sprintf("Gate %s cannot be checked: %s Nodes start when Prometheus answers.", gate.Name, prose.Sentence(prose.Head(prose.Line(last.err.Error()), 400)))
+			hold.Message = fmt.Sprintf("Gate %s cannot be checked: %s Nodes start when %s answers.", gate.Name, prose.Sentence(prose.Head(prose.Line(last.err.Error()), 400)), server)
 		case last.result != "":
-			hold = api.Blocker{Reason: ReasonClosed, Message: fmt.Sprintf("Gate %s is closed by %s. Nodes start when its query has no result.", gate.Name, last.result)}
+			hold = api.Blocker{Reason: ReasonClosed, Message: fmt.Sprintf("Gate %s is closed by %s. Nodes start when %s.", gate.Name, last.result, opens)}
 		case time.Since(last.at) > passTTL:
-			hold.Message = fmt.Sprintf("Gate %s has no recent answer. Nodes start when Prometheus gives one.", gate.Name)
+			hold.Message = fmt.Sprintf("Gate %s has no recent answer. Nodes start when %s gives one.", gate.Name, server)
 		default:
 			continue
 		}
@@ -99,17 +98,17 @@ func (k *Keeper) Run(ctx context.Context) {
 		for key, last := range k.answers {
 			if time.Since(last.wanted) > forgetAfter {
 				delete(k.answers, key)
-			} else if !last.pending && time.Since(last.asked) >= pollInterval {
+			} else if !last.pending && time.Since(last.asked) >= max(pollInterval, webclient.RetryAfter(last.err)) {
 				last.pending, last.asked = true, time.Now()
-				querying.Go(func() { k.refresh(ctx, key, last) })
+				querying.Go(func() { k.refresh(ctx, last) })
 			}
 		}
 		k.mu.Unlock()
 	}
 }
 
-func (k *Keeper) refresh(ctx context.Context, key queryKey, last *answer) {
-	result, err := k.query(ctx, key)
+func (k *Keeper) refresh(ctx context.Context, last *answer) {
+	result, err := k.query(ctx, &last.gate)
 	k.mu.Lock()
 	last.pending, last.at, last.result, last.err = false, last.asked, result, err
 	k.mu.Unlock()

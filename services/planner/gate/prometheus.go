@@ -2,19 +2,21 @@ package gate
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
 
-	prometheus "github.com/prometheus/client_golang/api"
-	queries "github.com/prometheus/client_golang/api/prometheus/v1"
 	"github.com/prometheus/common/model"
 
-	"github.com/noderoll/noderoll/internal/cluster/kube"
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/cluster/webclient"
 	"github.com/noderoll/noderoll/internal/text/prose"
+	"github.com/noderoll/noderoll/services/planner/internal/alertmanager"
 )
 
 const (
@@ -23,54 +25,92 @@ const (
 	answerLimit = 4 << 20
 )
 
-// transport sends the token, and bounds the answer.
-type transport struct{ token string }
-
-func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
-	if t.token != "" {
-		request = request.Clone(request.Context())
-		request.Header.Set("Authorization", "Bearer "+t.token)
-	}
-	response, err := http.DefaultTransport.RoundTrip(request)
-	if err == nil {
-		response.Body = http.MaxBytesReader(nil, response.Body, answerLimit)
-	}
-	return response, err
-}
-
-// query returns a description of the query's result, which is "" when there is none.
+// query returns a description of what closes a gate, which is "" when nothing does.
 // It leaves out the sample values: they change with each poll, and every waiting record would be rewritten to show them.
-func (k *Keeper) query(ctx context.Context, key queryKey) (result string, err error) {
+func (k *Keeper) query(ctx context.Context, gate *api.Gate) (result string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
-	var via transport
-	if key.secret.Name != "" {
-		via.token, err = kube.BearerToken(ctx, k.secrets, k.namespace, &key.secret)
-		if err != nil {
-			return "", err
+	var found []string
+	if gate.Alertmanager != nil {
+		found, err = k.firingAlerts(ctx, gate.Alertmanager)
+	} else {
+		found, err = k.queryPrometheus(ctx, &gate.Prometheus)
+	}
+	if err != nil || len(found) == 0 {
+		return "", err
+	}
+	return prose.Head(prose.Line(slices.Min(found)), 300), nil
+}
+
+func (k *Keeper) firingAlerts(ctx context.Context, query *api.AlertmanagerQuery) (found []string, err error) {
+	server, err := alertmanager.NewClient(ctx, k.secrets, &query.Alertmanager)
+	if err != nil {
+		return nil, err
+	}
+	alerts, err := server.Alerts(ctx, query.Matchers)
+	for _, alert := range alerts {
+		found = append(found, "the alert "+alert.Labels.String())
+	}
+	return found, err
+}
+
+func (k *Keeper) queryPrometheus(ctx context.Context, query *api.PrometheusQuery) ([]string, error) {
+	server, err := k.secrets.NewClient(ctx, query.SecretRef, query.Client)
+	if err != nil {
+		return nil, err
+	}
+	address, err := url.JoinPath(query.URL, "api/v1/query")
+	if err != nil {
+		return nil, err
+	}
+	form := url.Values{"query": {query.Query}}.Encode()
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, strings.NewReader(form))
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	answer, err := server.Do(request, answerLimit)
+	// A proxy in front of Prometheus may let only GET through.
+	if err == nil && slices.Contains([]int{http.StatusForbidden, http.StatusMethodNotAllowed, http.StatusNotImplemented}, answer.Code) {
+		request = request.Clone(ctx)
+		request.Method, request.URL.RawQuery = http.MethodGet, strings.TrimPrefix(request.URL.RawQuery+"&"+form, "&")
+		request.Body, request.GetBody, request.ContentLength = nil, nil, 0
+		answer, err = server.Do(request, answerLimit)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return readVector(answer)
+}
+
+// readVector returns the series in Prometheus' answer to an instant query.
+func readVector(answer webclient.Answer) (found []string, err error) {
+	var reply struct {
+		Status, Error string
+		Warnings      []string
+		Data          struct {
+			ResultType string
+			Result     json.RawMessage
 		}
 	}
-	server, err := prometheus.NewClient(prometheus.Config{Address: key.url, Client: &http.Client{
-		Transport:     via,
-		CheckRedirect: func(*http.Request, []*http.Request) error { return errors.New("redirects are not followed") },
-	}})
-	if err != nil {
-		return "", err
+	var vector []struct{ Metric model.Metric }
+	switch decodeErr := json.Unmarshal(answer.Body, &reply); {
+	case answer.Code != http.StatusOK:
+		return nil, &webclient.Refusal{Answer: answer, Detail: reply.Error}
+	case answer.Cut:
+		return nil, fmt.Errorf("its answer broke off, or is longer than %d MiB", answerLimit>>20)
+	case decodeErr != nil || reply.Status != "success":
+		return nil, errors.New("its answer is not one of Prometheus'; check the URL")
+	case reply.Data.ResultType != "vector" || json.Unmarshal(reply.Data.Result, &vector) != nil:
+		return nil, errors.New("the query must give an instant vector, such as up == 0")
 	}
-	value, warnings, _, err := queries.NewAPI(server).Query(ctx, key.query, time.Time{})
-	if err != nil {
-		return "", err
+	for _, sample := range vector {
+		found = append(found, sample.Metric.String())
 	}
-	vector, isVector := value.(model.Vector)
-	switch {
-	case !isVector:
-		return "", errors.New("the query must give an instant vector, such as up == 0")
-	case len(vector) == 0 && len(warnings) > 0:
-		// This is how a querier says that some of its stores did not answer.
-		return "", fmt.Errorf("the answer may be partial: %s", warnings[0])
-	case len(vector) == 0:
-		return "", nil
+	// A warning is how a querier says that some of its stores did not answer. Prometheus 2 also puts its mere remarks there.
+	warnings := slices.DeleteFunc(reply.Warnings, func(warning string) bool { return strings.HasPrefix(warning, "PromQL info:") })
+	if len(found) == 0 && len(warnings) > 0 {
+		return nil, fmt.Errorf("the answer may be partial: %s", warnings[0])
 	}
-	slices.SortFunc(vector, func(a, b *model.Sample) int { return strings.Compare(a.Metric.String(), b.Metric.String()) })
-	return prose.Head(prose.Line(vector[0].Metric.String()), 300), nil
+	return found, nil
 }

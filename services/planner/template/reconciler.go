@@ -16,11 +16,11 @@ import (
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/cluster/kube"
 	"github.com/noderoll/noderoll/internal/cluster/steer"
-	"github.com/noderoll/noderoll/internal/events/outbox"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
 	"github.com/noderoll/noderoll/internal/runtime/service"
 	"github.com/noderoll/noderoll/internal/text/prose"
 	"github.com/noderoll/noderoll/internal/wake"
+	"github.com/noderoll/noderoll/services/planner/internal/retention"
 )
 
 const defaultHistoryLimit = 5
@@ -129,7 +129,7 @@ func Unfinished(ctx context.Context, reader client.Reader, template string) ([]s
 	return names, err
 }
 
-// prune deletes the oldest ended rollouts, but none that has events to send or a node that holds a slot.
+// prune deletes the oldest ended rollouts, but none that is still needed.
 func (r *reconciler) prune(ctx context.Context, template *api.NodeRolloutTemplate) error {
 	var rollouts api.NodeRolloutList
 	if err := r.term.Cache.List(ctx, &rollouts, client.MatchingLabels{api.LabelTemplate: template.Name}); err != nil {
@@ -142,8 +142,7 @@ func (r *reconciler) prune(ctx context.Context, template *api.NodeRolloutTemplat
 		if err := r.term.Cache.List(ctx, &upgrades, client.MatchingLabels{api.LabelRollout: rollout.Name}); err != nil {
 			return err
 		}
-		needed := func(upgrade *api.NodeUpgrade) bool { return lifecycle.HoldsSlot(upgrade) || !outbox.Settled(upgrade) }
-		if !outbox.Settled(rollout) || slices.ContainsFunc(kube.Pointers(upgrades.Items), needed) {
+		if retention.Needed(rollout, kube.Pointers(upgrades.Items), time.Now()) {
 			continue
 		}
 		if err := r.term.API.Delete(ctx, rollout.DeepCopy(), client.Preconditions{UID: &rollout.UID}); client.IgnoreNotFound(err) != nil {

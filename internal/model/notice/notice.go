@@ -1,0 +1,121 @@
+// Package notice works out from a record alone what a sink has yet to be told of it.
+package notice
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
+	"github.com/noderoll/noderoll/internal/model/procedure"
+	"github.com/noderoll/noderoll/schemas"
+)
+
+var defaultEvents = []schemas.Event{
+	schemas.RolloutStarted, schemas.RolloutCompleted, schemas.RolloutFailed, schemas.RolloutAborted, schemas.RolloutHalted,
+	procedure.RolloutStalled, schemas.NodeFailed, procedure.NodeBlocked, procedure.NodeAwaiting,
+}
+
+// Notice is one thing to tell.
+type Notice struct {
+	Record          lifecycle.Record
+	Event           schemas.Event
+	Reason, Message string
+	// Mark is how far the sink has got once it has this.
+	Mark Mark
+	// OfState is set for a notice of how the record stands now, and not of the entry of its history at Mark.Sequence.
+	OfState bool
+}
+
+// Mark says how much of a record a sink has been told.
+type Mark struct {
+	// Sequence counts the entries of the history.
+	Sequence int32
+	// State identifies the last state that it was told of.
+	State string
+}
+
+func (m Mark) String() string { return strings.TrimSpace(fmt.Sprint(m.Sequence, " ", m.State)) }
+
+// MarkOf reads a sink's mark from a record. One that is missing or spoilt has everything told again.
+func MarkOf(record lifecycle.Record, sink *api.Sink) Mark {
+	number, state, _ := strings.Cut(record.GetAnnotations()[api.AnnotationPrefixNotified+sink.Name], " ")
+	sequence, err := strconv.ParseInt(number, 10, 32)
+	if err != nil || sequence < 0 {
+		return Mark{}
+	}
+	return Mark{Sequence: int32(sequence), State: state}
+}
+
+func hears(sink *api.Sink, event schemas.Event) bool {
+	if len(sink.Events) == 0 {
+		return slices.Contains(defaultEvents, event)
+	}
+	return slices.Contains(sink.Events, string(event))
+}
+
+// Owed returns what comes after a mark, oldest first. overdue says that the rollout has stood still for so long that this counts as a stall.
+func Owed(record lifecycle.Record, sink *api.Sink, told Mark, overdue bool) (owed []Notice) {
+	progress := record.GetProgress()
+	for i := int(told.Sequence); i < len(progress.History); i++ {
+		entry := &progress.History[i]
+		event := schemas.Event(entry.Event)
+		// A node that fails before its host has changed, or is rolled back, gets there by backing out.
+		if event == schemas.NodeBackedOut && entry.Phase == api.PhaseFailed && hears(sink, schemas.NodeFailed) {
+			event = schemas.NodeFailed
+		}
+		if hears(sink, event) {
+			owed = append(owed, Notice{Record: record, Event: event, Reason: entry.Reason, Message: entry.Message, Mark: Mark{int32(i + 1), told.State}})
+		}
+	}
+	if event, state := needOf(record, overdue); event != "" && state != told.State && hears(sink, event) {
+		mark := Mark{max(told.Sequence, lifecycle.Sequence(record)), state}
+		owed = append(owed, Notice{Record: record, Event: event, Reason: progress.Reason, Message: progress.Message, Mark: mark, OfState: true})
+	}
+	return owed
+}
+
+// needOf says how a record needs a person now, if no entry of its history does. state differs for each new need.
+func needOf(record lifecycle.Record, overdue bool) (event schemas.Event, state string) {
+	progress := record.GetProgress()
+	if lifecycle.Ended(record) || progress.Phase == api.PhaseHalted {
+		return "", ""
+	}
+	stuck, waits := procedure.RolloutStalled, procedure.RolloutStalled
+	if _, isNode := record.(*api.NodeUpgrade); isNode {
+		stuck, waits = procedure.NodeBlocked, procedure.NodeAwaiting
+	}
+	if stalled := meta.FindStatusCondition(progress.Conditions, api.ConditionStalled); stalled != nil && stalled.Status == metav1.ConditionTrue {
+		return stuck, fmt.Sprint("stalled-", stalled.LastTransitionTime.Unix())
+	}
+	if overdue {
+		return stuck, fmt.Sprint("overdue-", progress.Reason, "-", record.(*api.NodeRollout).Status.Nodes.Waiting)
+	}
+	if progress.Reason == "AwaitingApproval" {
+		return waits, "approval"
+	}
+	point := lifecycle.RowOf(record).Actions
+	for _, action := range procedure.At(procedure.Of(record), point) {
+		if status := lifecycle.ActionStatus(record, point, action.Name); action.Await != nil && status.State == api.ActionRunning {
+			return waits, fmt.Sprint("await-", lifecycle.Sequence(record), "-", action.Name, "-", status.Try)
+		}
+	}
+	return "", ""
+}
+
+// OwedSinks names the sinks that the records themselves do not show to have been told everything.
+func OwedSinks(rollout *api.NodeRollout, upgrades []*api.NodeUpgrade) (names []string) {
+	for i := range rollout.Spec.Notify {
+		sink := &rollout.Spec.Notify[i]
+		owes := func(record lifecycle.Record) bool { return len(Owed(record, sink, MarkOf(record, sink), false)) > 0 }
+		if owes(rollout) || slices.ContainsFunc(upgrades, func(upgrade *api.NodeUpgrade) bool { return owes(upgrade) }) {
+			names = append(names, sink.Name)
+		}
+	}
+	return names
+}

@@ -1,0 +1,55 @@
+package notify
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+
+	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/model/notice"
+	"github.com/noderoll/noderoll/schemas"
+)
+
+func failures(count int, reason func(int) string, message string) (notices []notice.Notice) {
+	for i := range count {
+		upgrade := &api.NodeUpgrade{Spec: api.NodeUpgradeSpec{NodeName: fmt.Sprint("node-", i)}}
+		notices = append(notices, notice.Notice{Record: upgrade, Event: schemas.NodeFailed, Reason: reason(i), Message: message})
+	}
+	return notices
+}
+
+func TestWhatAnActionPrintedStaysText(t *testing.T) {
+	notices := failures(1, func(int) string { return "ActionFailed" }, "<!channel> <https://evil.example|click> [a](https://evil.example) www.evil.example <at>all</at>")
+	for format, banned := range map[api.SinkFormat][]string{
+		api.FormatSlack: {"<", ">", `"type":"mrkdwn"`},
+		api.FormatTeams: {`"TextBlock"`, "msteams"},
+	} {
+		_, body, err := payload(format, "roll", notices, nil)
+		if err != nil || !json.Valid(body) || !strings.Contains(string(body), "Next: noderoll logs node-0") {
+			t.Fatalf("%s: %v: %s", format, err, body)
+		}
+		for _, text := range append(banned, "://evil", "www.") {
+			if strings.Contains(string(body), text) {
+				t.Errorf("%s has %q: %s", format, text, body)
+			}
+		}
+	}
+}
+
+func TestHundredsOfFailuresFitOneMessage(t *testing.T) {
+	long := strings.Repeat(`<"&`, 400)
+	if texts := paragraphs("roll", failures(500, func(int) string { return "ActionFailed" }, long), nil); len(texts) != 1 || !strings.Contains(texts[0], "500 nodes (node-0, ") {
+		t.Errorf("one cause gave %q", texts)
+	}
+	distinct := failures(500, func(i int) string { return fmt.Sprint("Reason", i) }, long)
+	if _, body, _ := payload(api.FormatTeams, "roll", distinct, nil); len(body) > 28_000 {
+		t.Errorf("Teams would refuse %d bytes", len(body))
+	}
+	message := slackMessageOf(paragraphs("roll", distinct, nil))
+	for _, block := range message.Blocks {
+		if len(block.Text.Text) > 3000 || len(message.Blocks) > maxParagraphs {
+			t.Fatalf("Slack would refuse %d blocks, one of %d characters", len(message.Blocks), len(block.Text.Text))
+		}
+	}
+}
