@@ -61,7 +61,7 @@ func (a *app) root() *cobra.Command {
 	flags.StringVar(&a.context, "context", "", "kubeconfig context to use")
 	flags.StringVarP(&a.namespace, "namespace", "n", service.DefaultNamespace, "namespace of noderoll's Leases and ledger")
 	root.AddCommand(
-		a.runCommand(), a.planCommand(), a.checkCommand(),
+		a.runCommand(), a.planCommand(), a.checkCommand(), a.drainCommand(), a.undrainCommand(),
 		a.statusCommand(), a.logsCommand(), a.retryCommand(), a.rollbackCommand(), a.releaseCommand(), a.abortCommand(),
 		a.pauseCommand(), a.resumeCommand(), a.approveCommand(), a.eventsCommand(), a.whyCommand(), a.cleanupCommand(),
 		a.policyCommand(), a.importCommand(), a.uiCommand(), a.reportCommand(), a.versionCommand(),
