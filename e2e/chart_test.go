@@ -16,6 +16,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	lua "github.com/yuin/gopher-lua"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -41,6 +42,8 @@ func TestChartRefusesWrongValues(t *testing.T) {
 		"--set=jobs.namespace=" + SystemNamespace:                                         "must not name the release's namespace",
 		"--set=externalNATS.url=nats://n":                                                 "exactly one of passwordsSecret and credentialsSecret",
 		"--set=externalNATS.caSecret=ca":                                                  "need externalNATS.url",
+		"--set=userID=0":                                                                  "userID",
+		`--set-json=podLabels={"app.kubernetes.io/component": "mine"}`:                    "the chart sets",
 		"--set=policies.freeze=text":                                                      "rego",
 		user(`"name": "a", "commands": ["node.destroy"]`):                                 "node.approve",
 		`--set-json=networkPolicy.clients=[{"namespaceSelector": {"matchLabels": null}}]`: "networkPolicy.clients has a key with no value",
@@ -81,8 +84,10 @@ func TestChartInstallsWithRestrictedPods(t *testing.T) {
 			"--set=nats.tlsSecret=n,nats.persistence.enabled=true,nats.persistence.storageClass=s,events.tlsSecret=e,monitoring.dashboard=true",
 			"--set=jobs.allowedNamespaces={default},imagePullSecrets={pull},nodeSelector.pool=system,priorityClassName=system-cluster-critical",
 		},
-		"external": {"--set=externalNATS.url=tls://n:4222,externalNATS.credentialsSecret=c,externalNATS.caSecret=a,externalNATS.clientCertificateSecret=t"},
-		"smallest": {"--set=nats.replicas=1,events.enabled=false,networkPolicy.enabled=false,uninstall.check=false,crds.install=false"},
+		"external":  {"--set=externalNATS.url=tls://n:4222,externalNATS.credentialsSecret=c,externalNATS.caSecret=a,externalNATS.clientCertificateSecret=t"},
+		"mesh":      {`--set-json=podLabels={"istio.io/rev": "stable"}`, `--set-json=podAnnotations={"linkerd.io/inject": "enabled"}`, "--set=userID=1000650000"},
+		"openshift": {"--api-versions=security.openshift.io/v1"},
+		"smallest":  {"--set=nats.replicas=1,events.enabled=false,networkPolicy.enabled=false,uninstall.check=false,crds.install=false"},
 	} {
 		for _, object := range renderChart(t, flags...) {
 			if object.GetKind() != "CustomResourceDefinition" {
@@ -94,6 +99,12 @@ func TestChartInstallsWithRestrictedPods(t *testing.T) {
 			if template, found, _ := unstructured.NestedMap(object.Object, "spec", "template"); found {
 				var pod corev1.Pod
 				h.Must(runtime.DefaultUnstructuredConverter.FromUnstructured(template, &pod))
+				if inMesh := pod.Labels["istio.io/rev"] != "" && pod.Annotations["linkerd.io/inject"] == "enabled"; inMesh != (name == "mesh" && object.GetKind() != "Job") {
+					t.Errorf("%s has the labels %v and the annotations %v", object.GetName(), pod.Labels, pod.Annotations)
+				}
+				if context := pod.Spec.SecurityContext; (context.RunAsUser == nil && context.FSGroup == nil) != (name == "openshift") {
+					t.Errorf("%s runs as %+v", object.GetName(), context)
+				}
 				// The hooks' accounts do not exist, and only the StatefulSet controller adds a claim.
 				pod.Namespace, pod.Name, pod.Spec.ServiceAccountName = SystemNamespace, object.GetName(), "noderoll-planner"
 				if _, claims, _ := unstructured.NestedSlice(object.Object, "spec", "volumeClaimTemplates"); claims {
@@ -122,6 +133,11 @@ func TestChartInstallsWithRestrictedPods(t *testing.T) {
 	h.Must(err)
 	if err := h.Client.List(h.Context(), &v1alpha1.NodeUpgradeList{}); err != nil {
 		t.Errorf("the CRDs were not kept: %v", err)
+	}
+	for _, fence := range []client.Object{&admissionv1.ValidatingAdmissionPolicy{}, &admissionv1.ValidatingAdmissionPolicyBinding{}} {
+		if err := h.Client.Get(h.Context(), client.ObjectKey{Name: "noderoll-fence." + SystemNamespace}, fence); err != nil {
+			t.Errorf("the fence was not kept: %v", err)
+		}
 	}
 }
 

@@ -33,6 +33,11 @@ nodeSelector: {}
 tolerations:
   - {key: node-role.kubernetes.io/control-plane, operator: Exists, effect: NoSchedule}
 priorityClassName: ""
+# The user and group of every pod: a number, or Assigned to leave that to the platform. When empty, Assigned on OpenShift and otherwise 65532.
+userID: ""
+# For the pods of the services and of NATS, such as to join a service mesh.
+podLabels: {}
+podAnnotations: {}
 
 crds:
   install: true
@@ -102,9 +107,9 @@ networkPolicy:
   clients: [{namespaceSelector: {}}]
   # Who may read metrics.
   scrapers: [{namespaceSelector: {}}]
-  # What every service may reach beside DNS and NATS: the API server, OTLP and Prometheus, by their usual ports.
+  # What every service may reach beside DNS and NATS: the API server, OTLP, Prometheus, Alertmanager and https sinks, by their usual ports.
   egress:
-    - ports: [{port: 443}, {port: 6443}, {port: 8443}, {port: 4317}, {port: 4318}, {port: 9090}]
+    - ports: [{port: 443}, {port: 6443}, {port: 8443}, {port: 4317}, {port: 4318}, {port: 9090}, {port: 9093}]
   # What the hookrunner and the upgrader may also reach. Open, since an http action may name any URL.
   actionEgress: [{}]
 

@@ -4,6 +4,8 @@ package hosts_test
 
 import (
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -22,6 +24,7 @@ import (
 	"github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/e2e/hosts"
 	"github.com/noderoll/noderoll/e2e/release"
+	"github.com/noderoll/noderoll/e2e/sim"
 	"github.com/noderoll/noderoll/e2e/toolchain"
 	"github.com/noderoll/noderoll/schemas"
 )
@@ -55,8 +58,9 @@ func chartRebootsEveryNode(h *harness) {
 	h.kubectl("{apiVersion: v1, kind: Namespace, metadata: {name: "+chartNamespace+", labels: {pod-security.kubernetes.io/enforce: restricted}}}",
 		"apply", "-f", "-")
 	h.kubectl("", "-n", chartNamespace, "create", "secret", "generic", "patcher", "--from-literal=password="+outsidePassword)
+	trust := h.natsCertificate("noderoll-nats."+chartNamespace+".svc", "*.noderoll-nats-peers."+chartNamespace+".svc")
 	// Earlier scenarios' `noderoll run` made the CRDs and the jobs namespace.
-	h.must(h.helm("install", "noderoll", chart, "--take-ownership", "--wait",
+	h.must(h.helm("install", "noderoll", chart, "--take-ownership", "--wait", "--set=nats.tlsSecret=nats-tls", "--set=userID=1000650000",
 		"--set=image.repository="+hosts.Registry+"/noderoll,nats.image="+hosts.Registry+"/nats:test",
 		`--set-json=nats.users=[{"name": "patcher", "passwordSecret": {"name": "patcher"}, "commands": ["rollout.start"], "listen": true}]`))
 	mark("Installed")
@@ -66,7 +70,7 @@ func chartRebootsEveryNode(h *harness) {
 	firstPasswords, boots := passwords(), countBoots()
 
 	h.kubectl(rebootTemplate, "apply", "-f", "-")
-	conn, heard := h.connectFromOutside()
+	conn, heard := h.connectFromOutside(trust)
 	command, err := json.Marshal(map[string]any{
 		"specversion": "1.0", "id": "1", "source": "/patcher", "type": schemas.CommandStart.Type(),
 		"datacontenttype": "application/json", "data": schemas.StartCommand{Template: "reboot"},
@@ -127,6 +131,22 @@ func chartRebootsEveryNode(h *harness) {
 		expect(h, "boots of "+node.Name, boots(node.Name), 1)
 		expect(h, node.Name+" is cordoned", h.node(node.Name).Spec.Unschedulable, false)
 	}
+}
+
+// natsCertificate makes the Secret nats-tls, and returns what a client needs to trust that certificate and to show it.
+func (h *harness) natsCertificate(names ...string) *tls.Config {
+	h.Helper()
+	certificate, key, err := sim.NewCertificate(names...)
+	h.must(err)
+	secret := &corev1.Secret{Data: map[string][]byte{"tls.crt": certificate, "tls.key": key, "ca.crt": certificate}}
+	secret.Namespace, secret.Name = chartNamespace, "nats-tls"
+	h.must(cluster.Client.Create(h.ctx, secret))
+	h.Cleanup(func() { h.must(cluster.Client.Delete(h.ctx, secret)) })
+	pair, err := tls.X509KeyPair(certificate, key)
+	h.must(err)
+	config := &tls.Config{RootCAs: x509.NewCertPool(), Certificates: []tls.Certificate{pair}}
+	config.RootCAs.AppendCertsFromPEM(certificate)
+	return config
 }
 
 // publishChart pushes the images, and returns the packaged chart.
@@ -191,9 +211,9 @@ func (d natsDialer) Dial(network, _ string) (net.Conn, error) {
 }
 
 // connectFromOutside also returns whether an event has come on a subject with some prefix.
-func (h *harness) connectFromOutside() (*nats.Conn, func(prefix string) bool) {
+func (h *harness) connectFromOutside(trust *tls.Config) (*nats.Conn, func(prefix string) bool) {
 	h.Helper()
-	conn, err := nats.Connect("nats://noderoll-nats:4222", nats.UserInfo("patcher", outsidePassword),
+	conn, err := nats.Connect("tls://noderoll-nats."+chartNamespace+".svc:4222", nats.Secure(trust), nats.UserInfo("patcher", outsidePassword),
 		nats.SetCustomDialer(natsDialer{h.ctx}), nats.SkipHostLookup(), nats.Timeout(10*time.Second),
 		nats.MaxReconnects(-1), nats.ReconnectWait(200*time.Millisecond), nats.PingInterval(3*time.Second))
 	h.must(err)

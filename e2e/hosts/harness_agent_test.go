@@ -26,14 +26,15 @@ spec:
       containers: [{name: agent, image: "{{busybox}}", command: [sleep, inf]}]
 `
 
-// censusStep asks containerd itself which pods run.
+// runningPods asks containerd itself.
+const runningPods = `for id in $(ctr -n k8s.io tasks list | awk '$3 == "RUNNING" {print $1}'); do ` +
+	`ctr -n k8s.io containers info "$id" | sed -n 's/.*"io.kubernetes.pod.name": "\(.*\)".*/\1/p'; done | sort -u`
+
 const censusStep = `
       - name: census
         host:
           script: |
-            for id in $(ctr -n k8s.io tasks list | awk '$3 == "RUNNING" {print $1}'); do
-              ctr -n k8s.io containers info "$id" | sed -n 's/.*"io.kubernetes.pod.name": "\(.*\)".*/\1/p'
-            done | sort -u >/root/census`
+            ` + runningPods + ` >/root/census`
 
 // runAgent runs a DaemonSet that tolerates everything, for the rest of the scenario.
 func (h *harness) runAgent() {

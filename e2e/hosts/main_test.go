@@ -33,6 +33,7 @@ var standard = suite{hosts.Options{ControlPlanes: 1, Workers: 2}, []scenario{
 	{"UpgraderRebootsItsOwnNode", upgraderRebootsItself},
 	{"UnconfirmedUpgradeFailsUntilRetried", unconfirmedUpgrade},
 	{"ImportedPlanRestartsTheKubelet", importedPlan},
+	{"DrainByHand", drainByHand},
 	{"ChartRebootsEveryNode", chartRebootsEveryNode},
 	{"ServiceWithoutABudgetStaysUp", serviceWithoutABudget},
 	// Last, because it costs the cluster a node.
@@ -57,6 +58,7 @@ var faults = suite{hosts.Options{ControlPlanes: 1, Workers: 2}, []scenario{
 	{"FailedInstallLeavesTheOldPair", failedInstall},
 	{"PowerCuts", powerCuts},
 	{"APIOutageIsNoReasonToGoBack", apiOutage},
+	{"ChartWithExternalNATS", chartWithExternalNATS},
 	{"NodeReturnsButRunsNoPods", returnsWithoutPods},
 	// Last, because it takes the cluster back in time.
 	{"SnapshotRestores", snapshotRestores},

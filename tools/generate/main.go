@@ -38,6 +38,16 @@ func generate(root string) error {
 		return err
 	}
 	out["docs/lifecycle.md"], out["docs/reference/commands.md"] = lifecyclePage(), commandsPage()
+	// The chart has copies, so that its folder stands alone.
+	crds, err := filepath.Glob("api/v1alpha1/crds/*.yaml")
+	if err != nil {
+		return err
+	}
+	for _, crd := range crds {
+		if out["deploy/helm/files/crds/"+filepath.Base(crd)], err = os.ReadFile(crd); err != nil {
+			return err
+		}
+	}
 	for path, content := range out {
 		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 			return err
@@ -47,7 +57,7 @@ func generate(root string) error {
 		}
 	}
 	// Last, because package schemas does not compile while a folder that it embeds is empty.
-	return removeStale(out, "schemas/commands", "schemas/events", "schemas/policy")
+	return removeStale(out, "schemas/commands", "schemas/events", "schemas/policy", "deploy/helm/files/crds")
 }
 
 func removeStale(current files, dirs ...string) error {

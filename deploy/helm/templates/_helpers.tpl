@@ -17,14 +17,25 @@ namespace: {{ (first .).Release.Namespace | quote }}
 labels: {{- include "noderoll.labels" . | nindent 2 }}
 {{- end }}
 
+{{/* The labels of a pod that keeps running. Takes (list $ COMPONENT). */}}
+{{- define "noderoll.podLabels" -}}
+{{ include "noderoll.labels" . }}
+{{- with (first .).Values.podLabels }}
+{{ toYaml . }}
+{{- end }}
+{{- end }}
+
 {{/* What every pod's spec has. */}}
 {{- define "noderoll.pod" -}}
 enableServiceLinks: false
 securityContext:
   runAsNonRoot: true
-  runAsUser: 65532
-  runAsGroup: 65532
-  fsGroup: 65532
+  {{- $user := .Values.userID | default (.Capabilities.APIVersions.Has "security.openshift.io/v1" | ternary "Assigned" 65532) }}
+  {{- if ne (toString $user) "Assigned" }}
+  runAsUser: {{ int64 $user }}
+  runAsGroup: {{ int64 $user }}
+  fsGroup: {{ int64 $user }}
+  {{- end }}
   seccompProfile: {type: RuntimeDefault}
 nodeSelector: {{ merge (dict) .Values.nodeSelector (dict "kubernetes.io/os" "linux") | toJson }}
 {{- with .Values.tolerations }}

@@ -4,7 +4,5 @@
 {{- range $path, $_ := .Files.Glob "files/crds/*.yaml" }}
 ---
 {{ merge ($.Files.Get $path | fromYaml) (dict "metadata" (dict "annotations" $annotations)) | toYaml }}
-{{- else }}
-{{- fail "files/crds is empty: use the packaged chart, or a checkout with symbolic links" }}
 {{- end }}
 {{- end }}

@@ -31,7 +31,10 @@ spec:
   ttlSecondsAfterFinished: 600
   template:
     metadata:
+      # A mesh's sidecar could keep the Job from ever ending, and it speaks only to the API server.
       labels: {{- include "noderoll.labels" (list .root .name) | nindent 8 }}
+        sidecar.istio.io/inject: "false"
+      annotations: {linkerd.io/inject: disabled}
     spec:
       {{- include "noderoll.pod" .root | nindent 6 }}
       serviceAccountName: {{ $name }}

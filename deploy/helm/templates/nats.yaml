@@ -14,7 +14,8 @@ kind: Service
 metadata: {{- include "noderoll.metadata" (list . "nats") | nindent 2 }}
 spec:
   selector: {{- include "noderoll.selector" "nats" | nindent 4 }}
-  ports: [{name: nats, port: 4222, targetPort: nats}]
+  # A NATS server speaks first, so a mesh must not wait for the client to tell the protocol.
+  ports: [{name: nats, port: 4222, targetPort: nats, appProtocol: tcp}]
 ---
 apiVersion: v1
 kind: Service
@@ -24,7 +25,7 @@ spec:
   # No server is ready until it has found its peers.
   publishNotReadyAddresses: true
   selector: {{- include "noderoll.selector" "nats" | nindent 4 }}
-  ports: [{name: routes, port: 6222, targetPort: routes}]
+  ports: [{name: routes, port: 6222, targetPort: routes, appProtocol: tcp}]
 ---
 {{ include "noderoll.budget" (list . "nats") }}
 ---
@@ -40,9 +41,12 @@ spec:
     matchLabels: {{- include "noderoll.selector" "nats" | nindent 6 }}
   template:
     metadata:
-      labels: {{- include "noderoll.labels" (list . "nats") | nindent 8 }}
+      labels: {{- include "noderoll.podLabels" (list . "nats") | nindent 8 }}
       annotations:
         checksum/config: {{ print $server $accounts | sha256sum | quote }}
+        {{- with .Values.podAnnotations }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
     spec:
       {{- include "noderoll.pod" . | nindent 6 }}
       {{- include "noderoll.spread" "nats" | nindent 6 }}

@@ -15,7 +15,10 @@ spec:
     matchLabels: {{- include "noderoll.selector" $service | nindent 6 }}
   template:
     metadata:
-      labels: {{- include "noderoll.labels" (list $ $service) | nindent 8 }}
+      labels: {{- include "noderoll.podLabels" (list $ $service) | nindent 8 }}
+      {{- with $.Values.podAnnotations }}
+      annotations: {{ toJson . }}
+      {{- end }}
     spec:
       {{- include "noderoll.pod" $ | nindent 6 }}
       {{- include "noderoll.spread" $service | nindent 6 }}
@@ -124,8 +127,8 @@ spec:
   selector: {{- include "noderoll.selector" "planner" | nindent 4 }}
   ports:
     {{- if .Values.events.tlsSecret }}
-    - {name: https, port: 443, targetPort: events}
+    - {name: https, port: 443, targetPort: events, appProtocol: https}
     {{- else }}
-    - {name: http, port: 80, targetPort: events}
+    - {name: http, port: 80, targetPort: events, appProtocol: http}
     {{- end }}
 {{- end }}

@@ -55,3 +55,8 @@
     {{- fail (printf "networkPolicy.%s has a key with no value, which Kubernetes would read as everyone or every port: give it one, or write {} or []" $list) }}
   {{- end }}
 {{- end }}
+{{- range $key := list "name" "instance" "part-of" "component" }}
+  {{- if hasKey ($.Values.podLabels | default dict) (print "app.kubernetes.io/" $key) }}
+    {{- fail (printf "podLabels: the chart sets app.kubernetes.io/%s itself: leave it out" $key) }}
+  {{- end }}
+{{- end }}
