@@ -93,7 +93,7 @@ demo: ## Upgrade a simulated cluster in view; KEEP=1 leaves it up until Ctrl-C
 fleet: ## Time the upgrade of the fleet file FLEET, under the guarantee checkers
 	@go run ./e2e/cmd/fleet $(FLEET)
 
-bench: ## Time noderoll beside kubectl drain on the benchmark fleets, three times each; about an hour
+bench: ## Time noderoll beside kubectl drain on the benchmark fleets, three times each; takes hours
 	@go run ./e2e/cmd/bench $(BENCH_FLAGS)
 
 bench-scale: ## Measure a decision over 5,000 nodes, and a rollout of 1,000

@@ -12,7 +12,7 @@ import (
 	"github.com/noderoll/noderoll/e2e/bench"
 )
 
-// resultLog holds the results so far, so that a benchmark of an hour can be run in parts. With no path it keeps them in memory only.
+// resultLog holds the results so far, so that a benchmark of hours can be run in parts. With no path it keeps them in memory only.
 type resultLog struct {
 	path string
 
