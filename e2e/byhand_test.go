@@ -45,7 +45,7 @@ func TestDrainAndUndrainByHand(t *testing.T) {
 }
 
 func TestADrainByHandThatCannotEndIsUndoneAndADeletedNodeIsLetGo(t *testing.T) {
-	h := NewHarness(t, sim.Nodes("n", 2), sim.Deployment("stuck", 1, sim.PinnedTo("n-0")), sim.MaxUnavailable("stuck", 0))
+	h := NewHarnessWithoutCRDs(t, sim.Nodes("n", 2), sim.Deployment("stuck", 1, sim.PinnedTo("n-0")), sim.MaxUnavailable("stuck", 0))
 	h.StartServices()
 	drain := h.StartNoderoll("drain", "n-0", "--yes")
 	drain.WaitOutput("Budget default/stuck does not let")

@@ -42,8 +42,9 @@ func TestNodesJoinVanishAndAreScaledAwayInMidRollout(t *testing.T) {
 	h.WaitSays("a-draining", v1alpha1.PhaseDraining, "PodFinishing")
 	// Idle nodes would have gone first, so these come only now.
 	h.Must(h.Add(h.Context(), sim.Node("b-waiting"), sim.Node("c-leaving")))
-	h.WaitPhase("b-waiting", v1alpha1.PhasePending)
-	h.WaitPhase("c-leaving", v1alpha1.PhasePending)
+	// With one slot, only one of them need be staged ahead.
+	h.WaitHeld("b-waiting", "NoSlot")
+	h.WaitHeld("c-leaving", "NoSlot")
 
 	h.EditNode("c-leaving", func(node *corev1.Node) {
 		node.Spec.Taints = []corev1.Taint{{Key: "ToBeDeletedByClusterAutoscaler", Effect: corev1.TaintEffectNoSchedule}}

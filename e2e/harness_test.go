@@ -48,6 +48,25 @@ func NewHarness(t *testing.T, objects ...sim.Objects) *Harness {
 
 func NewHarnessWith(t *testing.T, options sim.Options, objects ...sim.Objects) *Harness {
 	t.Helper()
+	h := newHarness(t, options)
+	h.Must(h.InstallCRDs(h.Context()))
+	h.record()
+	h.Create(objects...)
+	return h
+}
+
+// NewHarnessWithoutCRDs is for tests of who installs them. The API server has a client wait a second before
+// it lists a new kind, so the history may lack a rollout's first writes.
+func NewHarnessWithoutCRDs(t *testing.T, objects ...sim.Objects) *Harness {
+	t.Helper()
+	h := newHarness(t, sim.Options{})
+	h.record()
+	h.Create(objects...)
+	return h
+}
+
+func newHarness(t *testing.T, options sim.Options) *Harness {
+	t.Helper()
 	t.Parallel()
 	h := &Harness{Patience: 2 * time.Minute, t: t, logs: t.TempDir(), Actions: sim.NewActions()}
 	t.Cleanup(h.Actions.Close)
@@ -56,15 +75,17 @@ func NewHarnessWith(t *testing.T, options sim.Options, objects ...sim.Objects) *
 	h.Cluster, err = sim.Start(t.Context(), options)
 	h.Must(err)
 	t.Cleanup(h.Stop)
+	return h
+}
 
+func (h *Harness) record() {
+	h.t.Helper()
+	var err error
 	h.Guarantees, err = guarantee.Record(h.Context(), h.Config)
 	h.Must(err)
 	h.Guarantees.IgnoreKeys(sim.KeyPrefix)
-	t.Cleanup(h.Guarantees.Stop)
-	t.Cleanup(h.judge)
-
-	h.Create(objects...)
-	return h
+	h.t.Cleanup(h.Guarantees.Stop)
+	h.t.Cleanup(h.judge)
 }
 
 // judge runs after the test's own processes are gone, and before the cluster is.

@@ -14,7 +14,7 @@ import (
 )
 
 func TestProgramsHelm3InstallsACopyOfTheChartsFolder(t *testing.T) {
-	h := NewHarness(t, sim.Node("n"))
+	h := NewHarnessWithoutCRDs(t, sim.Node("n"))
 	dir, err := toolchain.Conda(t.Context(), "v3.19.0", "kubernetes-helm")
 	h.Must(err)
 	chart := filepath.Join(t.TempDir(), "chart")

@@ -15,7 +15,7 @@ import (
 )
 
 func TestBadInputExitsWith2AndChangesNothing(t *testing.T) {
-	h := NewHarness(t, sim.Node("control", sim.ControlPlane()), sim.Node("worker", sim.NodeLabel("pool", "general")))
+	h := NewHarnessWithoutCRDs(t, sim.Node("control", sim.ControlPlane()), sim.Node("worker", sim.NodeLabel("pool", "general")))
 	const steps = "\n  upgrade: {steps: [{name: a, http: {url: 'http://127.0.0.1/'}}]}"
 	for spec, want := range map[string]string{
 		"nodeSelector: {}\n  stratgy: {}":                                                                        "bad.yaml:6: spec.stratgy",
@@ -64,7 +64,7 @@ func TestCtrlCBacksOutUntouchedNodesAndTheSameCommandResumes(t *testing.T) {
 }
 
 func TestRunResumesAfterBeingKilled(t *testing.T) {
-	h := NewHarness(t, sim.Nodes("n", 2))
+	h := NewHarnessWithoutCRDs(t, sim.Nodes("n", 2))
 	gate := sim.NewGate()
 	rollout := h.NewRollout(1, sim.Sequence(gate.Block(), h.Upgrade(0)))
 	run := h.StartRun(rollout)

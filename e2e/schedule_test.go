@@ -170,7 +170,7 @@ func TestPlanTellsWhatWouldHappenAndChangesNothing(t *testing.T) {
 	scratch := func(pod *corev1.PodTemplateSpec) {
 		pod.Spec.Volumes = []corev1.Volume{{Name: "scratch", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}}}
 	}
-	h := NewHarness(t, sim.Nodes("n", 4), sim.Node("plane", sim.ControlPlane()), sim.DaemonSet("cni", sim.TolerateAll()),
+	h := NewHarnessWithoutCRDs(t, sim.Nodes("n", 4), sim.Node("plane", sim.ControlPlane()), sim.DaemonSet("cni", sim.TolerateAll()),
 		sim.LocalStatefulSet("db", []string{"n-1", "n-2", "n-3"}, scratch), sim.MaxUnavailable("db", 1),
 		sim.Deployment("single", 1, sim.Prefers("n-0")), sim.MinAvailable("single", 1))
 	rollout := h.NewRollout(4, h.Upgrade(0))

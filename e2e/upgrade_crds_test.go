@@ -20,7 +20,7 @@ import (
 const upgradesCRD = "nodeupgrades.noderoll.io"
 
 func TestUpgradeOfTheCRDsThatRunInstalled(t *testing.T) {
-	h := NewHarness(t, sim.Node("n"))
+	h := NewHarnessWithoutCRDs(t, sim.Node("n"))
 	admin, err := kube.NewClient(h.Config)
 	h.Must(err)
 	stored := func(name string) *apiextensionsv1.CustomResourceDefinition {

@@ -54,7 +54,7 @@ type midRollout struct {
 }
 
 func newMidRollout(t *testing.T) *midRollout {
-	h := NewHarness(t, sim.Node(steppingNode), sim.Node(drainingNode), sim.Node(spareNode),
+	h := NewHarnessWithoutCRDs(t, sim.Node(steppingNode), sim.Node(drainingNode), sim.Node(spareNode),
 		sim.Node(waitingNode, sim.NodeAnnotation(testHold, "the others go first")),
 		sim.DaemonSet("logs"), sim.DaemonSet("cni", sim.HostPath("/etc/cni/net.d"), sim.TolerateAll()),
 		sim.Deployment("web", 1, sim.Prefers(drainingNode)), sim.Deployment("db", 1, sim.Prefers(drainingNode)))

@@ -24,6 +24,8 @@ type stream struct {
 	kind     schema.GroupVersionKind
 	// newest is each object's last change, guarded by the recorder's lock.
 	newest map[types.UID]Change
+	// begun is set after the first list, under the same lock. Writes before that are a gap.
+	begun bool
 
 	// position is the revision to watch from, or 0 to list first.
 	position uint64
@@ -114,13 +116,13 @@ func (s *stream) resume(listed listing) {
 	if len(missed) > 0 && s.kind != leaseKind {
 		s.recorder.history.Gaps = append(s.recorder.history.Gaps, gap)
 	}
-	s.position, s.blindFrom = listed.revision, listed.revision
+	s.position, s.blindFrom, s.begun = listed.revision, listed.revision, true
 }
 
 func (s *stream) covers(listed listing) bool {
 	s.recorder.mu.Lock()
 	defer s.recorder.mu.Unlock()
-	return len(s.missing(listed)) == 0
+	return (s.begun || listed.revision == 0) && len(s.missing(listed)) == 0
 }
 
 // missing returns the changes that a list shows and the stream has not recorded.
