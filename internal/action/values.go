@@ -29,7 +29,7 @@ func (r *Runner) data(ctx context.Context, t *try) (schemas.ActionData, error) {
 		data.FinalVersion = record.Spec.FinalVersion
 	}
 	if path := procedure.PathOf(procedure.Of(record)); path != nil {
-		data.ToVersion, data.ViaVersions = path.Target().String(), path[:len(path)-1].Strings()
+		data.ToVersion, data.ViaVersions = path.Target().String(), path.Via().Strings()
 	}
 
 	var upgrades api.NodeUpgradeList

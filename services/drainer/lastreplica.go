@@ -169,7 +169,7 @@ func siblingsOf(state *index.State, workload *index.Workload, pod *corev1.Pod, t
 		case object.DeletionTimestamp != nil && workload.Kind == "StatefulSet":
 			// A StatefulSet replaces a pod only once it is gone.
 			s.replaced = append(s.replaced, object)
-		case object.DeletionTimestamp == nil && !kube.PodFinished(object) && (!isTaken || replica.forgotten()):
+		case kube.PodActive(object) && (!isTaken || replica.forgotten()):
 			s.present = append(s.present, object)
 		}
 	}

@@ -32,7 +32,7 @@ func (s *State) PodFacts(pod *Pod) input.Pod {
 // Charged returns the budget that evicting the pod would spend, or nil when the pod goes for free.
 // It follows the eviction API, which has the last word.
 func (p *Pod) Charged() *Budget {
-	if len(p.Budgets) == 0 || p.Object.Status.Phase == corev1.PodPending || kube.PodFinished(p.Object) || p.Object.DeletionTimestamp != nil {
+	if len(p.Budgets) == 0 || p.Object.Status.Phase == corev1.PodPending || !kube.PodActive(p.Object) {
 		return nil
 	}
 	budget := p.Budgets[0]
@@ -69,7 +69,7 @@ func (s *State) BudgetFacts(budget *Budget, now time.Time) input.Budget {
 }
 
 func failing(pod *corev1.Pod, now time.Time) bool {
-	if kube.PodReady(pod) || kube.PodFinished(pod) || pod.DeletionTimestamp != nil {
+	if kube.PodReady(pod) || !kube.PodActive(pod) {
 		return false
 	}
 	return now.Sub(kube.ReadinessChangedAt(pod)) > startupAllowance || kube.CrashLooping(pod)

@@ -39,7 +39,7 @@ func (w *Workload) Ready() int32 {
 }
 
 func (w *Workload) count(pod *corev1.Pod, by int32) {
-	if w == nil || pod.DeletionTimestamp != nil || kube.PodFinished(pod) {
+	if w == nil || !kube.PodActive(pod) {
 		return
 	}
 	w.replicas += by

@@ -77,6 +77,9 @@ func PodFinished(pod *corev1.Pod) bool {
 	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
 }
 
+// PodActive reports whether a pod is neither terminating nor finished, and so counts as a replica and takes up room.
+func PodActive(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil && !PodFinished(pod) }
+
 // StaticPod reports whether the pod only mirrors a file on its node.
 func StaticPod(pod *corev1.Pod) bool {
 	_, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]

@@ -186,7 +186,7 @@ func (f *Filter) tolerates(node *corev1.Node) bool {
 // conflictsWith reports whether a pod on the node has the same host port, or an anti-affinity against this pod.
 func (f *Filter) conflictsWith(other *index.Pod) bool {
 	existing := other.Object
-	if !occupiesNode(existing) || existing.UID == f.pod.UID {
+	if !kube.PodActive(existing) || existing.UID == f.pod.UID {
 		return false
 	}
 	for port := range hostPorts(f.pod) {
@@ -235,9 +235,4 @@ func hostPorts(pod *corev1.Pod) iter.Seq[*corev1.ContainerPort] {
 			}
 		}
 	}
-}
-
-// occupiesNode is false for a finished pod, and for a terminating one, which holds a replacement up for moments only.
-func occupiesNode(pod *corev1.Pod) bool {
-	return pod.DeletionTimestamp == nil && !kube.PodFinished(pod)
 }

@@ -35,7 +35,7 @@ func (m *Model) Room(stays, returns func(*index.Node) bool) *Room {
 		m.room.model.podCounts = m.podCounts
 		var pending []*corev1.Pod
 		for _, pod := range m.state.Unscheduled() {
-			if occupiesNode(pod.Object) && len(pod.Object.Spec.SchedulingGates) == 0 {
+			if kube.PodActive(pod.Object) && len(pod.Object.Spec.SchedulingGates) == 0 {
 				pending = append(pending, pod.Object)
 			}
 		}

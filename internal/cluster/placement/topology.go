@@ -66,7 +66,7 @@ func (f *Filter) podsPerDomain(g group, topologyKey string, eligible func(*index
 		if !g.has(moved.pod) {
 			continue
 		}
-		if moved.pod.Spec.NodeName != "" && occupiesNode(moved.pod) {
+		if moved.pod.Spec.NodeName != "" && kube.PodActive(moved.pod) {
 			count(m.state.Node(moved.pod.Spec.NodeName), -1)
 		}
 		if moved.to != nil {
@@ -84,7 +84,7 @@ func (m *Model) podsPerNode(g group) map[*index.Node]int {
 		counts := map[*index.Node]int{}
 		for _, namespace := range g.namespaces {
 			for pod := range m.state.PodsIn(namespace) {
-				if pod.Object.Spec.NodeName != "" && occupiesNode(pod.Object) && g.has(pod.Object) {
+				if pod.Object.Spec.NodeName != "" && kube.PodActive(pod.Object) && g.has(pod.Object) {
 					counts[m.state.Node(pod.Object.Spec.NodeName)]++
 				}
 			}

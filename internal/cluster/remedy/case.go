@@ -44,8 +44,6 @@ type setup struct {
 
 func (c Case) present() setup { return setup{action: c.Action, budgets: c.State.BudgetsOf(c.Pod)} }
 
-func live(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil && !kube.PodFinished(pod) }
-
 // siblings returns the live pods of the pod's workload, which include itself.
 func (c Case) siblings() (pods []*corev1.Pod) {
 	controller := kube.Controller(c.Pod).UID
@@ -58,7 +56,7 @@ func (c Case) siblings() (pods []*corev1.Pod) {
 		candidates = slices.Values(workload.Pods)
 	}
 	for pod := range candidates {
-		if live(pod.Object) && (workload != nil || kube.Controller(pod.Object).UID == controller) {
+		if kube.PodActive(pod.Object) && (workload != nil || kube.Controller(pod.Object).UID == controller) {
 			pods = append(pods, pod.Object)
 		}
 	}
@@ -67,7 +65,7 @@ func (c Case) siblings() (pods []*corev1.Pod) {
 
 func members(budget *index.Budget) (pods []*corev1.Pod) {
 	for pod := range budget.Pods {
-		if live(pod.Object) {
+		if kube.PodActive(pod.Object) {
 			pods = append(pods, pod.Object)
 		}
 	}

@@ -27,6 +27,9 @@ func ParsePath(via []string, target string) (path Path) {
 // Target returns the last version. The path must not be empty.
 func (p Path) Target() Version { return p[len(p)-1] }
 
+// Via returns the versions before the target. The path must not be empty.
+func (p Path) Via() Path { return p[:len(p)-1] }
+
 // After returns what is left of the path for a node at a version. That always includes the target.
 func (p Path) After(from Version) Path {
 	for len(p) > 1 && p[0].Compare(from) <= 0 {
@@ -40,7 +43,7 @@ func (p Path) After(from Version) Path {
 func (p Path) Jump(from Version) Path {
 	p = p.After(from)
 	for len(p) > 1 && p.Target().MinorsAbove(from) > MaxLag {
-		p = p[:len(p)-1]
+		p = p.Via()
 	}
 	return p
 }

@@ -43,7 +43,7 @@ func (pass Pass) CopyTo(spec *api.NodeUpgradeSpec, whole *api.Procedure) {
 	}
 	path, stop := PathOf(whole), pass.Path.Target()
 	spec.Pass, spec.FinalVersion, spec.Procedure.Target = pass.Number, "", &api.Target{KubernetesVersion: stop.String()}
-	if via := pass.Path[:len(pass.Path)-1].Strings(); len(via) > 0 {
+	if via := pass.Path.Via().Strings(); len(via) > 0 {
 		spec.Procedure.Target.Via = &via
 	}
 	if stop != path.Target() {

@@ -23,7 +23,7 @@ type surge struct {
 // replicasOf returns the pods of a pod's controller that are not on their way out, and how many of them are ready.
 func (s *simulation) replicasOf(pod *corev1.Pod) (pods []*corev1.Pod, ready int) {
 	for other := range s.Fleet.PodsIn(pod.Namespace) {
-		if object := other.Object; kube.Controller(object).UID == kube.Controller(pod).UID && object.DeletionTimestamp == nil && !kube.PodFinished(object) {
+		if object := other.Object; kube.Controller(object).UID == kube.Controller(pod).UID && kube.PodActive(object) {
 			pods = append(pods, object)
 			if kube.PodReady(object) {
 				ready++

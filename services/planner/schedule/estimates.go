@@ -61,7 +61,7 @@ func (m *Memo) estimatesOf(state *index.State, node *index.Node) []budgetEstimat
 	}
 	var estimates []budgetEstimate
 	for _, pod := range node.Pods {
-		ending := pod.Object.DeletionTimestamp != nil || kube.PodFinished(pod.Object)
+		ending := !kube.PodActive(pod.Object)
 		if len(pod.Budgets) == 0 || ending || kube.Controller(pod.Object).Kind == "DaemonSet" {
 			continue
 		}

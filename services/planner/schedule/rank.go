@@ -113,7 +113,7 @@ func (d *decider) isLastReplica(pod *index.Pod) (last bool) {
 	}
 	for _, sibling := range pod.Workload.Pods {
 		object := sibling.Object
-		if object.Spec.NodeName == pod.Object.Spec.NodeName || object.DeletionTimestamp != nil || kube.PodFinished(object) {
+		if object.Spec.NodeName == pod.Object.Spec.NodeName || !kube.PodActive(object) {
 			continue
 		}
 		if kube.PodReady(object) && d.busy[d.Fleet.Node(object.Spec.NodeName)] == nil {

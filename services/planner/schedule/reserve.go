@@ -93,7 +93,7 @@ func (d *decider) needsNode(pod *index.Pod) bool {
 			return false
 		}
 	}
-	return pod.Object.DeletionTimestamp == nil && !kube.PodFinished(pod.Object) && !kube.StaticPod(pod.Object)
+	return kube.PodActive(pod.Object) && !kube.StaticPod(pod.Object)
 }
 
 // countSlot counts what a node with a slot holds, and what its drain has yet to ask for.
