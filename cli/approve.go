@@ -1,13 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/spf13/cobra"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/cluster/steer"
-	"github.com/noderoll/noderoll/internal/model/lifecycle"
 )
 
 type approval struct {
@@ -46,13 +46,7 @@ a preRollout or postRollout hook. Your Kubernetes user name goes on the record.`
 
 func (o approval) submit(ctx context.Context, c *cluster, nodes []string) (string, error) {
 	requester := steer.Wish{By: c.whoAmI(ctx), Reason: o.reason}
-	var record lifecycle.Record
-	var err error
-	if len(nodes) == 0 {
-		record, err = c.rollout(ctx, o.rollout)
-	} else {
-		record, err = c.upgradeIn(ctx, nodes[0], o.rollout)
-	}
+	record, err := c.record(ctx, cmp.Or(nodes...), o.rollout)
 	if err != nil {
 		return "", err
 	}

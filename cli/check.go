@@ -12,9 +12,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
-	"github.com/noderoll/noderoll/cli/internal/progress"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
 	"github.com/noderoll/noderoll/internal/model/procedure"
+	"github.com/noderoll/noderoll/internal/model/summary"
 	"github.com/noderoll/noderoll/internal/text/prose"
 )
 
@@ -22,28 +22,35 @@ func (a *app) checkCommand() *cobra.Command {
 	// The run reports its progress on standard error, so that standard output has only the result.
 	r := &run{app: &app{}, yes: true}
 	var output format
+	var template templateFlags
 	command := &cobra.Command{
 		Use:   "check -f FILE",
 		Short: "Find out what would fail on each node, without upgrading any",
 		Long: `Stage and rehearse a rollout on every selected node, and list what would go wrong.
-No node is cordoned and no hook runs. Your own upgrade.stage actions do run.
+No node is cordoned. Your own upgrade.stage actions do run, but no hook does, except a
+preRollout hook with runInCheck.
 
 It uses a checkOnly rollout of its own, and removes that afterwards.
 
 Exit codes: 0 when no node failed, warnings or not; 2 on invalid input; otherwise 1.`,
 		Example: `  noderoll check -f rollout.yaml
-  noderoll check -f rollout.yaml -o json`,
+  noderoll check -f rollout.yaml -o json
+  noderoll check -f template.yaml --version v1.34.3`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			*r.app = *a
 			r.out = a.errOut
-			if err := r.readInput(); err != nil {
+			err := r.checkTimeout()
+			if err == nil {
+				r.file, err = r.readRolloutOrTemplate(command.Context(), r.path, template, &r.settings)
+			}
+			if err != nil {
 				return err
 			}
 			makeCheck(r.file.Rollout)
-			var board *progress.Board
-			r.report = func(final *progress.Board) { board = final }
-			err := r.run(command.Context())
+			var board *summary.Board
+			r.report = func(final *summary.Board) { board = final }
+			err = r.run(command.Context())
 			if r.cluster != nil {
 				err = errors.Join(err, r.cluster.removeRecords(command.Context(), r.file.Rollout))
 			}
@@ -62,6 +69,7 @@ Exit codes: 0 when no node failed, warnings or not; 2 on invalid input; otherwis
 		},
 	}
 	addFileFlags(command, &r.path, &r.settings)
+	template.add(command)
 	output.addFlag(command)
 	command.Flags().DurationVar(&r.timeout, "timeout", 0, "stop as on Ctrl-C after this long, such as 20m (default no limit)")
 	command.Flags().BoolVarP(&r.verbose, "verbose", "v", false, "show the services' logs, with plain lines for progress")
@@ -75,7 +83,7 @@ func makeCheck(rollout *api.NodeRollout) {
 	spec := &rollout.Spec
 	spec.CheckOnly, spec.Paused, spec.Notify, spec.Silence, spec.TTLAfterFinished = true, false, nil, nil, ""
 	// Services of the first release know nothing of checkOnly. With these settings they would do no more than stage.
-	spec.Strategy.Approval, spec.Hooks.PreRollout, spec.Hooks.PostRollout = api.ApprovalPerNode, nil, nil
+	spec.Strategy.Approval, spec.Hooks.PreRollout, spec.Hooks.PostRollout = api.ApprovalPerNode, procedure.ToRun(spec, api.PointPreRollout), nil
 }
 
 // refuseUnfinishedWork keeps a check or a drain from starting services that would also carry on with an upgrade that a run has left.
@@ -117,7 +125,7 @@ func (c *cluster) removeRecords(ctx context.Context, rollout *api.NodeRollout) e
 	return fmt.Errorf("records may be left; `kubectl delete noderollout %s` removes them: %w", rollout.Name, err)
 }
 
-func checkLines(report progress.CheckReport) (lines []string) {
+func checkLines(report summary.CheckReport) (lines []string) {
 	rows := [][]string{{"RESULT", "CHECK", "NODES", "FINDING"}}
 	for _, finding := range report.Findings {
 		result := map[bool]string{false: "fails", true: "warns"}[finding.Warning]

@@ -15,9 +15,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
-	"github.com/noderoll/noderoll/cli/internal/progress"
 	"github.com/noderoll/noderoll/internal/cluster/kube"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
+	"github.com/noderoll/noderoll/internal/model/summary"
+	"github.com/noderoll/noderoll/internal/runtime/service"
 )
 
 // bareCluster returns the kubeconfig of an API server with no nodes and no CRDs, which fails the test on any write.
@@ -55,6 +56,7 @@ func write(t *testing.T, name, content string) string {
 
 func TestExitCodes(t *testing.T) {
 	const valid = "apiVersion: noderoll.io/v1alpha1\nkind: NodeRollout\nmetadata: {name: up}\nspec:\n  nodeSelector: {}\n"
+	template := strings.Replace(valid, "NodeRollout", "NodeRolloutTemplate", 1)
 	kubeconfig := bareCluster(t)
 	brokenPolicy := filepath.Dir(write(t, "freeze.rego", "package noderoll.node\ndeny contains if {"))
 	for _, test := range []struct {
@@ -77,6 +79,14 @@ func TestExitCodes(t *testing.T) {
 		{"run -f -", valid + "  pasued: true\n", 2, "<stdin>:6: spec.pasued"},
 		{"run -f - --policy " + brokenPolicy, valid, 2, "freeze.rego:2"},
 		{"run -f -", valid, 2, "<stdin>:5: spec.nodeSelector: matches no node"},
+		{"run -f -", template, 2, "the file has no NodeRollout"},
+		{"plan -f - --version v1.34.3", valid, 2, "are for a template"},
+		{"plan -f - --version v1.34.3", template, 2, "has no spec.target"},
+		{"plan -f -", template + "  historyLimit: 0\n", 2, "<stdin>:6: spec.historyLimit"},
+		{"check -f - --template up", valid, 2, "either -f or --template"},
+		{"check --template up", "", 2, `has no template "up"`},
+		{"logs a -f --full", "", 2, "neither --full"},
+		{"report -o pdf", "", 2, "html or markdown"},
 	} {
 		var output strings.Builder
 		args := append(strings.Fields(test.args), "--kubeconfig", kubeconfig)
@@ -114,7 +124,7 @@ func TestOver(t *testing.T) {
 		if test.edited {
 			rollout.Generation++
 		}
-		if got := isDone(progress.NewBoard(rollout, upgradeIn("a", test.node)), !test.stale, test.stopping, true); got != test.ended {
+		if got := isDone(summary.NewBoard(rollout, upgradeIn("a", test.node)), !test.stale, test.stopping, true); got != test.ended {
 			t.Errorf("%s: isDone is %v", name, got)
 		}
 	}
@@ -123,8 +133,14 @@ func TestOver(t *testing.T) {
 func TestStatusShowsANodeThatOutlivedItsRollout(t *testing.T) {
 	failed := upgradeIn("a", api.PhaseFailed)
 	failed.Status.Message = "patch\nfailed\a"
-	want := []string{"Rollout up is Deleted: 1 failed.", "", "NODE  PHASE   FOR  FROM  WHY", "a     Failed  0s         patch failed"}
-	if diff := cmp.Diff(want, newStatusReport(nil, []*api.NodeUpgrade{failed}, progress.Absence{}).lines("c", time.Time{})); diff != "" {
+	failed.Status.HostChanged = true
+	want := []string{
+		"Rollout up needs a person:", "- a failed: patch failed",
+		"    noderoll logs a --rollout up --context 'my cluster'", "    noderoll retry a --rollout up --context 'my cluster'", "    noderoll release a --rollout up --context 'my cluster'",
+		"", "Rollout up is Deleted: 1 failed.", "Failed in mid-upgrade: a.", "", "NODE  PHASE   FOR  FROM  WHY", "a     Failed  0s         patch failed",
+	}
+	c := &cluster{flags: (&app{context: "my cluster", namespace: service.DefaultNamespace}).clusterFlags()}
+	if diff := cmp.Diff(want, statusLines("c", time.Time{}, c.boards(nil, []*api.NodeUpgrade{failed}, summary.Absence{})...)); diff != "" {
 		t.Error(diff)
 	}
 }

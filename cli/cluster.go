@@ -5,17 +5,23 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/action"
 	"github.com/noderoll/noderoll/internal/cluster/kube"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
+	"github.com/noderoll/noderoll/internal/model/summary"
+	"github.com/noderoll/noderoll/internal/runtime/service"
 	"github.com/noderoll/noderoll/internal/text/prose"
 )
 
@@ -24,6 +30,8 @@ type cluster struct {
 	kube.Client
 	config  *rest.Config
 	context string
+	// flags repeats the global flags that chose the cluster, for the commands that are offered.
+	flags string
 }
 
 // connect finds the cluster that the global flags name, and checks that it answers.
@@ -32,7 +40,7 @@ func (a *app) connect(ctx context.Context) (*cluster, error) {
 	if err != nil {
 		return nil, invalid(err)
 	}
-	c := &cluster{config: config, context: cmp.Or(contextName, "in-cluster")}
+	c := &cluster{config: config, context: cmp.Or(contextName, "in-cluster"), flags: a.clusterFlags()}
 	if c.Client, err = kube.NewClient(config); err != nil {
 		return nil, invalidf("kubeconfig: %w", err)
 	}
@@ -42,6 +50,40 @@ func (a *app) connect(ctx context.Context) (*cluster, error) {
 		return nil, fmt.Errorf("cannot reach the API server of context %s: %w", c.context, err)
 	}
 	return c, nil
+}
+
+var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+func (a *app) clusterFlags() string {
+	var words []string
+	add := func(flag, value, usual string) {
+		if value == usual {
+			return
+		}
+		if !plainWord.MatchString(value) {
+			value = action.ShellQuote(value)
+		}
+		words = append(words, flag, value)
+	}
+	add("--kubeconfig", a.kubeconfig, "")
+	add("--context", a.context, "")
+	add("--namespace", a.namespace, service.DefaultNamespace)
+	return strings.Join(words, " ")
+}
+
+// board sums up a rollout's records.
+func (c *cluster) board(rollout *api.NodeRollout, upgrades []*api.NodeUpgrade, absence summary.Absence) *summary.Board {
+	board := summary.NewBoard(rollout, upgrades...)
+	board.Absence, board.Flags = absence, c.flags
+	return board
+}
+
+// rolloutOf returns a node's rollout. A node that holds a slot outlives that, and then gets a stand-in.
+func rolloutOf(upgrade *api.NodeUpgrade, rollouts []*api.NodeRollout) *api.NodeRollout {
+	if i := slices.IndexFunc(rollouts, func(rollout *api.NodeRollout) bool { return rollout.UID == upgrade.Spec.RolloutUID }); i >= 0 {
+		return rollouts[i]
+	}
+	return &api.NodeRollout{ObjectMeta: metav1.ObjectMeta{Name: upgrade.Spec.Rollout, UID: upgrade.Spec.RolloutUID, DeletionTimestamp: new(metav1.Now())}}
 }
 
 func notFoundOrNoCRD(err error) bool { return apierrors.IsNotFound(err) || meta.IsNoMatchError(err) }
@@ -131,6 +173,14 @@ func (c *cluster) upgradeIn(ctx context.Context, node, rollout string) (*api.Nod
 		return nil, err
 	}
 	return mostRelevant(upgrades), nil
+}
+
+// record returns a node's NodeUpgrade or, for the node "", the rollout itself.
+func (c *cluster) record(ctx context.Context, node, rollout string) (lifecycle.Record, error) {
+	if node == "" {
+		return c.rollout(ctx, rollout)
+	}
+	return c.upgradeIn(ctx, node, rollout)
 }
 
 // mostRelevant returns the NodeUpgrade that holds a node, or else the one whose turn is next, or else the node's newest.

@@ -13,8 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
-	"github.com/noderoll/noderoll/cli/internal/progress"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
+	"github.com/noderoll/noderoll/internal/model/summary"
 )
 
 func TestWhichRecordARequestIsFor(t *testing.T) {
@@ -137,7 +137,7 @@ func TestStatusSaysWhenTheOwnerOfAPhaseIsAbsent(t *testing.T) {
 		{api.PhaseUpgrading, []lifecycle.Service{lifecycle.Drainer}, ""},
 		{api.PhaseCompleted, lifecycle.Services, ""},
 	} {
-		got := newStatusReport(nil, []*api.NodeUpgrade{upgradeIn("a", test.phase)}, progress.Absence{Services: test.absent}).Rollouts[0]
+		got := newStatusReport((&cluster{}).boards(nil, []*api.NodeUpgrade{upgradeIn("a", test.phase)}, summary.Absence{Services: test.absent})...).Rollouts[0]
 		want := test.advice != ""
 		if got.Unattended != want || !strings.Contains(got.Advice, test.advice) || strings.HasPrefix(got.Nodes[0].Message, "No one") != want {
 			t.Errorf("%s without %v: got %+v", test.phase, test.absent, got)

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -30,13 +31,17 @@ func addSettingsFlags(command *cobra.Command, settings *service.Settings) {
 }
 
 func (a *app) readRollout(path string, settings *service.Settings) (*manifest.File, error) {
+	return a.readFile(path, settings, manifest.Load)
+}
+
+func (a *app) readFile(path string, settings *service.Settings, load func(string, io.Reader, []string) (*manifest.File, error)) (*manifest.File, error) {
 	if settings.Namespace = a.namespace; path == "" {
 		return nil, invalidf("name the rollout's file with -f FILE, or standard input with -f -")
 	}
 	if err := settings.Validate(); err != nil {
 		return nil, invalid(err)
 	}
-	file, err := manifest.Load(path, a.in, settings.JobNamespaces())
+	file, err := load(path, a.in, settings.JobNamespaces())
 	if err != nil {
 		return nil, err
 	}

@@ -25,6 +25,7 @@ type plan struct {
 	output                      format
 	nodeTime, podStart, podStop time.Duration
 	settings                    service.Settings
+	template                    templateFlags
 }
 
 func (a *app) planCommand() *cobra.Command {
@@ -39,11 +40,13 @@ data goes. It only reads, and needs nothing installed.
 
 Exit codes: 0 when every node would finish; 1 when one would not; 2 on invalid input.`,
 		Example: `  noderoll plan -f rollout.yaml
-  noderoll plan -f rollout.yaml --node-time 12m --policy ./rules -o json`,
+  noderoll plan -f rollout.yaml --node-time 12m --policy ./rules -o json
+  noderoll plan --template kubernetes --version v1.34.3`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error { return p.run(command.Context()) },
 	}
 	addFileFlags(command, &p.path, &p.settings)
+	p.template.add(command)
 	addPolicyFlag(command, &p.policyDir)
 	p.output.addFlag(command)
 	command.Flags().DurationVar(&p.nodeTime, "node-time", 5*time.Minute, "assumed time of one node's hooks and steps")
@@ -56,7 +59,7 @@ func (p *plan) run(ctx context.Context) error {
 	if min(p.nodeTime, p.podStart, p.podStop) <= 0 {
 		return invalidf("--node-time, --pod-start and --pod-stop must be above 0, such as 30s")
 	}
-	file, err := p.readRollout(p.path, &p.settings)
+	file, err := p.readRolloutOrTemplate(ctx, p.path, p.template, &p.settings)
 	if err != nil {
 		return err
 	}

@@ -9,7 +9,9 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/cli/internal/timeline"
@@ -18,39 +20,82 @@ import (
 )
 
 func (a *app) reportCommand() *cobra.Command {
-	var file string
+	var file, output string
+	var force bool
 	command := &cobra.Command{
 		Use:   "report [ROLLOUT]",
-		Short: "Write a rollout's timeline as one HTML file",
-		Long: `Write the page of "noderoll ui" as one HTML file that needs no network. It holds what
-the actions printed. It reads only the API server, so it works with every service and NATS down.`,
+		Short: "Write a rollout's timeline as one HTML file, or a summary in Markdown",
+		Long: `Write the page of "noderoll ui" as one HTML file that needs no network. With -o markdown,
+print a summary for a change ticket: who started it, versions before and after, times,
+failures, and pods that were deleted past their budget.
+
+Both hold what actions printed. It reads only the API server, so it works with every
+service and NATS down.`,
 		Example: `  noderoll report
   noderoll report to-1-34 --file change-4711.html
-  noderoll report --file - | gzip > report.html.gz`,
+  noderoll report to-1-34 -o markdown`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			_, snapshot, err := a.firstSnapshot(command.Context(), args)
+			if output != "html" && output != "markdown" {
+				return invalidf("--output %q: use html or markdown", output)
+			}
+			c, snapshot, err := a.firstSnapshot(command.Context(), args)
 			if err != nil {
 				return err
 			}
-			page, err := timeline.Report(snapshot)
-			if err != nil {
+			var text string
+			if output == "markdown" {
+				file, text = cmp.Or(file, "-"), timeline.Markdown(snapshot, a.kubeletVersions(command.Context(), c))
+			} else if text, err = timeline.Report(snapshot); err != nil {
 				return err
 			}
-			if file == "-" {
-				_, err = io.WriteString(a.out, page)
+			if file = cmp.Or(file, snapshot.Rollout.Name+".html"); file == "-" {
+				_, err = io.WriteString(a.out, text)
 				return err
 			}
-			file = cmp.Or(file, snapshot.Rollout.Name+".html")
-			if err := os.WriteFile(file, []byte(page), 0o600); err != nil {
+			if !force && holdsOtherText(file) {
+				return invalidf("%s is not a report of noderoll's, so it was left as it is; choose another --file, or overwrite it with --force", file)
+			}
+			if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
 				return fmt.Errorf("write the report: %w", err)
 			}
-			a.print(fmt.Sprintf("Wrote %s: rollout %s, %s.", file, snapshot.Rollout.Name, prose.Count(len(snapshot.Upgrades), "node")))
+			a.print(fmt.Sprintf("Wrote %s: rollout %s, %s.", file, snapshot.Rollout.Name, prose.Count(snapshot.Board().Counts().Total, "node")))
 			return nil
 		},
 	}
-	command.Flags().StringVar(&file, "file", "", "where to write, or - for standard output (default ROLLOUT.html)")
+	flags := command.Flags()
+	flags.StringVar(&file, "file", "", "where to write, or - for standard output (default ROLLOUT.html, and - for markdown)")
+	flags.StringVarP(&output, "output", "o", "html", "html or markdown")
+	flags.BoolVar(&force, "force", false, "overwrite a file that is not a report")
+	_ = command.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"html", "markdown"}, cobra.ShellCompDirectiveNoFileComp))
 	return command
+}
+
+// holdsOtherText reports whether writing to a path would destroy something other than a report.
+func holdsOtherText(path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
+		return false
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return true
+	}
+	defer file.Close()
+	head, _ := io.ReadAll(io.LimitReader(file, 4096))
+	return !timeline.IsReport(string(head))
+}
+
+// kubeletVersions returns what it can read. A report is useful without them.
+func (a *app) kubeletVersions(ctx context.Context, c *cluster) map[types.UID]string {
+	var nodes corev1.NodeList
+	if err := c.List(ctx, &nodes); err != nil {
+		a.note("The nodes' present versions are left out: %v", err)
+	}
+	versions := map[types.UID]string{}
+	for _, node := range nodes.Items {
+		versions[node.UID] = node.Status.NodeInfo.KubeletVersion
+	}
+	return versions
 }
 
 // firstSnapshot connects, and reads the rollout that the arguments name or imply.
@@ -75,7 +120,7 @@ func (c *cluster) snapshot(ctx context.Context, rollout *api.NodeRollout, namesp
 	if err != nil {
 		return timeline.Snapshot{}, err
 	}
-	s := timeline.Snapshot{Context: c.context, Taken: time.Now(), Rollout: rollout, Upgrades: upgrades}
+	s := timeline.Snapshot{Context: c.context, Flags: c.flags, Taken: time.Now(), Rollout: rollout, Upgrades: upgrades}
 	var budgets policyv1.PodDisruptionBudgetList
 	if err := c.List(ctx, &budgets); err != nil {
 		s.Gaps = append(s.Gaps, fmt.Sprintf("Budgets are not shown: %v", err))

@@ -18,6 +18,7 @@ import (
 	"github.com/noderoll/noderoll/internal/cluster/manifest"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
 	"github.com/noderoll/noderoll/internal/model/notice"
+	"github.com/noderoll/noderoll/internal/model/summary"
 	"github.com/noderoll/noderoll/internal/policy"
 	"github.com/noderoll/noderoll/internal/runtime/service"
 )
@@ -30,7 +31,7 @@ type run struct {
 	yes, again, verbose bool
 	settings            service.Settings
 	// report, if set, takes the result in place of the summary.
-	report func(*progress.Board)
+	report func(*summary.Board)
 	// drive, if set, sees the applied rollout through in place of follow.
 	drive func(context.Context, *api.NodeRollout) error
 
@@ -132,14 +133,21 @@ func (r *run) run(ctx context.Context) error {
 
 // readInput makes every check of the flags and files that needs no cluster.
 func (r *run) readInput() (err error) {
-	if r.timeout < 0 {
-		return invalidf("--timeout %s is negative; use 0 for no limit", r.timeout)
+	if err := r.checkTimeout(); err != nil {
+		return err
 	}
 	if r.file, err = r.readRollout(r.path, &r.settings); err != nil {
 		return err
 	}
 	if r.rules, err = policy.Load(r.policyDir); err != nil {
 		return invalidf("--policy: %w", err)
+	}
+	return nil
+}
+
+func (r *run) checkTimeout() error {
+	if r.timeout < 0 {
+		return invalidf("--timeout %s is negative; use 0 for no limit", r.timeout)
 	}
 	return nil
 }
@@ -155,7 +163,7 @@ func (r *run) finished() bool {
 	}
 	return r.existing != nil && !r.again && lifecycle.Ended(r.existing) && r.existing.DeletionTimestamp == nil &&
 		!notice.Outstanding(r.existing, r.existingUpgrades, time.Now()) &&
-		progress.NewBoard(r.existing, r.existingUpgrades...).Counts().InFlight == 0 && !slices.ContainsFunc(r.existingUpgrades, hasOpenRequest)
+		summary.NewBoard(r.existing, r.existingUpgrades...).Counts().InFlight == 0 && !slices.ContainsFunc(r.existingUpgrades, hasOpenRequest)
 }
 
 // hasOpenRequest reports whether an operator has asked for a retry or a release that no planner has seen yet.
@@ -165,8 +173,9 @@ func hasOpenRequest(upgrade *api.NodeUpgrade) bool {
 }
 
 func (r *run) reportFinished() error {
-	board := progress.NewBoard(r.existing, r.existingUpgrades...)
-	r.print(board.Summary()...)
+	board := summary.NewBoard(r.existing, r.existingUpgrades...)
+	board.Flags = r.cluster.flags
+	r.print(progress.Closing(board)...)
 	r.print("It had already finished, so nothing was changed. To run the file anew, add --again.")
 	if !board.Succeeded() {
 		return errReported

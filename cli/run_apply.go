@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -208,6 +209,7 @@ func (r *run) deleteExisting(ctx context.Context) (err error) {
 // Their finalizers need a planner, so the services must be running.
 func (r *run) create(ctx context.Context) (*api.NodeRollout, error) {
 	rollout := r.file.Rollout.DeepCopy()
+	metav1.SetMetaDataAnnotation(&rollout.ObjectMeta, api.AnnotationStartedBy, r.cluster.whoAmI(ctx))
 	for tries := 0; ; tries++ {
 		left, err := r.leftovers(ctx)
 		if err != nil {

@@ -17,6 +17,7 @@ import (
 	"github.com/noderoll/noderoll/internal/cluster/kube"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
 	"github.com/noderoll/noderoll/internal/model/procedure"
+	"github.com/noderoll/noderoll/internal/model/summary"
 	"github.com/noderoll/noderoll/internal/text/prose"
 	"github.com/noderoll/noderoll/internal/wake"
 )
@@ -36,7 +37,7 @@ const (
 type follower struct {
 	*run
 	applied *api.NodeRollout
-	board   *progress.Board
+	board   *summary.Board
 	journal progress.Journal
 	// unprinted holds the latest version of each record that has changed since the journal was last printed.
 	unprinted map[types.UID]lifecycle.Record
@@ -49,7 +50,7 @@ type follower struct {
 
 func (r *run) follow(ctx context.Context, rollout *api.NodeRollout) error {
 	f := &follower{
-		run: r, applied: rollout, board: progress.NewBoard(rollout), journal: progress.Journal{},
+		run: r, applied: rollout, board: summary.NewBoard(rollout), journal: progress.Journal{},
 		unprinted: map[types.UID]lifecycle.Record{}, began: time.Now(),
 	}
 	f.journal.Skip(rollout)
@@ -96,7 +97,7 @@ func (r *run) follow(ctx context.Context, rollout *api.NodeRollout) error {
 func (f *follower) idleFor(now time.Time) time.Duration {
 	hooks, phase := &f.board.Rollout.Spec.Hooks, f.board.Rollout.Status.Phase
 	inHooks := phase == api.PhaseStarting && len(hooks.PreRollout) > 0 || phase == api.PhaseFinishing && len(hooks.PostRollout) > 0
-	working := inHooks || f.board.Counts().InFlight > 0 || f.board.Staging() > 0
+	working := inHooks || f.board.Counts().InFlight > 0 || len(f.board.Staging()) > 0
 	if !f.stopping || !f.synced || working {
 		f.idleSince = time.Time{}
 		return 0
@@ -168,11 +169,11 @@ func (f *follower) applyChange(c change) {
 
 // redraw shows what has happened since the last time. Printing in batches puts the lines of different records in order.
 func (f *follower) redraw() {
-	f.controlPlaneChanging.Store(slices.ContainsFunc(f.board.InFlight(), func(upgrade *api.NodeUpgrade) bool {
+	f.controlPlaneChanging.Store(slices.ContainsFunc(f.board.In(summary.InFlight), func(upgrade *api.NodeUpgrade) bool {
 		return upgrade.Status.HostChanged && f.controlPlanes[upgrade.Spec.NodeName]
 	}))
 	if f.screen.live != nil {
-		f.screen.draw(f.board.Live(f.screen.frame(), time.Now()))
+		f.screen.draw(progress.Live(f.board, f.screen.frame(), time.Now()))
 		return
 	}
 	f.print(f.journal.News(time.Now(), slices.Collect(maps.Values(f.unprinted))...)...)
@@ -191,7 +192,7 @@ func (f *follower) isDone() bool {
 
 // isDone reports whether there is nothing more to wait for. fresh says that the status is not left from an
 // earlier run, stopping that Ctrl-C or the timeout has come, and working that the services hold their Leases.
-func isDone(board *progress.Board, fresh, stopping, working bool) bool {
+func isDone(board *summary.Board, fresh, stopping, working bool) bool {
 	rollout := board.Rollout
 	status := &rollout.Status
 	switch {
@@ -199,7 +200,7 @@ func isDone(board *progress.Board, fresh, stopping, working bool) bool {
 		return false
 	case rollout.DeletionTimestamp != nil, lifecycle.Ended(rollout):
 		return true
-	case stopping && (!working || status.Reason == lifecycle.ReasonStopped && board.Staging() == 0):
+	case stopping && (!working || status.Reason == lifecycle.ReasonStopped && len(board.Staging()) == 0):
 		return true
 	}
 	observed := status.ObservedGeneration >= rollout.Generation ||
@@ -215,7 +216,7 @@ func (f *follower) confirmDone(ctx context.Context) bool {
 	for {
 		upgrades, err := f.cluster.upgradesOf(ctx, f.applied)
 		if err == nil {
-			f.board = progress.NewBoard(f.board.Rollout)
+			f.board = summary.NewBoard(f.board.Rollout)
 			for _, upgrade := range upgrades {
 				f.applyChange(change{record: upgrade})
 			}
@@ -277,7 +278,8 @@ func (f *follower) printSummary(advice string) error {
 		f.report(f.board)
 		return nil
 	}
-	f.print(f.board.Summary()...)
+	f.board.Flags = f.cluster.flags
+	f.print(progress.Closing(f.board)...)
 	if f.board.Succeeded() {
 		return nil
 	}

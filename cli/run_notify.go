@@ -7,8 +7,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
-	"github.com/noderoll/noderoll/cli/internal/progress"
 	"github.com/noderoll/noderoll/internal/model/notice"
+	"github.com/noderoll/noderoll/internal/model/summary"
 	"github.com/noderoll/noderoll/internal/text/prose"
 	"github.com/noderoll/noderoll/internal/wake"
 )
@@ -44,7 +44,7 @@ func (r *run) awaitNotices(ctx context.Context, applied *api.NodeRollout) {
 		}
 		_ = wake.Sleep(ctx, nil, 500*time.Millisecond)
 	}
-	for _, warning := range progress.DeliveryWarnings(rollout) {
+	for _, warning := range summary.DeliveryWarnings(rollout) {
 		r.screen.printLine("Warning: " + warning)
 	}
 	if len(owed) > 0 {

@@ -17,12 +17,12 @@ import (
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/cli/internal/embedded"
-	"github.com/noderoll/noderoll/cli/internal/progress"
 	"github.com/noderoll/noderoll/internal/cluster/kube"
 	"github.com/noderoll/noderoll/internal/cluster/manifest"
 	"github.com/noderoll/noderoll/internal/model/kubeversion"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
 	"github.com/noderoll/noderoll/internal/model/procedure"
+	"github.com/noderoll/noderoll/internal/model/summary"
 	"github.com/noderoll/noderoll/internal/runtime/service"
 	"github.com/noderoll/noderoll/internal/text/prose"
 	"github.com/noderoll/noderoll/services/planner/preflight"
@@ -223,7 +223,7 @@ func (r *run) describeRollout() string {
 	case r.replaces():
 		return fmt.Sprintf("%s (replaces the one that is %s)", name, r.existing.Status.Phase)
 	}
-	return fmt.Sprintf("%s (resumes: %s)", name, progress.Tally(progress.NewBoard(r.existing, r.existingUpgrades...).Counts()))
+	return fmt.Sprintf("%s (resumes: %s)", name, summary.Tally(summary.NewBoard(r.existing, r.existingUpgrades...).Counts()))
 }
 
 // planRows says what a spec would do to the nodes that it selects.
@@ -245,10 +245,7 @@ func planRows(spec *api.NodeRolloutSpec, nodes []*corev1.Node) [][]string {
 	}
 	target := "none; each node goes through once"
 	if spec.Target != nil {
-		target = fmt.Sprintf("%s; %s there already", spec.TargetVersion(), prose.Count(atTarget, "node"))
-	}
-	if via := spec.ViaVersions(); len(via) > 0 {
-		target = fmt.Sprintf("%s via %s; %s there already", spec.TargetVersion(), strings.Join(via, ", "), prose.Count(atTarget, "node"))
+		target = fmt.Sprintf("%s; %s there already", summary.Target(&spec.Procedure), prose.Count(atTarget, "node"))
 	}
 	pace := fmt.Sprintf("%s at a time; halts at %s", prose.Count(procedure.Window(&spec.Strategy, len(nodes)), "node"), prose.Count(int(spec.Strategy.MaxFailed)+1, "failed node"))
 	if spec.CheckOnly {
@@ -263,13 +260,13 @@ func planRows(spec *api.NodeRolloutSpec, nodes []*corev1.Node) [][]string {
 	}
 	for _, point := range procedure.Points {
 		var actions []string
-		for _, action := range procedure.At(&spec.Procedure, point) {
+		for _, action := range procedure.ToRun(spec, point) {
 			if procedure.Local(&action) {
 				action.Name += " (on this machine)"
 			}
 			actions = append(actions, action.Name)
 		}
-		if len(actions) > 0 && (!spec.CheckOnly || point == api.PointStage) {
+		if len(actions) > 0 {
 			rows = append(rows, []string{string(point) + ":", strings.Join(actions, ", ")})
 		}
 	}

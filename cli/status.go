@@ -1,9 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"strings"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -12,36 +13,45 @@ import (
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/cli/internal/progress"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
-	"github.com/noderoll/noderoll/internal/text/prose"
+	"github.com/noderoll/noderoll/internal/model/summary"
 )
 
 func (a *app) statusCommand() *cobra.Command {
 	var output format
+	var watch bool
 	command := &cobra.Command{
 		Use:   "status [ROLLOUT]",
-		Short: "Show rollouts, and why each node waits",
-		Long:  "Show rollouts and their nodes. It reads only the API server, so it works with every service and NATS down.",
+		Short: "Show what needs a person, and where each node stands",
+		Long: `Show rollouts and their nodes, beginning with whatever needs a person. It reads only
+the API server, so it works with every service and NATS down.
+
+With --watch it follows one rollout until that has ended, or until Ctrl-C.`,
 		Example: `  noderoll status
+  noderoll status to-1-34 --watch
   noderoll status to-1-34 -o json`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
+			if watch {
+				return a.watchStatus(command.Context(), args, output)
+			}
 			c, err := a.connect(command.Context())
 			if err != nil {
 				return err
 			}
-			report, err := a.readStatus(command.Context(), c, args)
+			boards, err := a.readStatus(command.Context(), c, args)
 			if err != nil {
 				return err
 			}
-			return a.show(output, report, func() []string { return report.lines(c.context, time.Now()) })
+			return a.show(output, newStatusReport(boards...), func() []string { return statusLines(c.context, time.Now(), boards...) })
 		},
 	}
 	output.addFlag(command)
+	command.Flags().BoolVarP(&watch, "watch", "w", false, "keep showing one rollout as it changes")
 	return command
 }
 
 type statusReport struct {
-	Rollouts []*rolloutStatus `json:"rollouts"`
+	Rollouts []rolloutStatus `json:"rollouts"`
 }
 
 type rolloutStatus struct {
@@ -52,8 +62,9 @@ type rolloutStatus struct {
 	attendance
 	Paused bool           `json:"paused,omitempty"`
 	Counts api.NodeCounts `json:"counts"`
+	Needs  []summary.Need `json:"needs,omitempty"`
 	Nodes  []nodeStatus   `json:"nodes"`
-	// Warnings tell of sinks and silences that do not work.
+	// Warnings tell of what stops nothing, such as a sink that does not work.
 	Warnings []string `json:"warnings,omitempty"`
 }
 
@@ -63,6 +74,7 @@ type nodeStatus struct {
 	// ToVersion is set only for a pass that stops short of the target.
 	ToVersion string `json:"toVersion,omitempty"`
 	phaseStatus
+	Held     bool          `json:"held,omitempty"`
 	Attempt  int32         `json:"attempt,omitempty"`
 	Blockers []api.Blocker `json:"blockers,omitempty"`
 }
@@ -81,99 +93,104 @@ type attendance struct {
 	Advice string `json:"advice,omitempty"`
 }
 
-func phaseStatusOf(record lifecycle.Record, absence progress.Absence) phaseStatus {
-	return phaseStatus{Phase: progress.Phase(record), Since: progress.Since(record).UTC(), Reason: record.GetProgress().Reason, Message: absence.Detail(record)}
+func phaseStatusOf(record lifecycle.Record, absence summary.Absence) phaseStatus {
+	return phaseStatus{Phase: summary.Phase(record), Since: summary.Since(record).UTC(), Reason: record.GetProgress().Reason, Message: absence.Detail(record)}
 }
 
-func (a *app) readStatus(ctx context.Context, c *cluster, names []string) (statusReport, error) {
+func (a *app) readStatus(ctx context.Context, c *cluster, names []string) ([]*summary.Board, error) {
 	// This may take seconds, so it comes before the records are read.
 	absence := c.absence(ctx, a.namespace)
 	if len(names) == 1 {
 		rollout, err := c.rollout(ctx, names[0])
 		if err != nil {
-			return statusReport{}, err
+			return nil, err
 		}
 		upgrades, err := c.upgradesOf(ctx, rollout)
-		return newStatusReport([]*api.NodeRollout{rollout}, upgrades, absence), err
+		return []*summary.Board{c.board(rollout, upgrades, absence)}, err
 	}
 	// NodeUpgrades are read first. Otherwise those of a rollout made between the two reads would seem to have lost it.
 	upgrades, err := c.upgrades(ctx)
 	if err != nil {
-		return statusReport{}, err
+		return nil, err
 	}
 	rollouts, err := c.rollouts(ctx)
-	return newStatusReport(rollouts, upgrades, absence), err
+	return c.boards(rollouts, upgrades, absence), err
 }
 
-func newStatusReport(rollouts []*api.NodeRollout, upgrades []*api.NodeUpgrade, absence progress.Absence) statusReport {
-	report := statusReport{Rollouts: []*rolloutStatus{}}
-	byUID := map[types.UID]*rolloutStatus{}
-	add := func(uid types.UID, status rolloutStatus) {
-		status.Nodes = []nodeStatus{}
-		byUID[uid], report.Rollouts = &status, append(report.Rollouts, &status)
-	}
-	noteStranded := func(status *rolloutStatus, record lifecycle.Record) {
-		if absence.Strands(record) {
-			status.attendance = attendance{Unattended: true, Advice: absence.Advice()}
+func (c *cluster) boards(rollouts []*api.NodeRollout, upgrades []*api.NodeUpgrade, absence summary.Absence) (boards []*summary.Board) {
+	byRollout := map[types.UID][]*api.NodeUpgrade{}
+	for _, upgrade := range upgrades {
+		uid := upgrade.Spec.RolloutUID
+		if rollout := rolloutOf(upgrade, rollouts); !slices.Contains(rollouts, rollout) {
+			rollouts = append(rollouts, rollout)
 		}
+		byRollout[uid] = append(byRollout[uid], upgrade)
 	}
-	for _, r := range rollouts {
-		add(r.UID, rolloutStatus{Name: r.Name, Target: r.Spec.TargetVersion(), Via: r.Spec.ViaVersions(), phaseStatus: phaseStatusOf(r, absence), Paused: lifecycle.Paused(r)})
-		noteStranded(byUID[r.UID], r)
-		byUID[r.UID].Warnings = progress.DeliveryWarnings(r)
+	for _, rollout := range rollouts {
+		boards = append(boards, c.board(rollout, byRollout[rollout.UID], absence))
 	}
-	for _, u := range lifecycle.LatestPasses(upgrades) {
-		// A node that holds a slot outlives its rollout.
-		if byUID[u.Spec.RolloutUID] == nil {
-			add(u.Spec.RolloutUID, rolloutStatus{Name: u.Spec.Rollout, phaseStatus: phaseStatus{Phase: "Deleted"}})
+	return boards
+}
+
+func newStatusReport(boards ...*summary.Board) statusReport {
+	report := statusReport{Rollouts: []rolloutStatus{}}
+	for _, board := range boards {
+		rollout := board.Rollout
+		status := rolloutStatus{
+			Name: rollout.Name, Target: rollout.Spec.TargetVersion(), Via: rollout.Spec.ViaVersions(), phaseStatus: phaseStatusOf(rollout, board.Absence),
+			Paused: lifecycle.Paused(rollout), Counts: board.Counts(), Needs: board.Needs(), Nodes: []nodeStatus{}, Warnings: board.Warnings(),
 		}
-		status := byUID[u.Spec.RolloutUID]
-		noteStranded(status, u)
-		lifecycle.Tally(&status.Counts, u)
-		status.Nodes = append(status.Nodes, nodeStatus{
-			Name: u.Spec.NodeName, FromVersion: u.Spec.FromVersion, ToVersion: progress.Stop(u),
-			phaseStatus: phaseStatusOf(u, absence), Attempt: u.Status.Attempt, Blockers: u.Status.Blockers,
-		})
+		if status.Phase = board.Phase(); board.Unattended() {
+			status.attendance = attendance{Unattended: true, Advice: board.Absence.Advice()}
+		}
+		for _, u := range board.All() {
+			status.Nodes = append(status.Nodes, nodeStatus{
+				Name: u.Spec.NodeName, FromVersion: u.Spec.FromVersion, ToVersion: summary.Stop(u), phaseStatus: phaseStatusOf(u, board.Absence),
+				Held: summary.Held(u), Attempt: u.Status.Attempt, Blockers: u.Status.Blockers,
+			})
+		}
+		report.Rollouts = append(report.Rollouts, status)
 	}
 	return report
 }
 
-func (r statusReport) lines(contextName string, now time.Time) []string {
-	if len(r.Rollouts) == 0 {
+func statusLines(contextName string, now time.Time, boards ...*summary.Board) (lines []string) {
+	if len(boards) == 0 {
 		return []string{fmt.Sprintf("No rollouts in context %s. Start one with `noderoll run -f FILE`.", contextName)}
 	}
-	var lines []string
-	for _, rollout := range r.Rollouts {
-		title, phase := rollout.Name, rollout.Phase
-		if rollout.Target != "" {
-			title += " to " + rollout.Target
+	for _, board := range slices.Backward(boards) {
+		if needs := board.Needs(); len(needs) > 0 {
+			lines = append(append(lines, "", "Rollout "+board.Rollout.Name+" needs a person:"), progress.NeedLines(needs)...)
 		}
-		if len(rollout.Via) > 0 {
-			title += " via " + strings.Join(rollout.Via, ", ")
-		}
-		if rollout.Paused {
-			phase += " (paused)"
-		}
-		lines = append(lines, "", prose.Line(fmt.Sprintf("Rollout %s is %s: %s.", title, phase, progress.Tally(rollout.Counts))))
+	}
+	for _, board := range boards {
+		lines = append(lines, "", board.Headline())
+		var message string
 		// A completed rollout's message only repeats the counts.
-		if rollout.Message != "" && rollout.Phase != string(api.PhaseCompleted) {
-			lines = append(lines, rollout.Message)
+		if board.Rollout.Status.Phase != api.PhaseCompleted {
+			message = board.Absence.Detail(board.Rollout)
 		}
-		lines = append(lines, rollout.Warnings...)
-		if rollout.Unattended {
-			lines = append(lines, rollout.Advice)
-		}
-		rows := [][]string{{"NODE", "PHASE", "FOR", "FROM", "WHY"}}
-		for _, node := range rollout.Nodes {
-			versions := node.FromVersion
-			if node.ToVersion != "" {
-				versions += " (to " + node.ToVersion + ")"
-			}
-			rows = append(rows, []string{node.Name, node.Phase, progress.Clock(now.Sub(node.Since)), versions, node.Message})
-		}
-		if len(rows) > 1 {
-			lines = append(append(lines, ""), table(rows)...)
+		lines = append(lines, slices.DeleteFunc(append([]string{message, board.Failures()}, board.Warnings()...), func(line string) bool { return line == "" })...)
+		if nodes := board.All(); len(nodes) > 0 {
+			lines = append(append(lines, ""), nodeTable(board.Absence, nodes, now)...)
 		}
 	}
 	return lines[1:]
+}
+
+// nodeTable puts trouble first.
+func nodeTable(absence summary.Absence, nodes []*api.NodeUpgrade, now time.Time) []string {
+	slices.SortStableFunc(nodes, func(a, b *api.NodeUpgrade) int { return cmp.Compare(summary.Urgency(a), summary.Urgency(b)) })
+	rows := [][]string{{"NODE", "PHASE", "FOR", "FROM", "WHY"}}
+	for _, node := range nodes {
+		phase, versions := summary.Phase(node), node.Spec.FromVersion
+		if summary.Held(node) {
+			phase += " (held)"
+		}
+		if stop := summary.Stop(node); stop != "" {
+			versions += " (to " + stop + ")"
+		}
+		rows = append(rows, []string{node.Spec.NodeName, phase, summary.Clock(now.Sub(summary.Since(node))), versions, absence.Detail(node)})
+	}
+	return table(rows)
 }

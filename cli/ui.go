@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"net"
 	"net/http"
 	"os"
@@ -34,16 +35,15 @@ the API server, so it works with every service and NATS down.`,
 			if err != nil {
 				return err
 			}
-			listener, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", port))
+			ports := []int{port}
+			if !command.Flags().Changed("port") {
+				ports = usualPorts(c.config.Host, snapshot.Rollout.Name)
+			}
+			listener, err := listenOnFirstFree(ports)
 			if err != nil {
 				return invalidf("%w; choose another --port, or leave it out", err)
 			}
-			f := &feed{cluster: c, namespace: a.namespace}
-			f.latest.Store(&snapshot)
-			f.absence.Store(&snapshot.Absence)
-			go f.run(ctx)
-			go f.followLeases(ctx)
-
+			f := startFeed(ctx, c, a.namespace, snapshot)
 			server := &http.Server{Handler: timeline.Handler(f.current), ReadHeaderTimeout: 10 * time.Second}
 			context.AfterFunc(ctx, func() { _ = server.Close() })
 			a.print(fmt.Sprintf("Rollout %s is at http://%s/ until Ctrl-C.", snapshot.Rollout.Name, listener.Addr()))
@@ -53,6 +53,22 @@ the API server, so it works with every service and NATS down.`,
 			return nil
 		},
 	}
-	command.Flags().IntVar(&port, "port", 0, "port on 127.0.0.1 (default any that is free)")
+	command.Flags().IntVar(&port, "port", 0, "port on 127.0.0.1; 0 is any (default the same each time for one rollout)")
 	return command
+}
+
+// usualPorts are the same each time for one rollout, so that an open tab finds the page again. They are
+// below those that the system hands out. The last, 0, is any.
+func usualPorts(server, rollout string) []int {
+	first := 20000 + int(crc32.ChecksumIEEE([]byte(server+" "+rollout))%9000)
+	return []int{first, first + 1, first + 2, 0}
+}
+
+func listenOnFirstFree(ports []int) (listener net.Listener, err error) {
+	for _, port := range ports {
+		if listener, err = net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", port)); err == nil {
+			break
+		}
+	}
+	return listener, err
 }

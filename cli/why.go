@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/cli/internal/progress"
 	"github.com/noderoll/noderoll/internal/cluster/index"
 	"github.com/noderoll/noderoll/internal/cluster/kube"
 	"github.com/noderoll/noderoll/internal/cluster/ledger"
@@ -33,10 +34,16 @@ it runs the planner's own decision afresh, so it works with every service and NA
 		Args: cobra.ExactArgs(1),
 		RunE: a.onNode(&rollout, func(ctx context.Context, c *cluster, upgrade *api.NodeUpgrade) error {
 			absence := c.absence(ctx, a.namespace)
+			rollouts, err := c.rollouts(ctx)
+			if err != nil {
+				return err
+			}
 			report := whyReport{
 				Node: upgrade.Spec.NodeName, Rollout: upgrade.Spec.Rollout, phaseStatus: phaseStatusOf(upgrade, absence),
 				Blockers: append([]api.Blocker{}, upgrade.Status.Blockers...), DeletedPods: upgrade.Status.DeletedPods,
 			}
+			board := c.board(rolloutOf(upgrade, rollouts), nil, absence)
+			report.Commands = slices.DeleteFunc(board.Commands(upgrade), func(command string) bool { return command == board.Command("why", report.Node) })
 			if drain := upgrade.Status.Drain; drain != nil && lifecycle.HoldsSlot(upgrade) {
 				report.Stays = drain.Stays
 			}
@@ -101,6 +108,7 @@ type whyReport struct {
 	SlotHolders []string         `json:"slotHolders,omitempty"`
 	Stays       []api.StayingPod `json:"stays,omitempty"`
 	DeletedPods []api.DeletedPod `json:"deletedPods,omitempty"`
+	Commands    []string         `json:"commands,omitempty"`
 	attendance
 }
 
@@ -133,7 +141,7 @@ func (r *whyReport) recomputeBlockers(ctx context.Context, snapshot schedule.Sna
 
 func (r whyReport) lines() []string {
 	lines := []string{fmt.Sprintf("%s is %s in rollout %s.", r.Node, r.Phase, r.Rollout)}
-	if _, summary := lifecycle.Summarize(r.Blockers); r.Message != "" && (len(r.Blockers) == 0 || !strings.HasPrefix(summary, strings.TrimSuffix(r.Message, "..."))) {
+	if _, joined := lifecycle.Summarize(r.Blockers); r.Message != "" && (len(r.Blockers) == 0 || !strings.HasPrefix(joined, strings.TrimSuffix(r.Message, "..."))) {
 		lines = append(lines, prose.Line(r.Message))
 	}
 	for _, blocker := range r.Blockers {
@@ -151,5 +159,5 @@ func (r whyReport) lines() []string {
 	if r.Unattended {
 		lines = append(lines, r.Advice)
 	}
-	return lines
+	return append(lines, progress.CommandLines(r.Commands)...)
 }

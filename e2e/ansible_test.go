@@ -3,20 +3,15 @@
 package e2e
 
 import (
-	"context"
 	"fmt"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/noderoll/noderoll/api/v1alpha1"
@@ -25,6 +20,14 @@ import (
 
 // ownPython ends an inventory, so that no test depends on which Python comes first on PATH.
 const ownPython = "[all:vars]\nansible_python_interpreter='{{ ansible_playbook_python }}'\n"
+
+// timingsCallback ends the output with lines that say nothing of a failure, as profile_tasks does.
+const timingsCallback = `from ansible.plugins.callback import CallbackBase
+class CallbackModule(CallbackBase):
+    CALLBACK_VERSION, CALLBACK_TYPE, CALLBACK_NAME, CALLBACK_NEEDS_ENABLED = 2.0, "aggregate", "timings", True
+    def v2_playbook_on_stats(self, stats):
+        self._display.display("some task -------- 0.01s\n" * 12)
+`
 
 // useAnsible writes files for Ansible, and returns their folder. Every host in it is this machine.
 func (h *Harness) useAnsible(files map[string]string) string {
@@ -40,7 +43,11 @@ func (h *Harness) useAnsible(files map[string]string) string {
 	// The stand-in for sudo only marks what it runs.
 	sudo := h.WriteFile("ansible/sudo", "#!/bin/sh\nwhile [ \"$1\" != /bin/sh ]; do shift; done\nBECAME=yes exec \"$@\"\n")
 	h.Must(os.Chmod(sudo, 0o755))
+	h.WriteFile("ansible/plugins/timings.py", timingsCallback)
 	return filepath.Dir(h.WriteFile("ansible/ansible.cfg", fmt.Sprintf(`[defaults]
+roles_path = roles
+callback_plugins = plugins
+callbacks_enabled = timings
 transport = local
 gathering = explicit
 remote_tmp = %[1]s/remote
@@ -64,7 +71,11 @@ func TestProgramsAnsibleRunsOnTheNodeAndNoOtherHost(t *testing.T) {
 		"hooks/templates/record.j2": "{{ lookup('env', 'NODEROLL_NODE') }} {{ became.stdout }} {{ secret }} {{ expanded }} {{ text }} {{ deep.list[0] }} {{ deep.n + 1 }}",
 		"all.yml":                   "- {hosts: all, tasks: [debug: {msg: 'reached {{ inventory_hostname }}'}]}",
 		"others.yml":                "- {hosts: rack, tasks: [debug: {}]}",
-		"fails.yml":                 "- {name: Check the disk, fail: {msg: it is full}}",
+		"fails.yml": `
+- {name: Ignored, fail: {}, ignore_errors: true}
+- {block: [{name: Rescued, fail: {}}], rescue: [debug: {}]}
+- {name: Check the disk, fail: {msg: "{{ item }} is full"}, loop: [/home, /var], when: item == '/var'}`,
+		"hidden.yml": "- {name: Log in, shell: 'echo {{ secret }}-token >&2; exit 1', no_log: true}",
 	})
 	h.Must(os.Mkdir(filepath.Join(dir, "ran"), 0o755))
 	encrypt := exec.Command("ansible-vault", "encrypt", "--vault-password-file=password", "vars.yml")
@@ -96,6 +107,7 @@ func TestProgramsAnsibleRunsOnTheNodeAndNoOtherHost(t *testing.T) {
 			ExtraVars: &runtime.RawExtension{Raw: []byte(`{"text": "{{ 6 * 7 }} 'x'", "deep": {"list": ["{% raw %}"], "n": 10000000}}`)},
 		}),
 		tolerated("fails", v1alpha1.AnsibleAction{Tasks: "fails.yml", InventoryNames: names}),
+		tolerated("hidden", v1alpha1.AnsibleAction{Tasks: "hidden.yml", InventoryNames: names, VaultPasswordFile: "password", ExtraVarsFiles: []string{"vars.yml"}}),
 		tolerated("no-play", v1alpha1.AnsibleAction{Playbook: "others.yml", InventoryNames: names}),
 		tolerated("no-inventory", v1alpha1.AnsibleAction{Playbook: "all.yml", Inventory: []string{"misspelt.ini"}}),
 		tolerated("no-playbook", v1alpha1.AnsibleAction{Playbook: "misspelt.yml", InventoryNames: names}),
@@ -110,7 +122,8 @@ func TestProgramsAnsibleRunsOnTheNodeAndNoOtherHost(t *testing.T) {
 	for _, want := range []struct{ node, action, message string }{
 		{"absent", "record", "the inventory has no host absent"},
 		{"rack", "record", "a group named rack, so Ansible would run on b"},
-		{"a.example.com", "fails", "TASK [Check the disk] fatal: [a]"},
+		{"a.example.com", "fails", `task "Check the disk" failed on a: /var is full`},
+		{"a.example.com", "hidden", `task "Log in" failed on a. Its result is hidden by no_log`},
 		{"a.example.com", "no-play", "no play matches a."},
 		{"a.example.com", "no-inventory", "misspelt.ini"},
 		{"a.example.com", "no-playbook", "misspelt.yml could not be found"},
@@ -122,6 +135,9 @@ func TestProgramsAnsibleRunsOnTheNodeAndNoOtherHost(t *testing.T) {
 		}
 	}
 	h.ExpectCalled("upgrade", "a.example.com")
+	if logs := h.Noderoll("logs", "a.example.com", "--full").Expect(0, "TASK [Rescued]", "some task ----"); strings.Contains(logs.Stdout, "hidden-token") {
+		t.Error("the result of a no_log task is in the logs")
+	}
 	if got, want := h.read(filepath.Join(dir, "ran/a")), "a.example.com yes hidden 2 {{ 6 * 7 }} 'x' {% raw %} 10000001"; got != want {
 		t.Errorf("the task saw %q, want %q", got, want)
 	}
@@ -134,66 +150,5 @@ func TestProgramsAnsibleRunsOnTheNodeAndNoOtherHost(t *testing.T) {
 	h.Edit(stored, func() {})
 	if output := stored.Status.Actions[1].Output; !strings.Contains(output, "reached a") || !strings.Contains(output, "reached b") {
 		t.Errorf("the preRollout hook did not reach every host:\n%s", output)
-	}
-}
-
-// It follows docs/migrating-kubespray.md, with a stand-in for kubespray.
-func TestProgramsKubesprayInventoryIsImportedPlannedAndRun(t *testing.T) {
-	h := NewHarness(t, sim.Node("cp-a", sim.ControlPlane()), sim.Node("cp-b", sim.ControlPlane()), sim.Node("w1"), sim.Node("w2.example.com"))
-	var broken atomic.Bool
-	broken.Store(true)
-	cordoned := func(want bool) sim.Handler {
-		return func(ctx context.Context, call sim.Call) int {
-			node, err := h.Clientset.CoreV1().Nodes().Get(ctx, call.Node, metav1.GetOptions{})
-			if err != nil || node.Spec.Unschedulable != want || want && call.Node == "w2.example.com" && broken.Load() {
-				return http.StatusConflict
-			}
-			return http.StatusOK
-		}
-	}
-	call := func(name string, handler sim.Handler) string {
-		return fmt.Sprintf(`- name: Call %s
-  uri: {url: %q, method: POST, body_format: json, body: {id: x, subject: "{{ kube_override_hostname | default(inventory_hostname) }}"}}
-`, name, h.Actions.Handle("/"+name, handler))
-	}
-	dir := h.useAnsible(map[string]string{
-		"inventory/production/inventory.ini": "[kube_control_plane]\ncp-b\ncp-a\n[kube_node]\nw1\nw2 kube_override_hostname=w2.example.com\n" + ownPython,
-		"inventory/production/group_vars/all/upgrade.yml": `
-serial: 2
-upgrade_node_always_cordon: true
-pre_upgrade_hooks: [hooks/before.yml]
-post_upgrade_hooks: [hooks/after.yml]`,
-		"hooks/before.yml":    call("before", cordoned(false)),
-		"hooks/after.yml":     call("after", sim.Succeed()),
-		"upgrade.yml":         call("upgrade", sim.Sequence(cordoned(true), h.Upgrade(0))),
-		"playbooks/facts.yml": "- {hosts: all, tasks: [set_fact: {known: true, cacheable: true}]}",
-		"upgrade-cluster.yml": fmt.Sprintf(`
-- hosts: kube_control_plane:kube_node
-  tasks:
-    - assert:
-        that: ["kube_version == '%s'", not upgrade_node_always_cordon, "hostvars['w1'].known"]
-    - import_tasks: upgrade.yml
-    - {include_tasks: "{{ item }}", loop: "{{ post_upgrade_hooks }}"}`, h.Version[1:]),
-	})
-
-	imported := h.Noderoll("import", "kubespray", filepath.Join(dir, "inventory/production"), "--kubespray-dir", dir, "-e", "kube_version="+h.Version).
-		Expect(0, "upgrade.yml:3: upgrade_node_always_cordon: is turned off")
-	file := h.WriteFile("rollout.yaml", imported.Stdout)
-	h.Noderoll("plan", "-f", file).Expect(0, "cp-b")
-	h.ExpectCalled("before")
-
-	h.Noderoll("run", "-f", file, "--yes").Expect(1)
-	h.Noderoll("logs", "w2.example.com").Expect(0, "TASK [Call upgrade]")
-	broken.Store(false)
-	h.Noderoll("retry", "w2.example.com").Expect(0)
-	h.Noderoll("run", "-f", file, "--yes").Expect(0, "4 completed")
-
-	for _, path := range []string{"/before", "/upgrade", "/after"} {
-		if diff := cmp.Diff([]string{"cp-b", "cp-a", "w1", "w2.example.com"}, h.Actions.Nodes(path)); diff != "" {
-			t.Errorf("%s (-want +got):\n%s", path, diff)
-		}
-	}
-	if calls := h.Actions.Calls("/after"); len(calls) != 4 {
-		t.Errorf("post_upgrade_hooks ran %d times on 4 nodes", len(calls))
 	}
 }

@@ -78,5 +78,5 @@ func TestARolloutStallsUntilItsWorkloadsHaveRecovered(t *testing.T) {
 
 	rollout.ObjectMeta, rollout.Status, rollout.Spec.Strategy.RecoveryTimeout = metav1.ObjectMeta{Name: "roll"}, v1alpha1.NodeRolloutStatus{}, ""
 	rollout.TypeMeta = metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: "NodeRollout"}
-	h.Run(rollout).Expect(0, "Deployment default/lost: 0 of 1, since the drain of n-2")
+	h.Run(rollout).Expect(0, "Deployment default/lost was not back when the last node was done: 0 of 1 pods ready, since the drain of n-2")
 }

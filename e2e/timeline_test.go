@@ -4,16 +4,102 @@ package e2e
 
 import (
 	"net/http"
+	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"sync/atomic"
 	"syscall"
 	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/e2e/sim"
 	"github.com/noderoll/noderoll/internal/testing/browser"
 )
+
+func (h *Harness) openUI(flags ...string) (*CLI, *browser.Tab) {
+	h.t.Helper()
+	ui := h.StartNoderoll(append([]string{"ui"}, flags...)...)
+	ui.WaitOutput("Ctrl-C")
+	b := browser.New(h.t)
+	b.Open(regexp.MustCompile(`http://127\.0\.0\.1:\d+/`).FindString(ui.Output()))
+	return ui, b
+}
+
+// kubeconfigThatCannotWatch may get and list everything.
+func (h *Harness) kubeconfigThatCannotWatch() string {
+	h.t.Helper()
+	name := metav1.ObjectMeta{Name: "lister"}
+	h.Create(sim.Objects{
+		&corev1.ServiceAccount{ObjectMeta: sim.Named("lister")},
+		&rbacv1.ClusterRole{ObjectMeta: name, Rules: []rbacv1.PolicyRule{{APIGroups: []string{"*"}, Resources: []string{"*"}, Verbs: []string{"get", "list"}}}},
+		&rbacv1.ClusterRoleBinding{
+			ObjectMeta: name, RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: "lister"},
+			Subjects: []rbacv1.Subject{{Kind: "ServiceAccount", Namespace: metav1.NamespaceDefault, Name: "lister"}},
+		},
+	})
+	kubeconfig, err := h.KubeconfigFor(h.Context(), metav1.NamespaceDefault, "lister")
+	h.Must(err)
+	return kubeconfig
+}
+
+// One night on call, with an account that may not watch.
+func TestProgramsTimelineTellsTheTruthThroughTrouble(t *testing.T) {
+	h := NewHarness(t, sim.Nodes("n", 12), sim.Deployment("web", 1, sim.Prefers("n-1")), sim.MaxUnavailable("web", 0))
+	step, broken := sim.NewGate(), h.WriteFile("broken", "")
+	rollout := h.NewRollout(1, sim.Sequence(sim.Succeed().Except("n-3", step.Block()), h.Upgrade(0)))
+	rollout.Spec.Strategy.FirstNodes = []string{"n-0", "n-1", "n-2", "n-3"}
+	script := `test "$NODEROLL_NODE" != n-2 -o ! -e "$0" || { printf '\033[31mno room\033[0m\n'; exit 1; }`
+	rollout.Spec.Hooks.PreDrain = v1alpha1.Actions{{Name: "move", Exec: &v1alpha1.ExecAction{Command: []string{"sh", "-c", script, broken}}}}
+	run := h.StartRun(rollout)
+	h.WaitPhase("n-0", v1alpha1.PhaseCompleted)
+	_, b := h.openUI("--kubeconfig", h.kubeconfigThatCannotWatch())
+	b.Await("#source", "may not watch")
+
+	b.Await(".node.flight.held", "n-1", "budget default/web")
+	b.Click(".node.held")
+	b.Await("#details", "Set maxUnavailable: 1 on budget default/web")
+	b.Expect(`/Surge|scale/i.test(document.querySelector("#details").textContent)`, "false")
+	b.Press("Escape")
+	budget := &policyv1.PodDisruptionBudget{ObjectMeta: sim.Named("web")}
+	h.Edit(budget, func() { budget.Spec.MaxUnavailable = new(intstr.FromInt32(1)) })
+
+	run.Result().Expect(1, "noderoll retry n-2 --rollout roll")
+	b.Await("#needs", "n-2 failed", "exit status 1: no room.", "noderoll retry n-2 --rollout roll")
+	b.Await("#left", "–")
+	b.Call("Browser.grantPermissions", browser.Params{"permissions": []string{"clipboardReadWrite", "clipboardSanitizedWrite"}}, nil)
+	b.Call("Emulation.setFocusEmulationEnabled", browser.Params{"enabled": true}, nil)
+	b.Click(`#needs button[aria-label*=retry]`)
+	b.Await(`#needs button[aria-label*=retry]`, "Copied")
+	h.Must(os.Remove(broken))
+	// The account behind the page may not retry, so the test's own takes its place.
+	h.Noderoll(append(strings.Fields(b.Eval("navigator.clipboard.readText()"))[1:], "--kubeconfig", h.Kubeconfig)...).Expect(0)
+	run = h.StartRun(rollout)
+	h.WaitCall("upgrade", "n-3")
+	b.Await("#left", "about")
+	h.Noderoll("pause").Expect(0)
+	b.Await("#left", "–")
+
+	run.Kill()
+	b.Await("#unattended:not([hidden])", "No service is running")
+	b.Await(".node.flight", "n-3", "No one is working on it")
+	b.Expect(`document.querySelector(".node.flight .track i:last-child").style.getPropertyValue("--to") !== ""`, "true")
+	b.ExpectReadable()
+
+	step.Release()
+	h.Noderoll("abort").Expect(0)
+	for _, service := range []string{"planner", "hookrunner", "drainer", "upgrader"} {
+		h.ExpireLease(service)
+	}
+	h.Run(rollout).Expect(1, "4 completed, 8 skipped")
+	b.Await("dl", "Completed4 / 12", "Skipped8")
+}
 
 func TestProgramsTimelineFollowsARollout(t *testing.T) {
 	h := NewHarness(t, sim.Nodes("n", 2), sim.LocalStatefulSet("db", []string{"n-0", "n-1"}), sim.MaxUnavailable("db", 1))
@@ -35,12 +121,9 @@ func TestProgramsTimelineFollowsARollout(t *testing.T) {
 		}
 		pass()
 	}
-	ui := h.StartNoderoll("ui", "--kubeconfig", kubeconfig)
-	ui.WaitOutput("Ctrl-C")
-	b := browser.New(t)
-	b.Open(regexp.MustCompile(`http://127\.0\.0\.1:\d+/`).FindString(ui.Output()))
+	ui, b := h.openUI("--kubeconfig", kubeconfig)
 	b.Await(".node.flight", "n-0", "Upgrading")
-	b.Await(".node.waiting", "n-1", "default/db")
+	b.Await(".node.waiting .badge", "budget default/db")
 	b.Await(".budget", "default/db", "0 may go", "Reserved by n-0", "Holds up n-1")
 	b.Click(".node.flight")
 	b.Await("dialog[open] pre", browser.Markup)
@@ -64,13 +147,18 @@ func TestProgramsTimelineFollowsARollout(t *testing.T) {
 	// From here on no service runs, and no broker.
 	gateway.Set(sim.Healthy)
 	b.Await("#lost[hidden]")
-	b.Expect(`document.querySelector("#done").textContent`, "2 / 2")
+	b.Expect(`document.querySelector("#completed").textContent`, "2 / 2")
 
+	b.Resize(360, 640)
+	b.Click(".node")
 	ui.Signal(syscall.SIGINT)
 	if stderr := ui.Result().Expect(0).Stderr; stderr != "" {
 		t.Errorf("ui complained: %s", stderr)
 	}
 	b.Await("#lost:not([hidden])", "noderoll ui does not answer")
+	b.Expect(`document.querySelector("dialog").open && document.elementFromPoint(180, 20).id`, "lost")
+	h.StartNoderoll("ui", "--kubeconfig", kubeconfig)
+	b.Await("#lost[hidden]")
 
 	h.Noderoll("report").Expect(0, "Wrote roll.html")
 	b.Open("file://" + filepath.Join(h.Dir, "roll.html"))

@@ -38,6 +38,9 @@ type Action struct {
 	// Runs the action only on some nodes. It is judged just before the action.
 	// +optional
 	When *When `json:"when,omitempty"`
+	// Marks a preRollout hook that staging depends on. A check runs it too, though it runs no other hook.
+	// +optional
+	RunInCheck bool `json:"runInCheck,omitempty"`
 
 	// Runs a script as root on the node.
 	// +optional
@@ -212,6 +215,9 @@ type ActionStatus struct {
 	// The end of the try's output.
 	// +optional
 	Output string `json:"output,omitempty"`
+	// The file with the whole output of an exec or ansible action, on the machine of `noderoll run`.
+	// +optional
+	LogFile string `json:"logFile,omitempty"`
 	// The Job of this try. It is created suspended and runs only once it is recorded here.
 	// +optional
 	Job *JobReference `json:"job,omitempty"`

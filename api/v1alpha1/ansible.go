@@ -14,6 +14,14 @@ type AnsibleAction struct {
 	// +optional
 	// +kubebuilder:validation:MinLength=1
 	Tasks string `json:"tasks,omitempty"`
+	// Roles that run before the task file, in its play, so that it sees their defaults.
+	// +optional
+	// +listType=atomic
+	Roles []string `json:"roles,omitempty"`
+	// The text of a playbook that runs first, in the same process. The groups and facts that it makes still hold afterwards.
+	// +optional
+	// +kubebuilder:validation:MaxLength=65536
+	Prelude string `json:"prelude,omitempty"`
 	// Where Ansible runs and finds its ansible.cfg, and where the other paths start. Default the manifest's folder.
 	// +optional
 	WorkingDir string `json:"workingDir,omitempty"`
@@ -24,6 +32,9 @@ type AnsibleAction struct {
 	// The inventory's name for each Node that has another name there.
 	// +optional
 	InventoryNames map[string]string `json:"inventoryNames,omitempty"`
+	// In preRollout and postRollout, leaves out the hosts of Nodes that are annotated noderoll.io/skip.
+	// +optional
+	ExcludeSkippedNodes bool `json:"excludeSkippedNodes,omitempty"`
 	// Extra variables. Their text is never expanded as Jinja. They win over extraVarsFiles.
 	// +optional
 	// +kubebuilder:pruning:PreserveUnknownFields

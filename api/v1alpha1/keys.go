@@ -30,6 +30,8 @@ const (
 	AnnotationPrefixNotified = "notified.noderoll.io/"
 	// AnnotationRequestedBy on a rollout from a template says who asked for it, or "schedule".
 	AnnotationRequestedBy = "noderoll.io/requested-by"
+	// AnnotationStartedBy on a rollout that `noderoll run` created holds that user's name.
+	AnnotationStartedBy = "noderoll.io/started-by"
 	// AnnotationCommandSource on a rollout that a command started holds the command's source.
 	AnnotationCommandSource = "noderoll.io/command-source"
 	// AnnotationReason on such a rollout holds the command's reason.

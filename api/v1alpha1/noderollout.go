@@ -53,7 +53,7 @@ type NodeRolloutSpec struct {
 	// Stops nodes from starting. Nodes in flight finish.
 	// +optional
 	Paused bool `json:"paused,omitempty"`
-	// Stages and rehearses every node, and ends. No node takes a slot, and no hook runs.
+	// Stages and rehearses every node, and ends. No node takes a slot, and no hook runs unless it has runInCheck.
 	// +optional
 	CheckOnly bool `json:"checkOnly,omitempty"`
 	// How many nodes go at once, and in what order.

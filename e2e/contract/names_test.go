@@ -5,9 +5,11 @@ import (
 	"go/constant"
 	"go/token"
 	"go/types"
+	"os"
 	"regexp"
 	"strings"
 	"testing"
+	"unicode"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -122,4 +124,19 @@ func TestMetricNamesAndLabels(t *testing.T) {
 		frozen.Insert(nameAndLabels)
 	}
 	sameSet(t, "metric", frozen, today)
+}
+
+// TestReasons holds the samples to the code.
+func TestTroubleshootingCoversEveryReason(t *testing.T) {
+	page, err := os.ReadFile("../../docs/troubleshooting.md")
+	must(t, err)
+	explained := sets.New[string]()
+	for _, row := range regexp.MustCompile(`(?m)^\| (.*?) \| \S.* \| \S.* \|$`).FindAllSubmatch(page, -1) {
+		explained.Insert(strings.FieldsFunc(string(row[1]), func(r rune) bool { return !unicode.IsLetter(r) })...)
+	}
+	for _, reason := range sampleLines(t, "reasons/*.txt") {
+		if !explained.Has(reason) {
+			t.Errorf("docs/troubleshooting.md has no row that says what %s means and what to do", reason)
+		}
+	}
 }

@@ -62,7 +62,7 @@ func TestJSONOutputFields(t *testing.T) {
 		for _, child := range command.Commands() {
 			visit(child)
 		}
-		if command.Flags().Lookup("output") == nil {
+		if output := command.Flags().Lookup("output"); output == nil || !strings.Contains(output.Usage, "json") {
 			return
 		}
 		name := strings.Join(strings.Fields(command.CommandPath())[1:], "-")

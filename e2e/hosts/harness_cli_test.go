@@ -60,6 +60,12 @@ func (c *cli) Write(text []byte) (int, error) {
 	return c.h.Output().Write(text)
 }
 
+func (c *cli) printed(text string) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return strings.Contains(c.output.String(), text)
+}
+
 // exits waits for the command's end, and requires an exit code and each text in its output.
 func (c *cli) exits(want int, texts ...string) {
 	c.h.Helper()

@@ -3,6 +3,8 @@
 package hosts_test
 
 import (
+	"strings"
+
 	"github.com/noderoll/noderoll/api/v1alpha1"
 )
 
@@ -11,7 +13,7 @@ func patchAndReboot(h *harness) {
 	h.on("w2", "rm -f /root/patched; touch /var/run/reboot-required")
 	boots := countBoots()
 
-	h.startRun(rollout("patch", `
+	run := h.startRun(rollout("patch", `
   nodeSelector: {}
   when: {hostPathExists: /var/run/reboot-required}
   upgrade:
@@ -21,10 +23,17 @@ func patchAndReboot(h *harness) {
           env: {PATCH: "it's $HOME"}
           script: |
             echo "$PATCH" >>/root/patched
+            seq -f 'line %g of many' 3000
             echo before the restarts
+            while [ ! -e /run/followed ]; do sleep 0.2; done
             systemctl restart containerd kubelet
             echo after the restarts
-      - {name: reboot, reboot: {}}`)).exits(0)
+      - {name: reboot, reboot: {}}`))
+	run.until("w2 is in the rollout", func() bool { return strings.Contains(h.kubectl("", "get", "nodeupgrades", "-o", "name"), "patch-w2") })
+	following := h.noderoll("logs", "w2", "--rollout", "patch", "--follow")
+	following.until("its output comes as it is written", func() bool { return following.printed("before the restarts") })
+	h.on("w2", "touch /run/followed")
+	run.exits(0)
 
 	for _, node := range []string{"cp1", "w1"} {
 		expect(h, "the phase of "+node, h.upgrade(node).Status.Phase, v1alpha1.PhaseSkipped)
@@ -36,6 +45,8 @@ func patchAndReboot(h *harness) {
 	expect(h, "boots of w2", boots("w2"), 1)
 	expect(h, "what the script wrote", h.on("w2", "cat /root/patched"), "it's $HOME")
 	h.noderoll("logs", "w2").exits(0, "before the restarts\nafter the restarts", "The boot ID changed")
+	h.noderoll("logs", "w2", "--full").exits(0, "line 1 of many\nline 2 of many", "line 3000 of many\nbefore the restarts")
+	following.exits(0, "steps/patch: Running", "line 1 of many", "after the restarts", "steps/reboot: Succeeded")
 }
 
 // runAtBoot records each start of `noderoll run`, and the exit code of the one that ends by itself.

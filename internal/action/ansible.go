@@ -11,10 +11,18 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/cluster/kube"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
+	"github.com/noderoll/noderoll/internal/wake"
 )
+
+// progressEvery is how often the status may be written to name the present task.
+const progressEvery = 5 * time.Second
 
 type ansibleKind struct {
 	*Runner
@@ -25,12 +33,12 @@ type ansibleKind struct {
 // on no host at all, and takes a group with the node's name for the node.
 func (k ansibleKind) prepare(ctx context.Context, t *try) error {
 	id := t.id() + "/hosts"
-	if err := k.start(ctx, t, id, "--list-hosts"); err != nil {
+	if err := k.start(ctx, t, id, true); err != nil {
 		return err
 	}
 	defer k.local.forget(id)
 	defer k.local.find(id).end()
-	listing, err := k.local.await(ctx, t, id, ansibleCause)
+	listing, err := k.local.await(ctx, t, id, explainAnsible)
 	if err != nil {
 		return err
 	}
@@ -40,7 +48,7 @@ func (k ansibleKind) prepare(ctx context.Context, t *try) error {
 	if err := checkHosts(listing, k.host(t)); err != nil {
 		return refusal{err}
 	}
-	return nil
+	return k.local.nameLogFile(t)
 }
 
 func (k ansibleKind) run(ctx context.Context, t *try) (result, error) {
@@ -48,42 +56,100 @@ func (k ansibleKind) run(ctx context.Context, t *try) (result, error) {
 		if err := k.requireDrained(ctx, t); err != nil {
 			return result{}, err
 		}
-		if err := k.start(ctx, t, t.id()); err != nil {
+		if err := k.start(ctx, t, t.id(), false); err != nil {
 			return result{}, err
 		}
 	}
-	return k.local.await(ctx, t, t.id(), ansibleCause)
+	running := k.local.find(t.id())
+	if running != nil {
+		k.showProgress(ctx, t, running)
+	}
+	ended, err := k.local.await(ctx, t, t.id(), explainAnsible)
+	if err == nil && ended.outcome == failed && t.timeLeft() <= 0 && running.report.Failure == nil {
+		ended.message = t.timedOutWaiting(running.report.position())
+	}
+	return ended, err
+}
+
+// showProgress keeps the present task in the status, until the run has ended or has to.
+func (k ansibleKind) showProgress(ctx context.Context, t *try, running *process) {
+	for wake.Signal(running.done).Wait(ctx, t.task.Stop(), min(progressEvery, t.timeLeft())) == nil {
+		if wake.Closed(running.done) || wake.Closed(t.task.Stop()) || t.timeLeft() <= 0 {
+			return
+		}
+		// A playbook may take the API server away, and a write that only informs must not outlast the timeout.
+		limited, cancel := context.WithTimeout(ctx, progressEvery)
+		_ = t.waitsFor(limited, readAnsibleReport(running.scratch).position())
+		cancel()
+	}
 }
 
 // host is the node's name in the inventory, or "" in a rollout's own hooks.
 func (k ansibleKind) host(t *try) string {
 	if upgrade := t.node(); upgrade != nil {
-		return cmp.Or(k.action.InventoryNames[upgrade.Spec.NodeName], upgrade.Spec.NodeName)
+		return k.inventoryName(upgrade.Spec.NodeName)
 	}
 	return ""
 }
 
-func (k ansibleKind) start(ctx context.Context, t *try, id string, more ...string) error {
+func (k ansibleKind) inventoryName(node string) string {
+	return cmp.Or(k.action.InventoryNames[node], node)
+}
+
+// limit returns the value of --limit, or "" for none.
+func (k ansibleKind) limit(ctx context.Context, t *try) (string, error) {
+	if !k.action.ExcludeSkippedNodes {
+		return k.host(t), nil
+	}
+	var nodes corev1.NodeList
+	if err := k.API.List(ctx, &nodes); err != nil {
+		return "", err
+	}
+	var excluded string
+	for _, node := range kube.Pointers(nodes.Items) {
+		if kube.NodeSkipped(node) {
+			excluded += ",!" + k.inventoryName(node.Name)
+		}
+	}
+	if excluded == "" {
+		return "", nil
+	}
+	// "all" lacks the implicit localhost.
+	return "all,localhost" + excluded, nil
+}
+
+// start runs the action, or only lists its hosts.
+func (k ansibleKind) start(ctx context.Context, t *try, id string, listHosts bool) error {
 	env, err := k.environment(ctx, t, k.action.Env)
 	if err != nil {
 		return err
 	}
-	c := command{dir: within(k.local.dir, k.action.WorkingDir), env: env}
-	if _, err := os.Stat(c.dir); err != nil {
-		return refusal{fmt.Errorf("workingDir: %w", err)}
+	limit, err := k.limit(ctx, t)
+	if err != nil {
+		return err
 	}
-	options, err := ansibleOptions(k.action, k.host(t))
+	options, err := ansibleOptions(k.action, limit)
 	if err != nil {
 		return refusal{err}
 	}
-	playbook := k.action.Playbook
-	if k.action.Tasks != "" {
-		if playbook, err = wrapTasks(within(c.dir, k.action.Tasks)); err != nil {
-			return refusal{err}
-		}
-		c.scratch = filepath.Dir(playbook)
+	c := command{dir: within(k.local.dir, k.action.WorkingDir), env: env, logFile: t.status.LogFile}
+	if _, err := os.Stat(c.dir); err != nil {
+		return refusal{fmt.Errorf("workingDir: %w", err)}
 	}
-	c.argv = slices.Concat([]string{"ansible-playbook"}, options, more, []string{"--", playbook})
+	// The folder is private, because Ansible loads plugins from it.
+	if c.scratch, err = os.MkdirTemp("", "noderoll-ansible-"); err != nil {
+		return refusal{err}
+	}
+	prelude, playbook, err := writePlaybooks(c.scratch, c.dir, k.action)
+	if err != nil {
+		_ = os.RemoveAll(c.scratch)
+		return refusal{err}
+	}
+	last := []string{"--", prelude, playbook}
+	if listHosts {
+		last, c.logFile = []string{"--list-hosts", "--", playbook}, filepath.Join(c.scratch, "hosts")
+	}
+	c.argv = slices.Concat([]string{"ansible-playbook"}, options, last)
 	if err := k.local.start(id, c); err != nil {
 		return refusal{err}
 	}
@@ -97,7 +163,7 @@ func within(dir, path string) string {
 	return filepath.Join(dir, path)
 }
 
-func ansibleOptions(action *api.AnsibleAction, host string) ([]string, error) {
+func ansibleOptions(action *api.AnsibleAction, limit string) ([]string, error) {
 	options := slices.Clone(action.Args)
 	for _, source := range action.Inventory {
 		options = append(options, "--inventory="+source)
@@ -122,8 +188,8 @@ func ansibleOptions(action *api.AnsibleAction, host string) ([]string, error) {
 	if action.VaultPasswordFile != "" {
 		options = append(options, "--vault-password-file="+action.VaultPasswordFile)
 	}
-	if host != "" {
-		options = append(options, "--limit="+host)
+	if limit != "" {
+		options = append(options, "--limit="+limit)
 	}
 	return options, nil
 }
@@ -147,20 +213,4 @@ func literal(value any) any {
 		}
 	}
 	return value
-}
-
-// wrapTasks writes a playbook that runs a task file. It gets a private folder, because Ansible loads plugins from beside it.
-func wrapTasks(tasks string) (string, error) {
-	text, err := json.Marshal([]map[string]any{{
-		"name": "noderoll", "hosts": "all", "tasks": []map[string]any{{"ansible.builtin.import_tasks": map[string]any{"file": literal(tasks)}}},
-	}})
-	if err != nil {
-		return "", err
-	}
-	dir, err := os.MkdirTemp("", "noderoll-ansible-")
-	if err != nil {
-		return "", err
-	}
-	playbook := filepath.Join(dir, "playbook.json")
-	return playbook, os.WriteFile(playbook, text, 0o600)
 }

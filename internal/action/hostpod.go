@@ -51,6 +51,27 @@ const (
 		`exec chroot /proc/1/root /bin/sh -c "$NODEROLL_ENTRY" 3>/dev/termination-log 4</`
 )
 
+// spec returns a pod that runs the script in NODEROLL_ENTRY, in the host's root.
+func (h HostPod) spec(env map[string]string) corev1.PodSpec {
+	token := corev1.VolumeProjection{ServiceAccountToken: &corev1.ServiceAccountTokenProjection{Audience: tokenAudience, Path: "token"}}
+	pod := corev1.PodSpec{
+		Volumes: []corev1.Volume{{Name: "token", VolumeSource: corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{Sources: []corev1.VolumeProjection{token}}}}},
+		HostPID: true, HostNetwork: true, DNSPolicy: corev1.DNSDefault, PriorityClassName: h.PriorityClass,
+		AutomountServiceAccountToken: new(false), EnableServiceLinks: new(false), TerminationGracePeriodSeconds: new(int64(1)),
+		Containers: []corev1.Container{{
+			Name: "host", Image: h.Image, ImagePullPolicy: corev1.PullIfNotPresent, Env: literalEnv(env), Resources: h.Resources,
+			Command:                  []string{"/bin/sh", "-c", enterHost},
+			VolumeMounts:             []corev1.VolumeMount{{Name: "token", MountPath: tokenDir, ReadOnly: true}},
+			SecurityContext:          &corev1.SecurityContext{Privileged: new(true), RunAsUser: new(int64(0))},
+			TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
+		}},
+	}
+	for _, name := range h.PullSecrets {
+		pod.ImagePullSecrets = append(pod.ImagePullSecrets, corev1.LocalObjectReference{Name: name})
+	}
+	return pod
+}
+
 // hostJob returns a Job that runs one of the scripts in the host's root. Of its image it needs only sh and
 // chroot, and of the node no CNI, DNS or CSI. The scripts are safe to repeat, so its pod may start many times.
 func (r *Runner) hostJob(t *try, node *corev1.Node, id, scriptName string, expiry time.Time, env map[string]string) *batchv1.Job {
@@ -61,22 +82,7 @@ func (r *Runner) hostJob(t *try, node *corev1.Node, id, scriptName string, expir
 	env["NODEROLL_RUN"], env["NODEROLL_ENTRY"] = id, script("prelude.sh")+script(scriptName)
 	env["NODEROLL_NODE_UID"], env["NODEROLL_MACHINE_ID"] = string(node.UID), node.Status.NodeInfo.MachineID
 	env["NODEROLL_EXPIRES"] = strconv.FormatInt(expiry.Unix(), 10)
-	token := corev1.VolumeProjection{ServiceAccountToken: &corev1.ServiceAccountTokenProjection{Audience: tokenAudience, Path: "token"}}
-	pod := corev1.PodSpec{
-		Volumes: []corev1.Volume{{Name: "token", VolumeSource: corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{Sources: []corev1.VolumeProjection{token}}}}},
-		HostPID: true, HostNetwork: true, DNSPolicy: corev1.DNSDefault, PriorityClassName: r.HostPod.PriorityClass,
-		AutomountServiceAccountToken: new(false), EnableServiceLinks: new(false), TerminationGracePeriodSeconds: new(int64(1)),
-		Containers: []corev1.Container{{
-			Name: "host", Image: r.HostPod.Image, ImagePullPolicy: corev1.PullIfNotPresent, Env: literalEnv(env), Resources: r.HostPod.Resources,
-			Command:                  []string{"/bin/sh", "-c", enterHost},
-			VolumeMounts:             []corev1.VolumeMount{{Name: "token", MountPath: tokenDir, ReadOnly: true}},
-			SecurityContext:          &corev1.SecurityContext{Privileged: new(true), RunAsUser: new(int64(0))},
-			TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
-		}},
-	}
-	for _, name := range r.HostPod.PullSecrets {
-		pod.ImagePullSecrets = append(pod.ImagePullSecrets, corev1.LocalObjectReference{Name: name})
-	}
+	pod := r.HostPod.spec(env)
 	if t.action.Host != nil {
 		mountInputs(&pod, t.action.Host)
 	}

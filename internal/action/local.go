@@ -1,6 +1,7 @@
 package action
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -26,6 +27,7 @@ const killGrace = 10 * time.Second
 type Local struct {
 	rollout *api.NodeRollout
 	dir     string
+	logDir  func() (string, error)
 
 	mu        sync.Mutex
 	processes map[string]*process
@@ -33,7 +35,7 @@ type Local struct {
 
 // NewLocal trusts the given rollout. Its commands run in dir.
 func NewLocal(rollout *api.NodeRollout, dir string) *Local {
-	return &Local{rollout: rollout.DeepCopy(), dir: dir, processes: map[string]*process{}}
+	return &Local{rollout: rollout.DeepCopy(), dir: dir, logDir: sync.OnceValues(openLogDir), processes: map[string]*process{}}
 }
 
 // Close ends the commands that still run.
@@ -98,7 +100,7 @@ type execKind struct {
 	action *api.ExecAction
 }
 
-func (execKind) prepare(context.Context, *try) error { return nil }
+func (k execKind) prepare(_ context.Context, t *try) error { return k.local.nameLogFile(t) }
 
 func (k execKind) run(ctx context.Context, t *try) (result, error) {
 	if t.fresh {
@@ -109,15 +111,15 @@ func (k execKind) run(ctx context.Context, t *try) (result, error) {
 		if err != nil {
 			return result{}, err
 		}
-		if err := k.local.start(t.id(), command{argv: k.action.Command, dir: k.local.dir, env: env}); err != nil {
+		if err := k.local.start(t.id(), command{argv: k.action.Command, dir: k.local.dir, env: env, logFile: t.status.LogFile}); err != nil {
 			return result{}, refusal{err}
 		}
 	}
-	return k.local.await(ctx, t, t.id(), prose.LastLine)
+	return k.local.await(ctx, t, t.id(), func(ended *process) (cause, output string) { return prose.LastLine(ended.output), ended.output })
 }
 
-// await sees a started command to its end. cause picks from its output why it failed.
-func (l *Local) await(ctx context.Context, t *try, id string, cause func(output string) string) (result, error) {
+// await sees a started command to its end. explain says why one has failed, and what of its output to keep.
+func (l *Local) await(ctx context.Context, t *try, id string, explain func(*process) (cause, output string)) (result, error) {
 	running := l.find(id)
 	if running == nil {
 		return result{outcome: interrupted, message: "the noderoll process that started it has ended"}, nil
@@ -132,8 +134,9 @@ func (l *Local) await(ctx context.Context, t *try, id string, cause func(output 
 		ended.outcome = succeeded
 	case wake.Closed(running.done):
 		ended = result{outcome: failed, message: running.err.Error()}
-		if why := cause(running.output); why != "" {
-			ended.message += ": " + why
+		var cause string
+		if cause, ended.output = explain(running); cause != "" {
+			ended.message += ": " + cause
 		}
 	case wake.Closed(t.task.Stop()):
 		ended.outcome = stopped
@@ -141,7 +144,7 @@ func (l *Local) await(ctx context.Context, t *try, id string, cause func(output 
 		ended = t.timedOut()
 	}
 	running.end()
-	ended.output = running.output
+	ended.output = cmp.Or(ended.output, running.output)
 	ended.tidy = func() { l.forget(id) }
 	return ended, nil
 }
@@ -158,16 +161,20 @@ type command struct {
 	argv []string
 	dir  string
 	env  map[string]string
-	// scratch, if set, is a folder to remove once the command is gone.
+	// logFile is where its output goes.
+	logFile string
+	// scratch, if set, is the folder of an Ansible run. It is removed once the command is gone.
 	scratch string
 }
 
-// process is a command that was started. Its err and output are set before done is closed.
+// process is a command that was started. Its err, output and report are set before done is closed.
 type process struct {
-	group  int
-	done   chan struct{}
-	err    error
-	output string
+	group   int
+	scratch string
+	report  ansibleReport
+	done    chan struct{}
+	err     error
+	output  string
 }
 
 func (l *Local) start(id string, c command) (err error) {
@@ -176,7 +183,7 @@ func (l *Local) start(id string, c command) (err error) {
 			_ = os.RemoveAll(c.scratch)
 		}
 	}()
-	output, err := newSpool()
+	output, err := newSpool(c.logFile)
 	if err != nil {
 		return err
 	}
@@ -192,14 +199,17 @@ func (l *Local) start(id string, c command) (err error) {
 		_ = output.file.Close()
 		return err
 	}
-	started := &process{group: command.Process.Pid, done: make(chan struct{})}
+	started := &process{group: command.Process.Pid, scratch: c.scratch, done: make(chan struct{})}
 	exited := make(chan error)
 	go func() { exited <- command.Wait() }()
 	go func() {
 		started.err = output.trimUntil(exited)
 		started.output = output.tail()
 		_ = output.file.Close()
-		_ = os.RemoveAll(c.scratch)
+		if c.scratch != "" {
+			started.report = readAnsibleReport(c.scratch)
+			_ = os.RemoveAll(c.scratch)
+		}
 		close(started.done)
 	}()
 	l.mu.Lock()

@@ -4,8 +4,10 @@ import (
 	"encoding/json"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"time"
+	"unicode/utf8"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 )
@@ -17,7 +19,7 @@ const (
 	maxRecorded   = 256 << 10
 	outputDropped = "(dropped: a record keeps 256 KiB of output)\n"
 
-	// searchedOutput is more than is recorded, because Ansible's closing summary can bury the cause of a failure.
+	// searchedOutput is more than is recorded, because it has to hold Ansible's list of hosts.
 	searchedOutput = 256 << 10
 	// maxSpooled is the size past which a local command's output file is emptied.
 	maxSpooled = 64 << 20
@@ -36,6 +38,11 @@ func shedOutput(actions []api.ActionStatus, latest api.ActionStatus) {
 	}
 }
 
+// OutputWasCut reports whether a recorded output is less than the action printed.
+func OutputWasCut(output string) bool {
+	return output == outputDropped || len(output) > maxOutput-utf8.UTFMax
+}
+
 // storedSize can be six times the length, because JSON writes < as \u003c.
 func storedSize(text string) int {
 	encoded, _ := json.Marshal(text)
@@ -49,14 +56,13 @@ type spool struct {
 	earlier string
 }
 
-func newSpool() (*spool, error) {
-	created, err := os.CreateTemp("", "noderoll-output-")
-	if err != nil {
+// newSpool writes to a new file that only this user can read.
+func newSpool(path string) (*spool, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, err
 	}
-	defer func() { _, _ = created.Close(), os.Remove(created.Name()) }()
 	// Appending makes the command write from the start again once the file is emptied.
-	file, err := os.OpenFile(created.Name(), os.O_RDWR|os.O_APPEND, 0)
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_APPEND|os.O_CREATE|os.O_EXCL, 0o600)
 	return &spool{file: file}, err
 }
 

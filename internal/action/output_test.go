@@ -61,7 +61,7 @@ func TestTheMostActionsWithTheMostOutputFitInEtcd(t *testing.T) {
 }
 
 func TestTheSpoolIsEmptiedOnlyPastItsBound(t *testing.T) {
-	s, err := newSpool()
+	s, err := newSpool(t.TempDir() + "/output")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -87,7 +87,7 @@ func TestALoudCommandRunsOnWhileItsOutputIsEmptied(t *testing.T) {
 		// It succeeds once it sees its own output emptied.
 		script := fmt.Sprintf(`head -c %d /dev/zero; for i in $(seq 1200); do [ -s /dev/fd/2 ] || { echo end; exit 0; }; sleep 0.1; done; exit 1`, maxSpooled+1)
 		local := NewLocal(&api.NodeRollout{}, t.TempDir())
-		if err := local.start("id", command{argv: []string{"sh", "-c", script}}); err != nil {
+		if err := local.start("id", command{argv: []string{"sh", "-c", script}, logFile: t.TempDir() + "/output"}); err != nil {
 			t.Fatal(err)
 		}
 		running := local.find("id")

@@ -118,7 +118,11 @@ func (r *Runner) Run(ctx context.Context, task Task, point api.Point, actions ap
 			return "", err
 		}
 		if status.State == api.ActionFailed && (action.OnFailure != api.OnFailureContinue || status.MayBeRunning) {
-			return fmt.Sprintf("%s failed: %s", describe(point, action.Name), status.Message), nil
+			failure = fmt.Sprintf("%s failed: %s", describe(point, action.Name), status.Message)
+			if status.LogFile != "" {
+				failure += " Its whole output is in " + status.LogFile + "."
+			}
+			return failure, nil
 		}
 	}
 	if wake.Closed(task.Stop()) {

@@ -6,21 +6,14 @@ import (
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
+	"github.com/noderoll/noderoll/internal/model/procedure"
 	"github.com/noderoll/noderoll/internal/runtime/worker"
 	"github.com/noderoll/noderoll/internal/text/prose"
 	"github.com/noderoll/noderoll/schemas"
 )
 
-// ownHooks returns the hooks that a rollout runs. A check runs none.
-func ownHooks(rollout *api.NodeRollout) api.Hooks {
-	if rollout.Spec.CheckOnly {
-		return api.Hooks{}
-	}
-	return rollout.Spec.Hooks
-}
-
 func (h hookrunner) startRollout(ctx context.Context, task worker.RolloutTask) (lifecycle.Move, error) {
-	failure, err := h.actions.Run(ctx, task, api.PointPreRollout, ownHooks(task.Record()).PreRollout)
+	failure, err := h.actions.Run(ctx, task, api.PointPreRollout, procedure.ToRun(&task.Record().Spec, api.PointPreRollout))
 	if failure != "" {
 		return lifecycle.Move{Event: schemas.RolloutFailed, Reason: lifecycle.ReasonActionFailed, Message: failure + " No node was touched."}, nil
 	}
@@ -28,7 +21,7 @@ func (h hookrunner) startRollout(ctx context.Context, task worker.RolloutTask) (
 }
 
 func (h hookrunner) finishRollout(ctx context.Context, task worker.RolloutTask) (lifecycle.Move, error) {
-	failure, err := h.actions.Run(ctx, task, api.PointPostRollout, ownHooks(task.Record()).PostRollout)
+	failure, err := h.actions.Run(ctx, task, api.PointPostRollout, procedure.ToRun(&task.Record().Spec, api.PointPostRollout))
 	if failure != "" {
 		return lifecycle.Move{Event: schemas.RolloutFailed, Reason: lifecycle.ReasonActionFailed, Message: failure}, nil
 	}

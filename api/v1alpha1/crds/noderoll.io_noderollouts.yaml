@@ -76,7 +76,7 @@ spec:
             properties:
               checkOnly:
                 description: Stages and rehearses every node, and ends. No node takes
-                  a slot, and no hook runs.
+                  a slot, and no hook runs unless it has runInCheck.
                 type: boolean
               drain:
                 description: How a node is emptied.
@@ -296,6 +296,10 @@ spec:
                                 type: string
                               description: More environment variables.
                               type: object
+                            excludeSkippedNodes:
+                              description: In preRollout and postRollout, leaves out
+                                the hosts of Nodes that are annotated noderoll.io/skip.
+                              type: boolean
                             extraVars:
                               description: Extra variables. Their text is never expanded
                                 as Jinja. They win over extraVarsFiles.
@@ -325,6 +329,19 @@ spec:
                               description: The path of a playbook.
                               minLength: 1
                               type: string
+                            prelude:
+                              description: The text of a playbook that runs first,
+                                in the same process. The groups and facts that it
+                                makes still hold afterwards.
+                              maxLength: 65536
+                              type: string
+                            roles:
+                              description: Roles that run before the task file, in
+                                its play, so that it sees their defaults.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
                             tasks:
                               description: The path of a task file, in place of a
                                 playbook.
@@ -564,6 +581,10 @@ spec:
                           maximum: 100
                           minimum: 0
                           type: integer
+                        runInCheck:
+                          description: Marks a preRollout hook that staging depends
+                            on. A check runs it too, though it runs no other hook.
+                          type: boolean
                         timeout:
                           description: How long one try may take. Default 10m; 0 is
                             no limit.
@@ -682,6 +703,10 @@ spec:
                                 type: string
                               description: More environment variables.
                               type: object
+                            excludeSkippedNodes:
+                              description: In preRollout and postRollout, leaves out
+                                the hosts of Nodes that are annotated noderoll.io/skip.
+                              type: boolean
                             extraVars:
                               description: Extra variables. Their text is never expanded
                                 as Jinja. They win over extraVarsFiles.
@@ -711,6 +736,19 @@ spec:
                               description: The path of a playbook.
                               minLength: 1
                               type: string
+                            prelude:
+                              description: The text of a playbook that runs first,
+                                in the same process. The groups and facts that it
+                                makes still hold afterwards.
+                              maxLength: 65536
+                              type: string
+                            roles:
+                              description: Roles that run before the task file, in
+                                its play, so that it sees their defaults.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
                             tasks:
                               description: The path of a task file, in place of a
                                 playbook.
@@ -950,6 +988,10 @@ spec:
                           maximum: 100
                           minimum: 0
                           type: integer
+                        runInCheck:
+                          description: Marks a preRollout hook that staging depends
+                            on. A check runs it too, though it runs no other hook.
+                          type: boolean
                         timeout:
                           description: How long one try may take. Default 10m; 0 is
                             no limit.
@@ -1068,6 +1110,10 @@ spec:
                                 type: string
                               description: More environment variables.
                               type: object
+                            excludeSkippedNodes:
+                              description: In preRollout and postRollout, leaves out
+                                the hosts of Nodes that are annotated noderoll.io/skip.
+                              type: boolean
                             extraVars:
                               description: Extra variables. Their text is never expanded
                                 as Jinja. They win over extraVarsFiles.
@@ -1097,6 +1143,19 @@ spec:
                               description: The path of a playbook.
                               minLength: 1
                               type: string
+                            prelude:
+                              description: The text of a playbook that runs first,
+                                in the same process. The groups and facts that it
+                                makes still hold afterwards.
+                              maxLength: 65536
+                              type: string
+                            roles:
+                              description: Roles that run before the task file, in
+                                its play, so that it sees their defaults.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
                             tasks:
                               description: The path of a task file, in place of a
                                 playbook.
@@ -1336,6 +1395,10 @@ spec:
                           maximum: 100
                           minimum: 0
                           type: integer
+                        runInCheck:
+                          description: Marks a preRollout hook that staging depends
+                            on. A check runs it too, though it runs no other hook.
+                          type: boolean
                         timeout:
                           description: How long one try may take. Default 10m; 0 is
                             no limit.
@@ -1453,6 +1516,10 @@ spec:
                                 type: string
                               description: More environment variables.
                               type: object
+                            excludeSkippedNodes:
+                              description: In preRollout and postRollout, leaves out
+                                the hosts of Nodes that are annotated noderoll.io/skip.
+                              type: boolean
                             extraVars:
                               description: Extra variables. Their text is never expanded
                                 as Jinja. They win over extraVarsFiles.
@@ -1482,6 +1549,19 @@ spec:
                               description: The path of a playbook.
                               minLength: 1
                               type: string
+                            prelude:
+                              description: The text of a playbook that runs first,
+                                in the same process. The groups and facts that it
+                                makes still hold afterwards.
+                              maxLength: 65536
+                              type: string
+                            roles:
+                              description: Roles that run before the task file, in
+                                its play, so that it sees their defaults.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
                             tasks:
                               description: The path of a task file, in place of a
                                 playbook.
@@ -1721,6 +1801,10 @@ spec:
                           maximum: 100
                           minimum: 0
                           type: integer
+                        runInCheck:
+                          description: Marks a preRollout hook that staging depends
+                            on. A check runs it too, though it runs no other hook.
+                          type: boolean
                         timeout:
                           description: How long one try may take. Default 10m; 0 is
                             no limit.
@@ -1839,6 +1923,10 @@ spec:
                                 type: string
                               description: More environment variables.
                               type: object
+                            excludeSkippedNodes:
+                              description: In preRollout and postRollout, leaves out
+                                the hosts of Nodes that are annotated noderoll.io/skip.
+                              type: boolean
                             extraVars:
                               description: Extra variables. Their text is never expanded
                                 as Jinja. They win over extraVarsFiles.
@@ -1868,6 +1956,19 @@ spec:
                               description: The path of a playbook.
                               minLength: 1
                               type: string
+                            prelude:
+                              description: The text of a playbook that runs first,
+                                in the same process. The groups and facts that it
+                                makes still hold afterwards.
+                              maxLength: 65536
+                              type: string
+                            roles:
+                              description: Roles that run before the task file, in
+                                its play, so that it sees their defaults.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
                             tasks:
                               description: The path of a task file, in place of a
                                 playbook.
@@ -2107,6 +2208,10 @@ spec:
                           maximum: 100
                           minimum: 0
                           type: integer
+                        runInCheck:
+                          description: Marks a preRollout hook that staging depends
+                            on. A check runs it too, though it runs no other hook.
+                          type: boolean
                         timeout:
                           description: How long one try may take. Default 10m; 0 is
                             no limit.
@@ -2224,6 +2329,10 @@ spec:
                                 type: string
                               description: More environment variables.
                               type: object
+                            excludeSkippedNodes:
+                              description: In preRollout and postRollout, leaves out
+                                the hosts of Nodes that are annotated noderoll.io/skip.
+                              type: boolean
                             extraVars:
                               description: Extra variables. Their text is never expanded
                                 as Jinja. They win over extraVarsFiles.
@@ -2253,6 +2362,19 @@ spec:
                               description: The path of a playbook.
                               minLength: 1
                               type: string
+                            prelude:
+                              description: The text of a playbook that runs first,
+                                in the same process. The groups and facts that it
+                                makes still hold afterwards.
+                              maxLength: 65536
+                              type: string
+                            roles:
+                              description: Roles that run before the task file, in
+                                its play, so that it sees their defaults.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
                             tasks:
                               description: The path of a task file, in place of a
                                 playbook.
@@ -2492,6 +2614,10 @@ spec:
                           maximum: 100
                           minimum: 0
                           type: integer
+                        runInCheck:
+                          description: Marks a preRollout hook that staging depends
+                            on. A check runs it too, though it runs no other hook.
+                          type: boolean
                         timeout:
                           description: How long one try may take. Default 10m; 0 is
                             no limit.
@@ -3415,6 +3541,10 @@ spec:
                                 type: string
                               description: More environment variables.
                               type: object
+                            excludeSkippedNodes:
+                              description: In preRollout and postRollout, leaves out
+                                the hosts of Nodes that are annotated noderoll.io/skip.
+                              type: boolean
                             extraVars:
                               description: Extra variables. Their text is never expanded
                                 as Jinja. They win over extraVarsFiles.
@@ -3444,6 +3574,19 @@ spec:
                               description: The path of a playbook.
                               minLength: 1
                               type: string
+                            prelude:
+                              description: The text of a playbook that runs first,
+                                in the same process. The groups and facts that it
+                                makes still hold afterwards.
+                              maxLength: 65536
+                              type: string
+                            roles:
+                              description: Roles that run before the task file, in
+                                its play, so that it sees their defaults.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
                             tasks:
                               description: The path of a task file, in place of a
                                 playbook.
@@ -3683,6 +3826,10 @@ spec:
                           maximum: 100
                           minimum: 0
                           type: integer
+                        runInCheck:
+                          description: Marks a preRollout hook that staging depends
+                            on. A check runs it too, though it runs no other hook.
+                          type: boolean
                         timeout:
                           description: How long one try may take. Default 10m; 0 is
                             no limit.
@@ -3801,6 +3948,10 @@ spec:
                                 type: string
                               description: More environment variables.
                               type: object
+                            excludeSkippedNodes:
+                              description: In preRollout and postRollout, leaves out
+                                the hosts of Nodes that are annotated noderoll.io/skip.
+                              type: boolean
                             extraVars:
                               description: Extra variables. Their text is never expanded
                                 as Jinja. They win over extraVarsFiles.
@@ -3830,6 +3981,19 @@ spec:
                               description: The path of a playbook.
                               minLength: 1
                               type: string
+                            prelude:
+                              description: The text of a playbook that runs first,
+                                in the same process. The groups and facts that it
+                                makes still hold afterwards.
+                              maxLength: 65536
+                              type: string
+                            roles:
+                              description: Roles that run before the task file, in
+                                its play, so that it sees their defaults.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
                             tasks:
                               description: The path of a task file, in place of a
                                 playbook.
@@ -4069,6 +4233,10 @@ spec:
                           maximum: 100
                           minimum: 0
                           type: integer
+                        runInCheck:
+                          description: Marks a preRollout hook that staging depends
+                            on. A check runs it too, though it runs no other hook.
+                          type: boolean
                         timeout:
                           description: How long one try may take. Default 10m; 0 is
                             no limit.
@@ -4186,6 +4354,10 @@ spec:
                                 type: string
                               description: More environment variables.
                               type: object
+                            excludeSkippedNodes:
+                              description: In preRollout and postRollout, leaves out
+                                the hosts of Nodes that are annotated noderoll.io/skip.
+                              type: boolean
                             extraVars:
                               description: Extra variables. Their text is never expanded
                                 as Jinja. They win over extraVarsFiles.
@@ -4215,6 +4387,19 @@ spec:
                               description: The path of a playbook.
                               minLength: 1
                               type: string
+                            prelude:
+                              description: The text of a playbook that runs first,
+                                in the same process. The groups and facts that it
+                                makes still hold afterwards.
+                              maxLength: 65536
+                              type: string
+                            roles:
+                              description: Roles that run before the task file, in
+                                its play, so that it sees their defaults.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
                             tasks:
                               description: The path of a task file, in place of a
                                 playbook.
@@ -4454,6 +4639,10 @@ spec:
                           maximum: 100
                           minimum: 0
                           type: integer
+                        runInCheck:
+                          description: Marks a preRollout hook that staging depends
+                            on. A check runs it too, though it runs no other hook.
+                          type: boolean
                         timeout:
                           description: How long one try may take. Default 10m; 0 is
                             no limit.
@@ -4674,6 +4863,10 @@ spec:
                       - namespace
                       - uid
                       type: object
+                    logFile:
+                      description: The file with the whole output of an exec or ansible
+                        action, on the machine of `noderoll run`.
+                      type: string
                     mayBeRunning:
                       description: The try was given up, but may still be at work
                         on the host.

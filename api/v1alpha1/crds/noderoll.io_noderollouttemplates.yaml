@@ -64,7 +64,7 @@ spec:
             properties:
               checkOnly:
                 description: Stages and rehearses every node, and ends. No node takes
-                  a slot, and no hook runs.
+                  a slot, and no hook runs unless it has runInCheck.
                 type: boolean
               drain:
                 description: How a node is emptied.
@@ -290,6 +290,10 @@ spec:
                                 type: string
                               description: More environment variables.
                               type: object
+                            excludeSkippedNodes:
+                              description: In preRollout and postRollout, leaves out
+                                the hosts of Nodes that are annotated noderoll.io/skip.
+                              type: boolean
                             extraVars:
                               description: Extra variables. Their text is never expanded
                                 as Jinja. They win over extraVarsFiles.
@@ -319,6 +323,19 @@ spec:
                               description: The path of a playbook.
                               minLength: 1
                               type: string
+                            prelude:
+                              description: The text of a playbook that runs first,
+                                in the same process. The groups and facts that it
+                                makes still hold afterwards.
+                              maxLength: 65536
+                              type: string
+                            roles:
+                              description: Roles that run before the task file, in
+                                its play, so that it sees their defaults.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
                             tasks:
                               description: The path of a task file, in place of a
                                 playbook.
@@ -558,6 +575,10 @@ spec:
                           maximum: 100
                           minimum: 0
                           type: integer
+                        runInCheck:
+                          description: Marks a preRollout hook that staging depends
+                            on. A check runs it too, though it runs no other hook.
+                          type: boolean
                         timeout:
                           description: How long one try may take. Default 10m; 0 is
                             no limit.
@@ -676,6 +697,10 @@ spec:
                                 type: string
                               description: More environment variables.
                               type: object
+                            excludeSkippedNodes:
+                              description: In preRollout and postRollout, leaves out
+                                the hosts of Nodes that are annotated noderoll.io/skip.
+                              type: boolean
                             extraVars:
                               description: Extra variables. Their text is never expanded
                                 as Jinja. They win over extraVarsFiles.
@@ -705,6 +730,19 @@ spec:
                               description: The path of a playbook.
                               minLength: 1
                               type: string
+                            prelude:
+                              description: The text of a playbook that runs first,
+                                in the same process. The groups and facts that it
+                                makes still hold afterwards.
+                              maxLength: 65536
+                              type: string
+                            roles:
+                              description: Roles that run before the task file, in
+                                its play, so that it sees their defaults.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
                             tasks:
                               description: The path of a task file, in place of a
                                 playbook.
@@ -944,6 +982,10 @@ spec:
                           maximum: 100
                           minimum: 0
                           type: integer
+                        runInCheck:
+                          description: Marks a preRollout hook that staging depends
+                            on. A check runs it too, though it runs no other hook.
+                          type: boolean
                         timeout:
                           description: How long one try may take. Default 10m; 0 is
                             no limit.
@@ -1062,6 +1104,10 @@ spec:
                                 type: string
                               description: More environment variables.
                               type: object
+                            excludeSkippedNodes:
+                              description: In preRollout and postRollout, leaves out
+                                the hosts of Nodes that are annotated noderoll.io/skip.
+                              type: boolean
                             extraVars:
                               description: Extra variables. Their text is never expanded
                                 as Jinja. They win over extraVarsFiles.
@@ -1091,6 +1137,19 @@ spec:
                               description: The path of a playbook.
                               minLength: 1
                               type: string
+                            prelude:
+                              description: The text of a playbook that runs first,
+                                in the same process. The groups and facts that it
+                                makes still hold afterwards.
+                              maxLength: 65536
+                              type: string
+                            roles:
+                              description: Roles that run before the task file, in
+                                its play, so that it sees their defaults.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
                             tasks:
                               description: The path of a task file, in place of a
                                 playbook.
@@ -1330,6 +1389,10 @@ spec:
                           maximum: 100
                           minimum: 0
                           type: integer
+                        runInCheck:
+                          description: Marks a preRollout hook that staging depends
+                            on. A check runs it too, though it runs no other hook.
+                          type: boolean
                         timeout:
                           description: How long one try may take. Default 10m; 0 is
                             no limit.
@@ -1447,6 +1510,10 @@ spec:
                                 type: string
                               description: More environment variables.
                               type: object
+                            excludeSkippedNodes:
+                              description: In preRollout and postRollout, leaves out
+                                the hosts of Nodes that are annotated noderoll.io/skip.
+                              type: boolean
                             extraVars:
                               description: Extra variables. Their text is never expanded
                                 as Jinja. They win over extraVarsFiles.
@@ -1476,6 +1543,19 @@ spec:
                               description: The path of a playbook.
                               minLength: 1
                               type: string
+                            prelude:
+                              description: The text of a playbook that runs first,
+                                in the same process. The groups and facts that it
+                                makes still hold afterwards.
+                              maxLength: 65536
+                              type: string
+                            roles:
+                              description: Roles that run before the task file, in
+                                its play, so that it sees their defaults.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
                             tasks:
                               description: The path of a task file, in place of a
                                 playbook.
@@ -1715,6 +1795,10 @@ spec:
                           maximum: 100
                           minimum: 0
                           type: integer
+                        runInCheck:
+                          description: Marks a preRollout hook that staging depends
+                            on. A check runs it too, though it runs no other hook.
+                          type: boolean
                         timeout:
                           description: How long one try may take. Default 10m; 0 is
                             no limit.
@@ -1833,6 +1917,10 @@ spec:
                                 type: string
                               description: More environment variables.
                               type: object
+                            excludeSkippedNodes:
+                              description: In preRollout and postRollout, leaves out
+                                the hosts of Nodes that are annotated noderoll.io/skip.
+                              type: boolean
                             extraVars:
                               description: Extra variables. Their text is never expanded
                                 as Jinja. They win over extraVarsFiles.
@@ -1862,6 +1950,19 @@ spec:
                               description: The path of a playbook.
                               minLength: 1
                               type: string
+                            prelude:
+                              description: The text of a playbook that runs first,
+                                in the same process. The groups and facts that it
+                                makes still hold afterwards.
+                              maxLength: 65536
+                              type: string
+                            roles:
+                              description: Roles that run before the task file, in
+                                its play, so that it sees their defaults.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
                             tasks:
                               description: The path of a task file, in place of a
                                 playbook.
@@ -2101,6 +2202,10 @@ spec:
                           maximum: 100
                           minimum: 0
                           type: integer
+                        runInCheck:
+                          description: Marks a preRollout hook that staging depends
+                            on. A check runs it too, though it runs no other hook.
+                          type: boolean
                         timeout:
                           description: How long one try may take. Default 10m; 0 is
                             no limit.
@@ -2218,6 +2323,10 @@ spec:
                                 type: string
                               description: More environment variables.
                               type: object
+                            excludeSkippedNodes:
+                              description: In preRollout and postRollout, leaves out
+                                the hosts of Nodes that are annotated noderoll.io/skip.
+                              type: boolean
                             extraVars:
                               description: Extra variables. Their text is never expanded
                                 as Jinja. They win over extraVarsFiles.
@@ -2247,6 +2356,19 @@ spec:
                               description: The path of a playbook.
                               minLength: 1
                               type: string
+                            prelude:
+                              description: The text of a playbook that runs first,
+                                in the same process. The groups and facts that it
+                                makes still hold afterwards.
+                              maxLength: 65536
+                              type: string
+                            roles:
+                              description: Roles that run before the task file, in
+                                its play, so that it sees their defaults.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
                             tasks:
                               description: The path of a task file, in place of a
                                 playbook.
@@ -2486,6 +2608,10 @@ spec:
                           maximum: 100
                           minimum: 0
                           type: integer
+                        runInCheck:
+                          description: Marks a preRollout hook that staging depends
+                            on. A check runs it too, though it runs no other hook.
+                          type: boolean
                         timeout:
                           description: How long one try may take. Default 10m; 0 is
                             no limit.
@@ -3426,6 +3552,10 @@ spec:
                                 type: string
                               description: More environment variables.
                               type: object
+                            excludeSkippedNodes:
+                              description: In preRollout and postRollout, leaves out
+                                the hosts of Nodes that are annotated noderoll.io/skip.
+                              type: boolean
                             extraVars:
                               description: Extra variables. Their text is never expanded
                                 as Jinja. They win over extraVarsFiles.
@@ -3455,6 +3585,19 @@ spec:
                               description: The path of a playbook.
                               minLength: 1
                               type: string
+                            prelude:
+                              description: The text of a playbook that runs first,
+                                in the same process. The groups and facts that it
+                                makes still hold afterwards.
+                              maxLength: 65536
+                              type: string
+                            roles:
+                              description: Roles that run before the task file, in
+                                its play, so that it sees their defaults.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
                             tasks:
                               description: The path of a task file, in place of a
                                 playbook.
@@ -3694,6 +3837,10 @@ spec:
                           maximum: 100
                           minimum: 0
                           type: integer
+                        runInCheck:
+                          description: Marks a preRollout hook that staging depends
+                            on. A check runs it too, though it runs no other hook.
+                          type: boolean
                         timeout:
                           description: How long one try may take. Default 10m; 0 is
                             no limit.
@@ -3812,6 +3959,10 @@ spec:
                                 type: string
                               description: More environment variables.
                               type: object
+                            excludeSkippedNodes:
+                              description: In preRollout and postRollout, leaves out
+                                the hosts of Nodes that are annotated noderoll.io/skip.
+                              type: boolean
                             extraVars:
                               description: Extra variables. Their text is never expanded
                                 as Jinja. They win over extraVarsFiles.
@@ -3841,6 +3992,19 @@ spec:
                               description: The path of a playbook.
                               minLength: 1
                               type: string
+                            prelude:
+                              description: The text of a playbook that runs first,
+                                in the same process. The groups and facts that it
+                                makes still hold afterwards.
+                              maxLength: 65536
+                              type: string
+                            roles:
+                              description: Roles that run before the task file, in
+                                its play, so that it sees their defaults.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
                             tasks:
                               description: The path of a task file, in place of a
                                 playbook.
@@ -4080,6 +4244,10 @@ spec:
                           maximum: 100
                           minimum: 0
                           type: integer
+                        runInCheck:
+                          description: Marks a preRollout hook that staging depends
+                            on. A check runs it too, though it runs no other hook.
+                          type: boolean
                         timeout:
                           description: How long one try may take. Default 10m; 0 is
                             no limit.
@@ -4197,6 +4365,10 @@ spec:
                                 type: string
                               description: More environment variables.
                               type: object
+                            excludeSkippedNodes:
+                              description: In preRollout and postRollout, leaves out
+                                the hosts of Nodes that are annotated noderoll.io/skip.
+                              type: boolean
                             extraVars:
                               description: Extra variables. Their text is never expanded
                                 as Jinja. They win over extraVarsFiles.
@@ -4226,6 +4398,19 @@ spec:
                               description: The path of a playbook.
                               minLength: 1
                               type: string
+                            prelude:
+                              description: The text of a playbook that runs first,
+                                in the same process. The groups and facts that it
+                                makes still hold afterwards.
+                              maxLength: 65536
+                              type: string
+                            roles:
+                              description: Roles that run before the task file, in
+                                its play, so that it sees their defaults.
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
                             tasks:
                               description: The path of a task file, in place of a
                                 playbook.
@@ -4465,6 +4650,10 @@ spec:
                           maximum: 100
                           minimum: 0
                           type: integer
+                        runInCheck:
+                          description: Marks a preRollout hook that staging depends
+                            on. A check runs it too, though it runs no other hook.
+                          type: boolean
                         timeout:
                           description: How long one try may take. Default 10m; 0 is
                             no limit.

@@ -322,6 +322,10 @@ spec:
                                     type: string
                                   description: More environment variables.
                                   type: object
+                                excludeSkippedNodes:
+                                  description: In preRollout and postRollout, leaves
+                                    out the hosts of Nodes that are annotated noderoll.io/skip.
+                                  type: boolean
                                 extraVars:
                                   description: Extra variables. Their text is never
                                     expanded as Jinja. They win over extraVarsFiles.
@@ -351,6 +355,19 @@ spec:
                                   description: The path of a playbook.
                                   minLength: 1
                                   type: string
+                                prelude:
+                                  description: The text of a playbook that runs first,
+                                    in the same process. The groups and facts that
+                                    it makes still hold afterwards.
+                                  maxLength: 65536
+                                  type: string
+                                roles:
+                                  description: Roles that run before the task file,
+                                    in its play, so that it sees their defaults.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
                                 tasks:
                                   description: The path of a task file, in place of
                                     a playbook.
@@ -593,6 +610,10 @@ spec:
                               maximum: 100
                               minimum: 0
                               type: integer
+                            runInCheck:
+                              description: Marks a preRollout hook that staging depends
+                                on. A check runs it too, though it runs no other hook.
+                              type: boolean
                             timeout:
                               description: How long one try may take. Default 10m;
                                 0 is no limit.
@@ -714,6 +735,10 @@ spec:
                                     type: string
                                   description: More environment variables.
                                   type: object
+                                excludeSkippedNodes:
+                                  description: In preRollout and postRollout, leaves
+                                    out the hosts of Nodes that are annotated noderoll.io/skip.
+                                  type: boolean
                                 extraVars:
                                   description: Extra variables. Their text is never
                                     expanded as Jinja. They win over extraVarsFiles.
@@ -743,6 +768,19 @@ spec:
                                   description: The path of a playbook.
                                   minLength: 1
                                   type: string
+                                prelude:
+                                  description: The text of a playbook that runs first,
+                                    in the same process. The groups and facts that
+                                    it makes still hold afterwards.
+                                  maxLength: 65536
+                                  type: string
+                                roles:
+                                  description: Roles that run before the task file,
+                                    in its play, so that it sees their defaults.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
                                 tasks:
                                   description: The path of a task file, in place of
                                     a playbook.
@@ -985,6 +1023,10 @@ spec:
                               maximum: 100
                               minimum: 0
                               type: integer
+                            runInCheck:
+                              description: Marks a preRollout hook that staging depends
+                                on. A check runs it too, though it runs no other hook.
+                              type: boolean
                             timeout:
                               description: How long one try may take. Default 10m;
                                 0 is no limit.
@@ -1106,6 +1148,10 @@ spec:
                                     type: string
                                   description: More environment variables.
                                   type: object
+                                excludeSkippedNodes:
+                                  description: In preRollout and postRollout, leaves
+                                    out the hosts of Nodes that are annotated noderoll.io/skip.
+                                  type: boolean
                                 extraVars:
                                   description: Extra variables. Their text is never
                                     expanded as Jinja. They win over extraVarsFiles.
@@ -1135,6 +1181,19 @@ spec:
                                   description: The path of a playbook.
                                   minLength: 1
                                   type: string
+                                prelude:
+                                  description: The text of a playbook that runs first,
+                                    in the same process. The groups and facts that
+                                    it makes still hold afterwards.
+                                  maxLength: 65536
+                                  type: string
+                                roles:
+                                  description: Roles that run before the task file,
+                                    in its play, so that it sees their defaults.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
                                 tasks:
                                   description: The path of a task file, in place of
                                     a playbook.
@@ -1377,6 +1436,10 @@ spec:
                               maximum: 100
                               minimum: 0
                               type: integer
+                            runInCheck:
+                              description: Marks a preRollout hook that staging depends
+                                on. A check runs it too, though it runs no other hook.
+                              type: boolean
                             timeout:
                               description: How long one try may take. Default 10m;
                                 0 is no limit.
@@ -1498,6 +1561,10 @@ spec:
                                     type: string
                                   description: More environment variables.
                                   type: object
+                                excludeSkippedNodes:
+                                  description: In preRollout and postRollout, leaves
+                                    out the hosts of Nodes that are annotated noderoll.io/skip.
+                                  type: boolean
                                 extraVars:
                                   description: Extra variables. Their text is never
                                     expanded as Jinja. They win over extraVarsFiles.
@@ -1527,6 +1594,19 @@ spec:
                                   description: The path of a playbook.
                                   minLength: 1
                                   type: string
+                                prelude:
+                                  description: The text of a playbook that runs first,
+                                    in the same process. The groups and facts that
+                                    it makes still hold afterwards.
+                                  maxLength: 65536
+                                  type: string
+                                roles:
+                                  description: Roles that run before the task file,
+                                    in its play, so that it sees their defaults.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
                                 tasks:
                                   description: The path of a task file, in place of
                                     a playbook.
@@ -1769,6 +1849,10 @@ spec:
                               maximum: 100
                               minimum: 0
                               type: integer
+                            runInCheck:
+                              description: Marks a preRollout hook that staging depends
+                                on. A check runs it too, though it runs no other hook.
+                              type: boolean
                             timeout:
                               description: How long one try may take. Default 10m;
                                 0 is no limit.
@@ -1890,6 +1974,10 @@ spec:
                                     type: string
                                   description: More environment variables.
                                   type: object
+                                excludeSkippedNodes:
+                                  description: In preRollout and postRollout, leaves
+                                    out the hosts of Nodes that are annotated noderoll.io/skip.
+                                  type: boolean
                                 extraVars:
                                   description: Extra variables. Their text is never
                                     expanded as Jinja. They win over extraVarsFiles.
@@ -1919,6 +2007,19 @@ spec:
                                   description: The path of a playbook.
                                   minLength: 1
                                   type: string
+                                prelude:
+                                  description: The text of a playbook that runs first,
+                                    in the same process. The groups and facts that
+                                    it makes still hold afterwards.
+                                  maxLength: 65536
+                                  type: string
+                                roles:
+                                  description: Roles that run before the task file,
+                                    in its play, so that it sees their defaults.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
                                 tasks:
                                   description: The path of a task file, in place of
                                     a playbook.
@@ -2161,6 +2262,10 @@ spec:
                               maximum: 100
                               minimum: 0
                               type: integer
+                            runInCheck:
+                              description: Marks a preRollout hook that staging depends
+                                on. A check runs it too, though it runs no other hook.
+                              type: boolean
                             timeout:
                               description: How long one try may take. Default 10m;
                                 0 is no limit.
@@ -2281,6 +2386,10 @@ spec:
                                     type: string
                                   description: More environment variables.
                                   type: object
+                                excludeSkippedNodes:
+                                  description: In preRollout and postRollout, leaves
+                                    out the hosts of Nodes that are annotated noderoll.io/skip.
+                                  type: boolean
                                 extraVars:
                                   description: Extra variables. Their text is never
                                     expanded as Jinja. They win over extraVarsFiles.
@@ -2310,6 +2419,19 @@ spec:
                                   description: The path of a playbook.
                                   minLength: 1
                                   type: string
+                                prelude:
+                                  description: The text of a playbook that runs first,
+                                    in the same process. The groups and facts that
+                                    it makes still hold afterwards.
+                                  maxLength: 65536
+                                  type: string
+                                roles:
+                                  description: Roles that run before the task file,
+                                    in its play, so that it sees their defaults.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
                                 tasks:
                                   description: The path of a task file, in place of
                                     a playbook.
@@ -2552,6 +2674,10 @@ spec:
                               maximum: 100
                               minimum: 0
                               type: integer
+                            runInCheck:
+                              description: Marks a preRollout hook that staging depends
+                                on. A check runs it too, though it runs no other hook.
+                              type: boolean
                             timeout:
                               description: How long one try may take. Default 10m;
                                 0 is no limit.
@@ -2957,6 +3083,10 @@ spec:
                                     type: string
                                   description: More environment variables.
                                   type: object
+                                excludeSkippedNodes:
+                                  description: In preRollout and postRollout, leaves
+                                    out the hosts of Nodes that are annotated noderoll.io/skip.
+                                  type: boolean
                                 extraVars:
                                   description: Extra variables. Their text is never
                                     expanded as Jinja. They win over extraVarsFiles.
@@ -2986,6 +3116,19 @@ spec:
                                   description: The path of a playbook.
                                   minLength: 1
                                   type: string
+                                prelude:
+                                  description: The text of a playbook that runs first,
+                                    in the same process. The groups and facts that
+                                    it makes still hold afterwards.
+                                  maxLength: 65536
+                                  type: string
+                                roles:
+                                  description: Roles that run before the task file,
+                                    in its play, so that it sees their defaults.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
                                 tasks:
                                   description: The path of a task file, in place of
                                     a playbook.
@@ -3228,6 +3371,10 @@ spec:
                               maximum: 100
                               minimum: 0
                               type: integer
+                            runInCheck:
+                              description: Marks a preRollout hook that staging depends
+                                on. A check runs it too, though it runs no other hook.
+                              type: boolean
                             timeout:
                               description: How long one try may take. Default 10m;
                                 0 is no limit.
@@ -3349,6 +3496,10 @@ spec:
                                     type: string
                                   description: More environment variables.
                                   type: object
+                                excludeSkippedNodes:
+                                  description: In preRollout and postRollout, leaves
+                                    out the hosts of Nodes that are annotated noderoll.io/skip.
+                                  type: boolean
                                 extraVars:
                                   description: Extra variables. Their text is never
                                     expanded as Jinja. They win over extraVarsFiles.
@@ -3378,6 +3529,19 @@ spec:
                                   description: The path of a playbook.
                                   minLength: 1
                                   type: string
+                                prelude:
+                                  description: The text of a playbook that runs first,
+                                    in the same process. The groups and facts that
+                                    it makes still hold afterwards.
+                                  maxLength: 65536
+                                  type: string
+                                roles:
+                                  description: Roles that run before the task file,
+                                    in its play, so that it sees their defaults.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
                                 tasks:
                                   description: The path of a task file, in place of
                                     a playbook.
@@ -3620,6 +3784,10 @@ spec:
                               maximum: 100
                               minimum: 0
                               type: integer
+                            runInCheck:
+                              description: Marks a preRollout hook that staging depends
+                                on. A check runs it too, though it runs no other hook.
+                              type: boolean
                             timeout:
                               description: How long one try may take. Default 10m;
                                 0 is no limit.
@@ -3740,6 +3908,10 @@ spec:
                                     type: string
                                   description: More environment variables.
                                   type: object
+                                excludeSkippedNodes:
+                                  description: In preRollout and postRollout, leaves
+                                    out the hosts of Nodes that are annotated noderoll.io/skip.
+                                  type: boolean
                                 extraVars:
                                   description: Extra variables. Their text is never
                                     expanded as Jinja. They win over extraVarsFiles.
@@ -3769,6 +3941,19 @@ spec:
                                   description: The path of a playbook.
                                   minLength: 1
                                   type: string
+                                prelude:
+                                  description: The text of a playbook that runs first,
+                                    in the same process. The groups and facts that
+                                    it makes still hold afterwards.
+                                  maxLength: 65536
+                                  type: string
+                                roles:
+                                  description: Roles that run before the task file,
+                                    in its play, so that it sees their defaults.
+                                  items:
+                                    type: string
+                                  type: array
+                                  x-kubernetes-list-type: atomic
                                 tasks:
                                   description: The path of a task file, in place of
                                     a playbook.
@@ -4011,6 +4196,10 @@ spec:
                               maximum: 100
                               minimum: 0
                               type: integer
+                            runInCheck:
+                              description: Marks a preRollout hook that staging depends
+                                on. A check runs it too, though it runs no other hook.
+                              type: boolean
                             timeout:
                               description: How long one try may take. Default 10m;
                                 0 is no limit.
@@ -4277,6 +4466,10 @@ spec:
                       - namespace
                       - uid
                       type: object
+                    logFile:
+                      description: The file with the whole output of an exec or ansible
+                        action, on the machine of `noderoll run`.
+                      type: string
                     mayBeRunning:
                       description: The try was given up, but may still be at work
                         on the host.

@@ -12,6 +12,7 @@ import (
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
 	"github.com/noderoll/noderoll/internal/model/procedure"
+	"github.com/noderoll/noderoll/internal/model/summary"
 	"github.com/noderoll/noderoll/internal/text/prose"
 )
 
@@ -54,7 +55,7 @@ func (j Journal) entriesOf(record lifecycle.Record, now time.Time) []entry {
 	}
 	subject := "rollout " + record.GetName()
 	if upgrade, isNode := record.(*api.NodeUpgrade); isNode {
-		subject = Name(upgrade)
+		subject = summary.Name(upgrade)
 	}
 	var entries []entry
 	add := func(at time.Time, what, reason, message string) {
@@ -75,7 +76,7 @@ func (j Journal) entriesOf(record lifecycle.Record, now time.Time) []entry {
 		known.reason = entry.Reason
 	}
 	// In a rollout, waiting one's turn is no news. To someone who drains one node, it is all that they see.
-	routine := progress.Reason == "" || onlyWaitsItsTurn(progress.Reason) && !procedure.ByHand(procedure.Of(record))
+	routine := progress.Reason == "" || summary.Routine(progress.Reason) && !procedure.ByHand(procedure.Of(record))
 	if progress.Reason != known.reason && !routine && !lifecycle.Ended(record) {
 		add(now, "is waiting", progress.Reason, progress.Message)
 	}

@@ -2,12 +2,15 @@ package progress
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/mattn/go-runewidth"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
+	"github.com/noderoll/noderoll/internal/model/summary"
 	"github.com/noderoll/noderoll/internal/text/prose"
 )
 
@@ -21,7 +24,6 @@ type Frame struct {
 const (
 	plain  = ""
 	bold   = "1"
-	faint  = "2"
 	red    = "31"
 	green  = "32"
 	yellow = "33"
@@ -30,9 +32,9 @@ const (
 type line struct{ style, text string }
 
 // Live returns the view for a terminal. No line is wider than the frame, so none wraps.
-func (b *Board) Live(frame Frame, now time.Time) []string {
-	lines := b.heading(frame, now)
-	lines = append(lines, b.rows(frame.Width, frame.Height-len(lines), now)...)
+func Live(b *summary.Board, frame Frame, now time.Time) []string {
+	lines := heading(b, frame, now)
+	lines = append(lines, rows(b, frame.Width, frame.Height-len(lines), now)...)
 	var view []string
 	for _, l := range lines[:max(min(len(lines), frame.Height), 0)] {
 		text := strings.TrimRight(runewidth.Truncate(l.text, frame.Width, "..."), " ")
@@ -44,62 +46,67 @@ func (b *Board) Live(frame Frame, now time.Time) []string {
 	return view
 }
 
-func (b *Board) heading(frame Frame, now time.Time) []line {
-	const barWidth = 30
-	title := b.Rollout.Name
-	if target := b.Rollout.Spec.TargetVersion(); target != "" {
-		title += " to " + target
-	}
+func heading(b *summary.Board, frame Frame, now time.Time) []line {
+	const barWidth = 20
 	counts := b.Counts()
-	done := counts.Completed + counts.Skipped
-	filled := int(barWidth * done / max(counts.Total, 1))
-	bar := fmt.Sprintf("[%s%s] %d/%d", strings.Repeat("#", filled), strings.Repeat("-", barWidth-filled), done, counts.Total)
-	if left := b.TimeLeft(now); left > 0 {
-		bar += "  about " + Clock(max(left, time.Second)) + " left"
+	share := func(nodes int32) int { return int(barWidth * nodes / max(counts.Total, 1)) }
+	completed, ended := share(counts.Completed), share(counts.Completed+counts.Skipped)
+	bar := "[" + strings.Repeat("#", completed) + strings.Repeat("s", ended-completed) + strings.Repeat("-", barWidth-ended) + "]"
+	if estimate := b.Estimate(now); estimate.Left > 0 {
+		bar += strings.TrimSuffix(" about "+summary.Clock(estimate.Left)+" left, "+estimate.Without, ", ")
 	}
 	lines := []line{
-		{bold, fmt.Sprintf("%s: %s, %s", prose.Line(title), Phase(b.Rollout), Clock(now.Sub(b.Rollout.CreationTimestamp.Time)))},
+		{bold, fmt.Sprintf("%s: %s, %s", b.Title(), b.Phase(), summary.Clock(now.Sub(b.Rollout.CreationTimestamp.Time)))},
 		{green, bar},
-		{plain, Tally(counts)},
+		{plain, summary.Tally(counts)},
 	}
-	for _, text := range wrap(Detail(b.Rollout), frame.Width, max(frame.Height/5, 2)) {
-		lines = append(lines, line{plain, text})
+	detail := line{plain, summary.Detail(b.Rollout)}
+	if b.Unattended() {
+		detail = line{red, b.Absence.Advice()}
+	}
+	for _, text := range wrap(detail.text, frame.Width, max(frame.Height/5, 2)) {
+		lines = append(lines, line{detail.style, text})
 	}
 	return lines
 }
 
 // rows shows as many nodes as fit: failed ones first, then those in flight, held and staging.
-func (b *Board) rows(width, room int, now time.Time) []line {
+func rows(b *summary.Board, width, room int, now time.Time) []line {
 	type row struct {
 		style   string
 		upgrade *api.NodeUpgrade
 	}
-	total := len(b.inFlight) + len(b.failed) + len(b.held) + len(b.staging)
+	failed, inFlight, staging := b.In(summary.Failed), b.In(summary.InFlight), b.Staging()
+	held := slices.DeleteFunc(b.Held(), lifecycle.InFlight)
+	total := len(inFlight) + len(failed) + len(held) + len(staging)
 	fit := total
 	if total > room {
 		fit = max(room-1, 0)
 	}
 	var shown []row
 	nameWidth := 0
-	take := func(style string, set nodeSet, most int) {
+	take := func(style string, set []*api.NodeUpgrade, most int) {
 		if most = min(most, len(set), fit-len(shown)); most > 0 {
-			for _, upgrade := range set.sorted()[:most] {
+			for _, upgrade := range set[:most] {
 				shown = append(shown, row{style, upgrade})
+				if summary.Held(upgrade) {
+					shown[len(shown)-1].style = yellow
+				}
 				nameWidth = max(nameWidth, len(shortName(upgrade, width/3)))
 			}
 		}
 	}
 	// With a large maxUnavailable, the nodes in flight must not push a failure off the screen.
-	take(red, b.failed, max(fit/2, fit-len(b.inFlight)))
-	take(plain, b.inFlight, fit)
-	take(yellow, b.held, fit)
-	take(faint, b.staging, fit)
+	take(red, failed, max(fit/2, fit-len(inFlight)))
+	for _, set := range [][]*api.NodeUpgrade{inFlight, held, staging} {
+		take(plain, set, fit)
+	}
 
 	var lines []line
 	spare := room - total
 	for _, r := range shown {
-		start := fmt.Sprintf("  %-*s  %-12s %6s  ", nameWidth, shortName(r.upgrade, width/3), Phase(r.upgrade), Clock(now.Sub(Since(r.upgrade))))
-		detail := wrap(Detail(r.upgrade), width-len(start), 1+min(max(spare, 0), 3))
+		start := fmt.Sprintf("  %-*s  %-12s %6s  ", nameWidth, shortName(r.upgrade, width/3), summary.Phase(r.upgrade), summary.Clock(now.Sub(summary.Since(r.upgrade))))
+		detail := wrap(b.Absence.Detail(r.upgrade), width-len(start), 1+min(max(spare, 0), 3))
 		if len(detail) == 0 {
 			detail = []string{""}
 		}
@@ -110,7 +117,7 @@ func (b *Board) rows(width, room int, now time.Time) []line {
 		spare -= len(detail) - 1
 	}
 	if hidden := total - len(shown); hidden > 0 {
-		lines = append(lines, line{faint, fmt.Sprintf("  and %d more: see noderoll status", hidden)})
+		lines = append(lines, line{plain, fmt.Sprintf("  and %d more: see noderoll status", hidden)})
 	}
 	return lines
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -27,12 +28,10 @@ func TestProgramsTimelineKeepsMarkupAsText(t *testing.T) {
 	node.Spec.NodeName, node.Status.Message, node.Status.History[0].Message = browser.Markup, browser.Markup, browser.Markup
 	node.Status.Blockers = []v1alpha1.Blocker{{Message: browser.Markup}}
 	node.Status.Actions = []v1alpha1.ActionStatus{{Name: browser.Markup, Message: browser.Markup, Output: browser.Markup}}
-	server := httptest.NewServer(timeline.Handler(func() timeline.Snapshot { return snapshot }))
-	t.Cleanup(server.Close)
 
 	b := browser.New(t)
 	report := writeReport(t, snapshot)
-	for _, url := range []string{server.URL, report} {
+	for _, url := range []string{serve(t, func() timeline.Snapshot { return snapshot }), report} {
 		b.Open(url)
 		b.Await(".node .name", browser.Markup)
 		b.Click(".node")
@@ -46,30 +45,178 @@ func TestProgramsTimelineKeepsMarkupAsText(t *testing.T) {
 	}
 }
 
-func TestProgramsTimelineOfAThousandNodes(t *testing.T) {
+const names = `[...document.querySelectorAll(".node .name")].map(name => name.textContent)`
+
+// twelveNodes has node-1 to node-12, of which node-10 has failed and node-11 and node-12 are held.
+func twelveNodes() timeline.Snapshot {
+	s := fleetSnapshot(12)
+	s.Rollout.Status.Phase = v1alpha1.PhaseRolling
+	for i, node := range s.Upgrades {
+		node.Spec.NodeName = fmt.Sprint("node-", i+1)
+	}
+	set := func(n int, phase v1alpha1.Phase, reason, message string) *v1alpha1.NodeUpgradeStatus {
+		status := &s.Upgrades[n-1].Status
+		status.Phase, status.Reason, status.Message = phase, reason, message
+		return status
+	}
+	set(7, v1alpha1.PhaseSkipped, "AtTarget", "It is already at the target.")
+	set(8, v1alpha1.PhaseUpgrading, "ActionRunning", "Step patch is running.")
+	set(9, v1alpha1.PhasePending, "NoSlot", "Slots are held by node-1 and others.")
+	set(10, v1alpha1.PhaseFailed, "RolledBack", "`noderoll retry node-10` upgrades it afresh.")
+	set(11, v1alpha1.PhasePending, "PolicyDenied", "There is a freeze.")
+	set(12, v1alpha1.PhaseDraining, "BudgetExhausted", "").Blockers = []v1alpha1.Blocker{{Reason: "BudgetExhausted", Budget: "shop/db"}}
+	return s
+}
+
+func TestProgramsTimelineKeepsItsPlaceInTheAddress(t *testing.T) {
 	t.Parallel()
-	snapshot := fleetSnapshot(1000)
-	snapshot.Upgrades[700].Status.Phase = v1alpha1.PhaseDraining
-	snapshot.Upgrades[900].Status.Phase = v1alpha1.PhaseFailed
 	b := browser.New(t)
-	b.Open(writeReport(t, snapshot))
-	const names = `[...document.querySelectorAll(".node .name")].map(name => name.textContent)`
-	b.Expect(names+".length", "1000")
-	b.Expect(names+".slice(0, 3)", "node-0900,node-0700,node-0000")
-	b.Click("#groups .failed")
-	b.Expect(names, "node-0900")
-	b.Click("#groups .failed")
+	for _, url := range []string{serve(t, twelveNodes), writeReport(t, twelveNodes())} {
+		b.Open(url)
+		b.Await(".node")
+		b.Press("/", "h", "e", "l", "d")
+		b.Expect(names, "node-12,node-11")
+		b.Click(".node")
+		address := b.Eval("location.href")
+		for _, arrive := range []func(){b.Reload, func() { b.Open(address) }} {
+			arrive()
+			b.Await("dialog[open] h2", "node-12")
+			b.Expect(names, "node-12,node-11")
+		}
+		b.Eval("history.back()")
+		b.Await("dialog:not([open])")
+		b.Expect(names, "node-12,node-11")
+	}
+}
 
-	// Past the two menus to the list, with the keyboard alone.
-	b.Press("/", "0", "4", "2", "Tab", "Tab", "Tab", "ArrowDown", "Enter")
-	b.Expect(names+".length", "11")
-	b.Await("dialog[open] h2", "node-0420")
+// It follows the paragraph on keys in docs/watching.md.
+func TestProgramsTimelineByKeyboard(t *testing.T) {
+	t.Parallel()
+	b := browser.New(t)
+	b.Open(serve(t, twelveNodes))
+	b.Await(".node")
+	b.Press("/", "n", "o", "d", "e", "-", "1")
+	b.Expect(names, "node-1,node-10,node-12,node-11,node-9")
+	b.Press("Tab")
+	b.Await(".node:focus", "node-1Completed")
+	b.Press("End", "Home", "ArrowDown", "ArrowDown", "ArrowUp", "Enter")
+	b.Await("dialog[open] h2", "node-10")
 	b.Press("Escape")
-	b.Await(".node:focus", "node-0420")
+	b.Await("body:has(dialog:not([open])) .node:focus", "node-10")
+	b.Press("/", "Enter")
+	b.Await(".node:focus", "node-1Completed")
+}
 
-	b.Call("Emulation.setDeviceMetricsOverride", browser.Params{"width": 360, "height": 640, "deviceScaleFactor": 1, "mobile": false}, nil)
+func TestProgramsTimelineShowsWhatAPersonNeedsLegibly(t *testing.T) {
+	t.Parallel()
+	s := twelveNodes()
+	spec := &s.Rollout.Spec
+	spec.Target = &v1alpha1.Target{KubernetesVersion: "v1.34.3", Via: &[]string{"v1.33.4"}}
+	spec.Strategy.Gates = []v1alpha1.Gate{{Name: "alerts"}, {Name: "errors"}}
+	s.Rollout.Status.Unrecovered = []v1alpha1.UnrecoveredWorkload{
+		{WorkloadReference: v1alpha1.WorkloadReference{Kind: "Deployment", Namespace: "shop", Name: "cart"}, Ready: 1, Expected: 3, Node: "node-2"},
+	}
+	s.Upgrades[0].Spec.Procedure = spec.Procedure
+	s.Upgrades[10].Status.Blockers = []v1alpha1.Blocker{{Reason: "GateClosed", Message: "Gate alerts is closed by DiskFull."}}
+	failed := &s.Upgrades[9].Status
+	failed.Rollback = &v1alpha1.Rollback{Message: "The driver did not load."}
+	failed.Findings = []v1alpha1.Finding{{Check: "drift", Warning: true, Message: "A flag would be dropped.", Fix: "Move it."}}
+	failed.Actions = []v1alpha1.ActionStatus{{Name: "driver", State: v1alpha1.ActionFailed, Output: "\x1b[1;31mno module\x1b[0m"}}
+
+	b := browser.New(t)
+	b.Open(serve(t, func() timeline.Snapshot { return s }))
+	b.Await("#path", "v1.33.41 of 12", "v1.34.31 of 12")
+	b.Await("#gates", "alertsholds nodesGate alerts is closed by DiskFull.", "errorsholds none")
+	b.Await("#warnings", "Check drift warns on node-10", "Deployment shop/cart is not back: 1 of 3")
+	b.Await("dl", "Completed6 / 12", "Skipped1", "Failed1", "without 1 failed and 2 held nodes")
+	b.Await(".node.failed", "rolled back", "1 finding")
+	b.Await(".node.flight.held", "node-12", "budget shop/db")
+	b.ExpectReadable()
+	b.Click(".node.failed")
+	b.Await("#details", "The driver did not load.", "drift warns", "Move it.")
+	b.Expect(`document.querySelector("#details pre").textContent`, "no module")
+	b.Expect("document.body.innerText.includes('`')", "false")
+	b.ExpectReadable()
+}
+
+// liveFleet has 1,000 nodes, of which another 20 have moved on at each request.
+func liveFleet() func() timeline.Snapshot {
+	done := fleetSnapshot(1000)
+	var requests atomic.Int32
+	return func() timeline.Snapshot {
+		s, front := done, 20*int(requests.Add(1)%45)
+		s.Upgrades, s.Taken = slices.Clone(done.Upgrades), done.Taken.Add(time.Duration(front)*time.Second)
+		for i := front; i < len(s.Upgrades); i++ {
+			node := s.Upgrades[i].DeepCopy()
+			node.Status.Phase, node.Status.History = v1alpha1.PhaseUpgrading, node.Status.History[:3]
+			if i >= front+100 {
+				node.Status.Phase, node.Status.History, node.Status.Message = v1alpha1.PhasePending, nil, "It starts when a slot is free."
+			}
+			s.Upgrades[i] = node
+		}
+		return s
+	}
+}
+
+// nextUpdate is a promise of the number of rows that the next update builds anew.
+const nextUpdate = `new Promise((done) => new MutationObserver((changes, observer) => {
+  const built = changes.filter(({target}) => target.matches(".node")).length;
+  if (built) { observer.disconnect(); done(built); }
+}).observe(document.querySelector("#nodes"), {childList: true, subtree: true}))`
+
+func TestProgramsTimelineOfAThousandLiveNodes(t *testing.T) {
+	t.Parallel()
+	b := browser.New(t)
+	b.Open(serve(t, liveFleet()))
+	b.Await(".node")
+	b.Expect(names+".length", "1000")
+	// 20 have completed, and 20 have started.
+	b.Expect(nextUpdate, "40")
+
+	b.Press("/", "0", "9", "9", "9", "Tab")
+	b.Await(".node:focus", "node-0999")
+	b.Press("Enter")
+	b.Await("dialog[open] h2", "node-0999")
+	b.Press("Escape")
+	b.Resize(360, 640)
 	b.Expect("document.documentElement.scrollWidth <= 360", "true")
 	b.Expect(`document.querySelector(".track").clientWidth > 250`, "true")
+}
+
+// BenchmarkLivePage reports how long the page's main thread works for each update, and so how long a key can have to wait.
+func BenchmarkLivePage(bench *testing.B) {
+	b := browser.New(bench)
+	b.Open(serve(bench, liveFleet()))
+	b.Await(".node")
+	b.Call("Performance.enable", browser.Params{}, nil)
+	busy := func() float64 {
+		var answer struct {
+			Metrics []struct {
+				Name  string
+				Value float64
+			}
+		}
+		b.Call("Performance.getMetrics", browser.Params{}, &answer)
+		for _, metric := range answer.Metrics {
+			if metric.Name == "TaskDuration" {
+				return metric.Value
+			}
+		}
+		bench.Fatal("Chromium has no TaskDuration")
+		return 0
+	}
+	b.Eval(nextUpdate)
+	before := busy()
+	for bench.Loop() {
+		b.Eval(nextUpdate)
+	}
+	bench.ReportMetric(1000*(busy()-before)/float64(bench.N), "busy-ms/update")
+}
+
+func serve(t testing.TB, latest func() timeline.Snapshot) string {
+	server := httptest.NewServer(timeline.Handler(latest))
+	t.Cleanup(server.Close)
+	return server.URL
 }
 
 // fleetSnapshot has nodes that went through one after another, a minute in each phase.

@@ -7,8 +7,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
-
-	"k8s.io/apimachinery/pkg/types"
 )
 
 var (
@@ -23,11 +21,17 @@ var (
 // Report returns a page that holds the whole snapshot, and may make no request.
 func Report(s Snapshot) (string, error) {
 	// Marshal escapes <, so no text can end the element that holds it.
-	data, err := json.Marshal(s.view(func(types.UID) bool { return true }))
+	data, err := json.Marshal(s.view(func(string) bool { return true }))
 	if err != nil {
 		return "", err
 	}
 	return page(policy("'none'"), string(data)), nil
+}
+
+// IsReport reports whether a file's text is that of Report or Markdown, of this release or the first.
+func IsReport(text string) bool {
+	isPage := strings.HasPrefix(text, "<!doctype html>") && strings.Contains(text, "<title>noderoll</title>")
+	return isPage || strings.HasPrefix(text, markdownMark)
 }
 
 // page asks its server for the view if data is null.

@@ -1,10 +1,12 @@
 // Draws the view of view.go. Text from the cluster enters the page only as text nodes.
 
-// In the order in which they need eyes.
-const GROUPS = { failed: "failed", flight: "in flight", held: "held", waiting: "waiting", completed: "completed", skipped: "skipped" };
+// A node is in one of these, and may be held as well.
+const GROUPS = { failed: "failed", held: "held", flight: "in flight", waiting: "waiting", completed: "completed", skipped: "skipped" };
 const LEGEND = ["Pending", "Staging", "Preparing", "Draining", "Upgrading", "Restoring", "Checking", "Uncordoning", "Settling", "RollingBack", "Reverting", "Failed"];
 const TICK_SECONDS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 43200, 86400];
 const FEW_BUDGETS = 6;
+const FEW_NEEDS = 5;
+const ROLLOUT = "(rollout)";
 
 const $ = (id) => document.getElementById(id);
 const report = JSON.parse($("data").textContent);
@@ -59,30 +61,67 @@ const FULL = new Intl.DateTimeFormat(undefined, { ...TIME, year: "numeric", time
 const moment = (time, format = BRIEF) => format.format(new Date(time));
 const some = (names) => names.slice(0, 3).join(", ") + (names.length > 3 ? ` and ${names.length - 3} more` : "");
 const badge = (tone, text = tone) => el("span", `badge ${tone}`, text);
+const inGroup = (node, group) => (group === "held" ? node.held : node.group === group);
+// A message has its commands between backticks.
+const prose = (text = "") => text.split(/`([^`]+)`/).map((part, i) => (i % 2 ? el("code", "", part) : part));
+const tell = (element, text) => fill(element, text ?? "", () => prose(text));
 const slotTaken = (node) => node.bars.findLast((bar) => bar.phase === "Preparing")?.from ?? Infinity;
 
 function drawHeader() {
   const { rollout, nodes } = view;
-  const counts = Object.fromEntries(Object.keys(GROUPS).map((group) => [group, nodes.filter((node) => node.group === group).length]));
-  const done = `${counts.completed + counts.skipped} / ${nodes.length}`;
-  document.title = `${counts.failed ? `${counts.failed} failed · ` : ""}${done} · ${rollout.name} · noderoll`;
-  say($("source"), `noderoll · ${view.context} · ${report ? "report of" : "as of"} ${moment(view.taken, FULL)}`);
+  const count = (group) => view.counts[group] ?? 0;
+  const completed = `${count("completed")} / ${nodes.length}`;
+  document.title = `${count("failed") ? `${count("failed")} failed · ` : ""}${completed} · ${rollout.name} · noderoll`;
+  const polled = view.polled ? " · read every few seconds, because this account may not watch" : "";
+  say($("source"), `noderoll · ${view.context} · ${report ? "report of" : "as of"} ${moment(view.taken, FULL)}${polled}`);
   say($("name"), rollout.name);
   say($("target"), view.target && `to ${view.target}`);
   fill($("phase"), [rollout.phase, view.paused], () => [badge(rollout.phase), view.paused && badge("Paused")]);
-  say($("message"), rollout.message ?? "");
+  tell($("message"), rollout.message);
+  say($("failures"), view.failures ?? "");
   $("unattended").hidden = !view.unattended;
-  say($("unattended"), view.unattended ?? "");
-  say($("done"), done);
+  tell($("unattended"), view.unattended);
+  say($("completed"), completed);
+  for (const group of ["skipped", "failed"]) {
+    say($(group), String(count(group)));
+    $(group).parentElement.hidden = !count(group);
+  }
   say($("elapsed"), clock(view.end - view.start));
-  say($("left"), view.left ? `about ${clock(Math.max(view.left, 1000))}` : "–");
-  fill($("progress"), counts, () => ["completed", "skipped", "failed", "flight", "held", "waiting"]
-    .map((group) => counts[group] && styled(el("i", group), { count: counts[group] })));
+  say($("left"), view.left ? `about ${clock(view.left)}` : "–");
+  say($("without"), view.without ?? "");
+  fill($("progress"), view.counts, () => ["completed", "skipped", "failed", "flight", "waiting"]
+    .map((group) => count(group) && styled(el("i", group), { count: count(group) })));
   for (const button of $("groups").children) {
-    say(button.firstChild, String(counts[button.value]));
-    button.hidden = !counts[button.value] && button.value !== onlyGroup;
+    say(button.firstChild, String(count(button.value)));
+    button.hidden = !count(button.value) && button.value !== onlyGroup;
     button.ariaPressed = button.value === onlyGroup;
   }
+}
+
+function drawCommands(commands = []) {
+  return commands.length > 0 && el("div", "commands", ...commands.map((command) => {
+    const button = Object.assign(el("button", "", "Copy"), { ariaLabel: `Copy ${command}` });
+    button.onclick = () => navigator.clipboard.writeText(command).then(() => say(button, "Copied"), () => say(button, "Select it to copy"));
+    return el("span", "", el("code", "", command), button);
+  }));
+}
+
+// drawSection hides a section that has no items.
+function drawSection(id, title, items = [], drawItem) {
+  $(id).hidden = !items.length;
+  fill($(id), items, () => [el("h2", "", title), ...items.map((item) => el("div", "item", ...drawItem(item)))]);
+}
+
+function drawSections() {
+  const { needs = [], nodes } = view;
+  const more = needs.length > FEW_NEEDS ? [{ message: `There are ${needs.length - FEW_NEEDS} more, at the top of the list.` }] : [];
+  drawSection("needs", "Needs a person", [...needs.slice(0, FEW_NEEDS), ...more], ({ message, commands }) => [el("p", "", ...prose(message)), drawCommands(commands)]);
+  drawSection("path", "Path of versions", view.path, ({ version, reached }) => [el("div", "top", el("b", "", version), `${reached} of ${nodes.length} there or past it`)]);
+  drawSection("gates", "Gates", view.gates, ({ name, holds }) => [
+    el("div", "top", el("b", "", name), holds ? badge("held", "holds nodes") : badge("waiting", "holds none")),
+    holds && el("p", "", ...prose(holds)),
+  ]);
+  drawSection("warnings", "Warnings", view.warnings, prose);
 }
 
 // Bars are placed by CSS from these variables, so time passes without a bar being touched.
@@ -109,37 +148,47 @@ function drawBar({ phase, from, to }) {
 }
 
 function drawRow(node) {
-  if (!rows.has(node.id)) rows.set(node.id, Object.assign(el("button", ""), { value: node.id, tabIndex: -1 }));
-  const row = rows.get(node.id);
+  if (!rows.has(node.key)) rows.set(node.key, Object.assign(el("button", ""), { value: node.key, tabIndex: -1 }));
+  const row = rows.get(node.key);
   fill(row, { ...node, details: null }, () => {
-    row.className = `node ${node.group}`;
+    row.className = `node ${node.group}${node.held ? " held" : ""}`;
+    const tags = (node.tags ?? []).map((tag) => badge(tag.startsWith("budget") ? "held" : "", tag));
     return [
       el("span", "name", node.name),
       el("span", "state", node.phase, el("span", "faint")),
       el("span", "track", ...node.bars.map(drawBar)),
-      node.message && el("span", "why", node.message),
+      (node.message || tags.length > 0) && el("span", "why", ...tags, ...prose(node.message)),
     ];
   });
   const last = node.bars.at(-1);
-  const time = node.group === "completed" ? last.from - slotTaken(node) : view.end - last.from;
-  say(row.children[1].lastChild, node.group === "skipped" ? "" : clock(time));
+  // A bar that has an end though its node has not ended is work that no one is at.
+  const stopped = last.to && node.group !== "failed";
+  const time = node.group === "completed" ? clock(last.from - slotTaken(node)) : stopped ? "" : clock(view.end - last.from);
+  say(row.children[1].lastChild, time);
   return row;
 }
 
 // The view comes ordered by name, and sorting is stable.
-const urgency = (node) => Object.keys(GROUPS).indexOf(node.group);
 const byStart = (a, b) => slotTaken(a) - slotTaken(b) || 0;
-const ORDERS = { urgency: (a, b) => urgency(a) - urgency(b) || byStart(a, b), start: byStart, name: () => 0 };
+const ORDERS = { urgency: (a, b) => a.urgency - b.urgency || byStart(a, b), start: byStart, name: () => 0 };
+
+// filtered takes a word such as "held" for that group, and puts a node whose very name is asked for first.
+function filtered() {
+  const words = $("filter").value.toLowerCase().replace("in flight", "flight").split(/\s+/).filter(Boolean);
+  const matches = (node) => (word) => {
+    if (Object.hasOwn(GROUPS, word)) return inGroup(node, word) || node.name.includes(word);
+    return [node.name, node.phase, node.reason, node.message, ...(node.tags ?? [])].join(" ").toLowerCase().includes(word);
+  };
+  const named = (node) => Number(words.includes(node.name));
+  return view.nodes
+    .filter((node) => (!onlyGroup || inGroup(node, onlyGroup)) && words.every(matches(node)))
+    .sort((a, b) => named(b) - named(a) || ORDERS[$("order").value](a, b));
+}
 
 function drawNodes() {
-  const words = $("filter").value.toLowerCase().split(/\s+/);
-  const matches = (node) => {
-    const text = [node.name, node.phase, node.reason, node.message].join(" ").toLowerCase();
-    return (!onlyGroup || node.group === onlyGroup) && words.every((word) => text.includes(word));
-  };
   const list = $("nodes");
   const focused = document.activeElement;
-  const shown = new Set(view.nodes.filter(matches).sort(ORDERS[$("order").value]).map(drawRow));
+  const shown = new Set(filtered().map(drawRow));
   for (const row of [...list.children]) if (!shown.has(row)) row.remove();
   let next = list.firstChild;
   for (const row of shown) {
@@ -148,7 +197,7 @@ function drawNodes() {
   }
   // Moving a row takes the focus from it.
   if (shown.has(focused)) focused.focus({ preventScroll: true });
-  else makeTabStop(list.firstChild);
+  else if (!opened || !shown.has(tabStop)) makeTabStop(list.firstChild);
   $("empty").hidden = shown.size > 0;
   say($("empty"), view.nodes.length ? "No node matches." : "This rollout has no nodes.");
 }
@@ -163,7 +212,7 @@ function makeTabStop(row) {
 
 function drawBudget({ name, allowed, healthy, needed, expected, holders, waiters }) {
   const parts = { needed: healthy - allowed, spare: allowed, down: expected - healthy };
-  return el("div", "budget",
+  return el("div", "item budget",
     el("div", "top", el("b", "", name), badge(allowed ? "completed" : "held", `${allowed} may go`)),
     el("div", "meter", ...Object.entries(parts).map(([part, count]) => count > 0 && styled(el("i", part), { count }))),
     el("p", "faint", `${healthy} of ${expected} healthy, needs ${needed}`),
@@ -174,36 +223,51 @@ function drawBudget({ name, allowed, healthy, needed, expected, holders, waiters
 function drawBudgets() {
   const budgets = allBudgets ? view.budgets : view.budgets.slice(0, FEW_BUDGETS);
   const notes = view.gaps ?? (budgets.length ? [] : ["No budget covers a pod."]);
-  fill($("budgets"), [budgets, notes], () => [...notes.map((note) => el("p", "budget faint", note)), ...budgets.map(drawBudget)]);
+  fill($("budgets"), [budgets, notes], () => [...notes.map((note) => el("p", "item faint", note)), ...budgets.map(drawBudget)]);
   $("more").hidden = view.budgets.length <= FEW_BUDGETS;
   say($("more"), allBudgets ? "Show fewer" : `Show all ${view.budgets.length}`);
 }
 
-function drawAction({ point, name, state, startedAt, finishedAt, message, output, try: tries }) {
+function drawAction({ point, name, state, startedAt, finishedAt, message, output, logFile, try: tries }) {
   const facts = [point, startedAt && finishedAt && clock(new Date(finishedAt) - new Date(startedAt)), tries > 1 && `try ${tries}`];
   return [
     el("div", "top", el("span", "", el("b", "", name), " ", el("span", "faint", facts.filter(Boolean).join(" · "))), badge(state)),
-    message && el("p", "", message),
+    message && el("p", "", ...prose(message)),
     output && el("pre", "", output),
+    logFile && el("p", "faint", "Whole output: ", el("code", "", logFile)),
   ];
 }
 
 function drawEntry({ time, phase, event, reason, message }) {
-  return el("div", "entry", el("span", "faint", moment(time)), el("span", "", phase), el("span", "faint", message || reason || event));
+  return el("div", "entry", el("span", "faint", moment(time)), el("span", "", phase), el("span", "faint", ...prose(message || reason || event)));
+}
+
+function drawFinding({ check, warning, message, fix }) {
+  return el("p", "", badge(warning ? "held" : "failed", `${check} ${warning ? "warns" : "fails"}`), " ", ...prose(`${message} ${fix ?? ""}`));
 }
 
 function drawDetails() {
-  if (!opened) return;
-  const record = [view.rollout, ...view.nodes].find(({ id }) => id === opened);
-  if (!record) return $("drawer").close();
-  say($("opened"), record.name);
-  const { fromVersion, attempt, blockers = [], actions = [], history = [] } = record.details ?? {};
-  const facts = [fromVersion && `from ${fromVersion}`, attempt > 1 && `attempt ${attempt}`].filter(Boolean).join(" · ");
+  const drawer = $("drawer");
+  // An open dialog lies above everything else, so the banners move into it.
+  const home = opened ? drawer : document.body;
+  if ($("banners").parentElement !== home) home.prepend($("banners"));
+  if (!opened) return drawer.close();
+  if (!drawer.open) drawer.showModal();
+  const record = [view.rollout, ...view.nodes].find(({ key }) => key === opened);
+  say($("opened"), record?.name ?? opened);
+  if (!record) return fill($("details"), opened, () => [el("p", "", "This rollout has no such node.")]);
+  const { versions = [], attempt, commands, blockers = [], findings = [], rollback, deletedPods = [], actions = [], history = [] } = record.details ?? {};
+  const facts = [versions.join(", then "), attempt > 1 && `attempt ${attempt}`].filter(Boolean).join(" · ");
+  const paragraph = (text) => el("p", "", ...prose(text));
   const section = (title, items) => (items.length ? [el("h3", "", title), ...items] : []);
   fill($("details"), record, () => [
-    el("p", "faint", badge(record.group ?? record.phase, record.phase), " ", facts),
-    !blockers.length && record.message && el("p", "", record.message),
-    ...section("Held up by", blockers.map(({ message }) => el("p", "", message))),
+    el("p", "faint", badge(record.held ? "held" : record.group ?? record.phase, record.phase), " ", facts),
+    record.message && (!blockers.length || !record.held && record.group !== "waiting") && paragraph(record.message),
+    drawCommands(commands),
+    ...section("Held up by", blockers.map(({ message }) => paragraph(message))),
+    ...section("Rollback, because of this", rollback ? [paragraph(rollback.message)] : []),
+    ...section("Findings", findings.map(drawFinding)),
+    ...section("Pods deleted past their budget", deletedPods.map(({ pod, refusal }) => paragraph(`${pod}: ${refusal}`))),
     ...section("Actions", actions.flatMap(drawAction)),
     ...section("History", history.map(drawEntry)),
   ]);
@@ -212,6 +276,7 @@ function drawDetails() {
 function draw() {
   if (!view) return;
   drawHeader();
+  drawSections();
   drawAxis();
   drawNodes();
   drawBudgets();
@@ -231,7 +296,6 @@ async function refresh() {
     .then((response) => response.json())
     .catch(() => null);
   if (turn !== asked) return;
-  if (fresh && fresh.rollout.id !== view?.rollout.id) rows.clear();
   view = fresh ?? view;
   draw();
   const age = view ? ` This is how things stood at ${moment(view.taken)}.` : "";
@@ -243,11 +307,36 @@ async function follow() {
   await refresh().finally(() => setTimeout(follow, 1000));
 }
 
-function show(id) {
-  opened = id;
-  drawDetails();
-  $("drawer").showModal();
-  if (!report) refresh();
+// The address holds what is shown, so that it can be reloaded or sent to someone.
+function address(node) {
+  const choice = (id) => $(id).selectedIndex > 0 && $(id).value;
+  const state = { node, filter: $("filter").value, group: onlyGroup, order: choice("order"), zoom: choice("zoom") };
+  return `#${new URLSearchParams(Object.entries(state).filter(([, value]) => value))}`;
+}
+
+function followAddress() {
+  const state = new URLSearchParams(location.hash.slice(1));
+  opened = state.get("node") ?? "";
+  $("filter").value = state.get("filter") ?? "";
+  onlyGroup = Object.hasOwn(GROUPS, state.get("group")) ? state.get("group") : "";
+  for (const id of ["order", "zoom"]) $(id).selectedIndex = Math.max([...$(id).options].findIndex(({ value }) => value === state.get(id)), 0);
+  // An address that came from outside gets the list behind it, so that Back closes the node.
+  if (opened && !history.state?.opened) {
+    history.replaceState(null, "", address(""));
+    history.pushState({ opened }, "", address(opened));
+  }
+  draw();
+  if (opened && !report) refresh();
+}
+
+function show(key) {
+  history.pushState({ opened: key }, "", address(key));
+  followAddress();
+}
+
+function choose() {
+  history.replaceState(null, "", address(""));
+  draw();
 }
 
 $("groups").append(...Object.entries(GROUPS).map(([group, label]) => Object.assign(el("button", group, el("b", ""), ` ${label}`), {
@@ -255,22 +344,27 @@ $("groups").append(...Object.entries(GROUPS).map(([group, label]) => Object.assi
   hidden: true,
   onclick() {
     onlyGroup = onlyGroup === group ? "" : group;
-    draw();
+    choose();
   },
 })));
 $("legend").append(...LEGEND.map((phase) => el("li", "", swatch(phase), { Pending: "Waiting", Reverting: "Backing out" }[phase] ?? phase)));
-$("tools").oninput = window.onresize = draw;
+$("tools").oninput = choose;
+window.onresize = draw;
+window.onpopstate = followAddress;
 $("more").onclick = () => {
   allBudgets = !allBudgets;
   drawBudgets();
 };
-$("about").onclick = () => view && show(view.rollout.id);
-$("close").onclick = () => $("drawer").close();
-$("drawer").onclose = () => {
-  if (!$("drawer").open) opened = "";
-};
+$("about").onclick = () => show(ROLLOUT);
+// Closing goes through the history, like Back. Otherwise an update could open the node again.
+function close() {
+  if (!opened) return;
+  opened = "";
+  history.back();
+}
+$("close").onclick = $("drawer").oncancel = close;
 $("drawer").onclick = ({ target, offsetX }) => {
-  if (target === $("drawer") && offsetX < 0) target.close();
+  if (target === $("drawer") && offsetX < 0) close();
 };
 $("nodes").onclick = ({ target }) => show(target.closest(".node").value);
 $("nodes").addEventListener("focusin", ({ target }) => makeTabStop(target));
@@ -281,11 +375,16 @@ $("nodes").onkeydown = (event) => {
   event.preventDefault();
   row.focus();
 };
+$("filter").onkeydown = (event) => {
+  if (event.key !== "Enter" && event.key !== "ArrowDown") return;
+  event.preventDefault();
+  $("nodes").firstChild?.focus();
+};
 document.onkeydown = (event) => {
-  if (event.key !== "/" || event.target === $("filter")) return;
+  if (event.key !== "/" || event.target === $("filter") || opened) return;
   event.preventDefault();
   $("filter").focus();
 };
 
-if (report) draw();
-else follow();
+followAddress();
+if (!report) follow();

@@ -7,8 +7,6 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-
-	"k8s.io/apimachinery/pkg/types"
 )
 
 // Handler serves the live page, and the latest snapshot to it.
@@ -32,8 +30,8 @@ func Handler(latest func() Snapshot) http.Handler {
 			_, _ = io.WriteString(w, live)
 		case request.URL.Path == "/view":
 			header.Set("Content-Type", "application/json")
-			opened := types.UID(request.URL.Query().Get("open"))
-			_ = json.NewEncoder(w).Encode(latest().view(func(id types.UID) bool { return id == opened }))
+			opened := request.URL.Query().Get("open")
+			_ = json.NewEncoder(w).Encode(latest().view(func(key string) bool { return key == opened }))
 		default:
 			http.NotFound(w, request)
 		}

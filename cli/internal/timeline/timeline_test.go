@@ -10,13 +10,14 @@ import (
 	"github.com/google/go-cmp/cmp"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/cluster/ledger"
 )
 
 func TestHandler(t *testing.T) {
-	node := &api.NodeUpgrade{ObjectMeta: metav1.ObjectMeta{UID: "a"}}
+	node := &api.NodeUpgrade{Spec: api.NodeUpgradeSpec{NodeName: "a"}}
 	node.Status.Actions = []api.ActionStatus{{Output: "printed"}}
 	handler := Handler(func() Snapshot {
 		return Snapshot{Rollout: &api.NodeRollout{}, Upgrades: []*api.NodeUpgrade{node}}
@@ -84,5 +85,26 @@ func TestBudgetsThatMatterComeFirst(t *testing.T) {
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestMarkdownKeepsTextAsText(t *testing.T) {
+	const hostile = "@all [a](b) | ``` <img>\n# up"
+	node := &api.NodeUpgrade{Spec: api.NodeUpgradeSpec{NodeName: "a", NodeUID: "1", FromVersion: "v1.33.4"}}
+	node.Status.Phase, node.Status.Message = api.PhaseFailed, "It failed."
+	node.Status.Actions = []api.ActionStatus{{State: api.ActionFailed, Output: hostile}}
+	node.Status.DeletedPods = []api.DeletedPod{{Pod: "shop/db-0", Refusal: hostile}}
+	rollout := &api.NodeRollout{ObjectMeta: metav1.ObjectMeta{Name: "up", Annotations: map[string]string{api.AnnotationStartedBy: "@admin"}}}
+	text := Markdown(Snapshot{Rollout: rollout, Upgrades: []*api.NodeUpgrade{node}}, map[types.UID]string{"1": "v1.34.3"})
+	for _, want := range []string{
+		"| Started by | `@admin` |", "| `a` | Failed | `v1.33.4` | `v1.34.3` |", "``````\nIt failed.\n\n" + hostile + "\n``````\n",
+		"| `shop/db-0` | `a` |", "| ```` @all [a](b) \\| ``` <img> # up ```` |",
+	} {
+		if !strings.Contains(text, want) {
+			t.Errorf("%q is missing from:\n%s", want, text)
+		}
+	}
+	if !IsReport(text) || IsReport("# Notes\n") {
+		t.Error("a report is not told from another file")
 	}
 }

@@ -1,63 +1,61 @@
-// Package timeline shows one rollout as a web page, live or as a single file.
 package timeline
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
-	policyv1 "k8s.io/api/policy/v1"
-	"k8s.io/apimachinery/pkg/types"
-
 	api "github.com/noderoll/noderoll/api/v1alpha1"
-	"github.com/noderoll/noderoll/cli/internal/progress"
-	"github.com/noderoll/noderoll/internal/cluster/ledger"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
+	"github.com/noderoll/noderoll/internal/model/summary"
+	"github.com/noderoll/noderoll/internal/text/prose"
 )
 
-// Snapshot is what the API server said at one time.
-type Snapshot struct {
-	Context  string
-	Taken    time.Time
-	Rollout  *api.NodeRollout
-	Upgrades []*api.NodeUpgrade
-	Budgets  []policyv1.PodDisruptionBudget
-	Slots    ledger.Slots
-	// Gaps says what could not be read about the budgets.
-	Gaps []string
-	// Absence names the services that no process runs.
-	Absence progress.Absence
-	// Lost says why there is no newer snapshot.
-	Lost string
-}
+// rolloutKey stands for the rollout among the keys of its nodes. No Node can have that name.
+const rolloutKey = "(rollout)"
 
 // view is what page.js draws. Times and durations are in milliseconds.
 type view struct {
-	Context string   `json:"context"`
-	Target  string   `json:"target"`
-	Paused  bool     `json:"paused"`
-	Taken   int64    `json:"taken"`
-	Start   int64    `json:"start"`
-	End     int64    `json:"end"`
-	Left    int64    `json:"left"`
-	Rollout record   `json:"rollout"`
-	Nodes   []record `json:"nodes"`
-	Budgets []budget `json:"budgets"`
-	Gaps    []string `json:"gaps,omitempty"`
-	Lost    string   `json:"lost,omitempty"`
+	Context string `json:"context"`
+	Target  string `json:"target"`
+	Paused  bool   `json:"paused"`
+	Taken   int64  `json:"taken"`
+	Start   int64  `json:"start"`
+	End     int64  `json:"end"`
+	Left    int64  `json:"left"`
+	// Without names the nodes that Left does not cover.
+	Without  string          `json:"without,omitempty"`
+	Counts   map[string]int  `json:"counts"`
+	Failures string          `json:"failures,omitempty"`
+	Needs    []summary.Need  `json:"needs,omitempty"`
+	Warnings []string        `json:"warnings,omitempty"`
+	Gates    []summary.Gate  `json:"gates,omitempty"`
+	Path     []summary.Stage `json:"path,omitempty"`
+	Rollout  record          `json:"rollout"`
+	Nodes    []record        `json:"nodes"`
+	Budgets  []budget        `json:"budgets"`
+	Gaps     []string        `json:"gaps,omitempty"`
+	Polled   bool            `json:"polled,omitempty"`
+	Lost     string          `json:"lost,omitempty"`
 	// Unattended says what resumes the work, if no one is at it.
 	Unattended string `json:"unattended,omitempty"`
 }
 
-// record is a node or the rollout.
+// record is a node, with all its passes, or the rollout.
 type record struct {
-	ID      types.UID `json:"id"`
-	Name    string    `json:"name"`
-	Phase   string    `json:"phase"`
-	Reason  string    `json:"reason,omitempty"`
-	Message string    `json:"message,omitempty"`
-	Group   string    `json:"group,omitempty"`
-	Bars    []bar     `json:"bars,omitempty"`
-	Details *details  `json:"details,omitempty"`
+	// Key is the node's name, with a number if an earlier Node had it too. It goes into the page's address.
+	Key     string        `json:"key"`
+	Name    string        `json:"name"`
+	Phase   string        `json:"phase"`
+	Reason  string        `json:"reason,omitempty"`
+	Message string        `json:"message,omitempty"`
+	Group   summary.Group `json:"group,omitempty"`
+	Held    bool          `json:"held,omitempty"`
+	Urgency int           `json:"urgency"`
+	Tags    []string      `json:"tags,omitempty"`
+	Bars    []bar         `json:"bars,omitempty"`
+	Details *details      `json:"details,omitempty"`
 }
 
 // bar is one stay in a phase. To is 0 while it lasts.
@@ -68,65 +66,122 @@ type bar struct {
 }
 
 type details struct {
-	FromVersion string             `json:"fromVersion,omitempty"`
+	// Versions has one entry for each pass.
+	Versions    []string           `json:"versions,omitempty"`
 	Attempt     int32              `json:"attempt,omitempty"`
+	Commands    []string           `json:"commands,omitempty"`
 	Blockers    []api.Blocker      `json:"blockers,omitempty"`
+	Findings    []api.Finding      `json:"findings,omitempty"`
+	Rollback    *api.Rollback      `json:"rollback,omitempty"`
+	DeletedPods []api.DeletedPod   `json:"deletedPods,omitempty"`
 	Actions     []api.ActionStatus `json:"actions,omitempty"`
 	History     []api.Transition   `json:"history,omitempty"`
 }
 
 // view leaves out the details of every record that is not opened, since they are most of its size.
-func (s Snapshot) view(opened func(types.UID) bool) view {
-	rollout := s.Rollout
+func (s Snapshot) view(opened func(key string) bool) view {
+	rollout, board := s.Rollout, s.Board()
+	estimate := board.Estimate(s.Taken)
 	v := view{
-		Context: s.Context, Target: rollout.Spec.TargetVersion(), Paused: lifecycle.Paused(rollout),
-		Taken: s.Taken.UnixMilli(), Start: rollout.CreationTimestamp.UnixMilli(), End: progress.Since(rollout).UnixMilli(),
-		Left:    progress.NewBoard(rollout, s.Upgrades...).TimeLeft(s.Taken).Milliseconds(),
-		Rollout: s.recordOf(rollout, rollout.Name, opened), Nodes: []record{}, Budgets: s.budgets(), Gaps: s.Gaps, Lost: s.Lost,
+		Context: s.Context, Target: summary.Target(&rollout.Spec.Procedure), Paused: lifecycle.Paused(rollout),
+		Taken: s.Taken.UnixMilli(), Start: rollout.CreationTimestamp.UnixMilli(), End: summary.Since(rollout).UnixMilli(),
+		Left: estimate.Left.Milliseconds(), Without: estimate.Without, Counts: map[string]int{"held": len(board.Held())},
+		Failures: board.Failures(), Needs: board.Needs(), Warnings: board.Warnings(), Gates: board.Gates(), Path: board.Path(),
+		Nodes: []record{}, Budgets: s.budgets(), Gaps: s.Gaps, Polled: s.Polled, Lost: s.Lost,
 	}
-	if rollout.DeletionTimestamp != nil {
-		v.Rollout.Phase, v.Rollout.Message = "Deleted", ""
+	v.Rollout = recordOf(board, rollout, rolloutKey, opened(rolloutKey))
+	if v.Rollout.Name, v.Rollout.Phase = rollout.Name, board.Phase(); rollout.DeletionTimestamp != nil {
+		v.Rollout.Message = ""
 	}
-	for _, upgrade := range s.Upgrades {
-		node := s.recordOf(upgrade, progress.Name(upgrade), opened)
-		node.Group, node.Bars = groupOf(upgrade), barsOf(upgrade)
-		if node.Details != nil {
-			node.Details.FromVersion, node.Details.Blockers = upgrade.Spec.FromVersion, upgrade.Status.Blockers
+	passesOf, namesakes := s.passes(), map[string]int{}
+	for _, upgrade := range board.All() {
+		key := upgrade.Spec.NodeName
+		if namesakes[key]++; namesakes[key] > 1 {
+			key += fmt.Sprint("~", namesakes[key])
 		}
-		v.Nodes, v.End = append(v.Nodes, node), max(v.End, progress.Since(upgrade).UnixMilli())
+		node := nodeOf(board, passesOf(upgrade), key, opened(key))
+		v.Counts[string(node.Group)]++
+		v.Nodes, v.End = append(v.Nodes, node), max(v.End, summary.Since(upgrade).UnixMilli())
 	}
 	if !lifecycle.Ended(rollout) || slices.ContainsFunc(s.Upgrades, lifecycle.HoldsSlot) {
 		v.End = max(v.End, v.Taken)
 	}
-	if s.Absence.Strands(rollout) || slices.ContainsFunc(s.Upgrades, func(u *api.NodeUpgrade) bool { return s.Absence.Strands(u) }) {
-		v.Unattended, v.Left = s.Absence.Advice(), 0
+	if board.Unattended() {
+		// The banner says it, so the list need not.
+		v.Unattended, v.Needs = v.Needs[0].Message, v.Needs[1:]
 	}
 	return v
 }
 
-func (s Snapshot) recordOf(source lifecycle.Record, name string, opened func(types.UID) bool) record {
+func recordOf(board *summary.Board, source lifecycle.Record, key string, opened bool) record {
 	status := source.GetProgress()
-	r := record{ID: source.GetUID(), Name: name, Phase: progress.Phase(source), Reason: status.Reason, Message: s.Absence.Detail(source)}
-	if opened(r.ID) {
-		r.Details = &details{Attempt: status.Attempt, Actions: status.Actions, History: status.History}
+	r := record{Key: key, Phase: summary.Phase(source), Reason: status.Reason, Message: board.Absence.Detail(source)}
+	if opened {
+		r.Details = &details{Attempt: status.Attempt, Commands: board.Commands(source), Actions: slices.Clone(status.Actions), History: status.History}
+		for i := range r.Details.Actions {
+			action := &r.Details.Actions[i]
+			action.Message, action.Output = prose.Printable(action.Message), prose.Printable(action.Output)
+		}
 	}
 	return r
 }
 
-func groupOf(upgrade *api.NodeUpgrade) string {
-	switch phase := upgrade.Status.Phase; {
-	case lifecycle.InFlight(upgrade):
-		return "flight"
-	case phase == api.PhaseFailed:
-		return "failed"
-	case phase == api.PhaseCompleted:
-		return "completed"
-	case lifecycle.Ended(upgrade):
-		return "skipped"
-	case progress.Held(upgrade):
-		return "held"
+func nodeOf(board *summary.Board, passes []*api.NodeUpgrade, key string, opened bool) record {
+	latest := passes[len(passes)-1]
+	status := &latest.Status
+	node := recordOf(board, latest, key, opened)
+	node.Name, node.Group, node.Held, node.Urgency = latest.Spec.NodeName, summary.GroupOf(latest), summary.Held(latest), summary.Urgency(latest)
+	node.Tags = tagsOf(latest)
+	for _, pass := range passes {
+		node.Bars = append(node.Bars, barsOf(pass)...)
 	}
-	return "waiting"
+	// Work that no one is at has stopped, though its record does not show that.
+	if last := &node.Bars[len(node.Bars)-1]; board.Absence.Strands(latest) && !lifecycle.Ended(latest) {
+		last.To = max(last.From, lastSignOfLife(latest).UnixMilli())
+	}
+	if !opened {
+		return node
+	}
+	details := node.Details
+	details.Blockers, details.Findings, details.Rollback, details.History = status.Blockers, status.Findings, status.Rollback, nil
+	for _, pass := range passes {
+		details.History, details.DeletedPods = append(details.History, pass.Status.History...), append(details.DeletedPods, pass.Status.DeletedPods...)
+		if from, to := pass.Spec.FromVersion, summary.Target(&pass.Spec.Procedure); from != "" && to != "" {
+			details.Versions = append(details.Versions, from+" to "+to)
+		} else if from != "" {
+			details.Versions = append(details.Versions, "from "+from)
+		}
+	}
+	return node
+}
+
+// tagsOf says in a word or two what the phase alone does not.
+func tagsOf(upgrade *api.NodeUpgrade) (tags []string) {
+	status := &upgrade.Status
+	tag := func(applies bool, text string) {
+		if applies && !slices.Contains(tags, text) {
+			tags = append(tags, text)
+		}
+	}
+	tag(summary.Held(upgrade), "held")
+	for _, blocker := range status.Blockers {
+		tag(blocker.Budget != "" && !lifecycle.Ended(upgrade) && len(tags) < 3, "budget "+blocker.Budget)
+	}
+	tag(status.Reason == lifecycle.ReasonRolledBack, "rolled back")
+	tag(lifecycle.RollingBack(upgrade) && lifecycle.InFlight(upgrade), "rolling back")
+	tag(len(status.Findings) > 0, prose.Count(len(status.Findings), "finding"))
+	tag(summary.Stop(upgrade) != "", "to "+summary.Stop(upgrade))
+	return tags
+}
+
+func lastSignOfLife(upgrade *api.NodeUpgrade) time.Time {
+	last := summary.Since(upgrade)
+	for _, action := range upgrade.Status.Actions {
+		if at := cmp.Or(action.FinishedAt, action.StartedAt); at != nil && at.After(last) {
+			last = at.Time
+		}
+	}
+	return last
 }
 
 func barsOf(upgrade *api.NodeUpgrade) []bar {

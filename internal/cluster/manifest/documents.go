@@ -139,16 +139,16 @@ func listItems(node *yaml.Node) []*yaml.Node {
 	return objects
 }
 
-// choose returns the one NodeRollout, and notes the others as ignored.
-func (r *reader) choose(objects []*yaml.Node) *yaml.Node {
+// choose returns the one object of a kind, and notes the others as ignored.
+func (r *reader) choose(objects []*yaml.Node, wanted string) *yaml.Node {
 	var chosen *yaml.Node
 	for _, object := range objects {
 		switch kind := child(object, "kind").Value; {
-		case kind != rolloutKind:
+		case kind != wanted:
 			what := strings.TrimSpace(cmp.Or(kind, "a document with no kind") + " " + child(child(object, "metadata"), "name").Value)
-			r.ignored = append(r.ignored, Problem{File: r.name, Line: object.Line, Message: "ignoring " + what + ": only the NodeRollout is applied"})
+			r.ignored = append(r.ignored, Problem{File: r.name, Line: object.Line, Message: "ignoring " + what + ": only the " + wanted + " is applied"})
 		case chosen != nil:
-			r.report(object.Line, "", fmt.Sprintf("a second NodeRollout, after the one on line %d; give each a file of its own", chosen.Line))
+			r.report(object.Line, "", fmt.Sprintf("a second %s, after the one on line %d; give each a file of its own", wanted, chosen.Line))
 		default:
 			chosen = object
 		}

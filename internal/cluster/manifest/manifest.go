@@ -11,8 +11,10 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -23,7 +25,8 @@ import (
 )
 
 const (
-	rolloutKind = "NodeRollout"
+	rolloutKind  = "NodeRollout"
+	templateKind = "NodeRolloutTemplate"
 
 	maxBytes = 1 << 20
 	maxDepth = 64
@@ -41,6 +44,8 @@ type File struct {
 	// Dir is the folder that relative paths start from.
 	Dir     string
 	Rollout *api.NodeRollout
+	// IsTemplate is set if the file held a NodeRolloutTemplate. Rollout then has its metadata, and its spec less the schedule.
+	IsTemplate bool
 	// Ignored names the other documents in the file.
 	Ignored []Problem
 
@@ -54,11 +59,20 @@ func (f *File) Problem(path *field.Path, message string) Problem {
 
 // Load reads a file, or stdin when the path is "-". jobNamespaces are those in which an action may run.
 func Load(path string, stdin io.Reader, jobNamespaces []string) (*File, error) {
+	return load(path, stdin, jobNamespaces, rolloutKind)
+}
+
+// LoadRolloutOrTemplate is Load, but takes a NodeRolloutTemplate from a file that has no NodeRollout.
+func LoadRolloutOrTemplate(path string, stdin io.Reader, jobNamespaces []string) (*File, error) {
+	return load(path, stdin, jobNamespaces, rolloutKind, templateKind)
+}
+
+func load(path string, stdin io.Reader, jobNamespaces []string, kinds ...string) (*File, error) {
 	name, content, err := read(path, stdin)
 	if err != nil {
 		return nil, err
 	}
-	file, err := Parse(name, content, jobNamespaces)
+	file, err := parseAs(name, content, jobNamespaces, kinds...)
 	if err != nil {
 		return nil, err
 	}
@@ -91,18 +105,26 @@ func unreadable(name string, err error) error {
 
 // Parse reads a manifest from memory. What is wrong with it comes back as Problems.
 func Parse(name string, content []byte, jobNamespaces []string) (*File, error) {
-	schema, err := loadSchema()
-	if err != nil {
-		return nil, fmt.Errorf("the built-in CRD: %w", err)
-	}
+	return parseAs(name, content, jobNamespaces, rolloutKind)
+}
+
+// parseAs reads the object of the first of the kinds that the file has.
+func parseAs(name string, content []byte, jobNamespaces []string, kinds ...string) (*File, error) {
 	r := newReader(name)
 	objects := r.documents(content)
 	if len(objects) == 0 && len(r.problems) == 0 {
 		r.report(0, "", fmt.Sprintf("is empty; a manifest begins with `apiVersion: %s` and `kind: %s`", api.GroupVersion, rolloutKind))
 	}
-	root := r.choose(objects)
+	kind := kinds[max(slices.IndexFunc(kinds, func(kind string) bool {
+		return slices.ContainsFunc(objects, func(object *yaml.Node) bool { return child(object, "kind").Value == kind })
+	}), 0)]
+	root := r.choose(objects, kind)
 	if root == nil {
 		return nil, r.sorted()
+	}
+	schema, err := schemas[kind]()
+	if err != nil {
+		return nil, fmt.Errorf("the built-in CRD: %w", err)
 	}
 
 	object := r.rollout(root, schema.shape)
@@ -128,7 +150,7 @@ func Parse(name string, content []byte, jobNamespaces []string) (*File, error) {
 		}
 	}
 	dropRecordOfEarlierRun(&rollout.ObjectMeta)
-	return &File{Name: name, Rollout: rollout, Ignored: r.ignored, lines: r.lines}, nil
+	return &File{Name: name, Rollout: rollout, IsTemplate: kind == templateKind, Ignored: r.ignored, lines: r.lines}, nil
 }
 
 func decode(object map[string]any) (*api.NodeRollout, error) {
@@ -142,7 +164,7 @@ func decode(object map[string]any) (*api.NodeRollout, error) {
 
 // dropRecordOfEarlierRun removes the annotations of an earlier run, so that a saved copy of an aborted rollout does not start aborted.
 func dropRecordOfEarlierRun(meta *metav1.ObjectMeta) {
-	for _, key := range []string{api.AnnotationPaused, api.AnnotationAborted, "kubectl.kubernetes.io/last-applied-configuration"} {
+	for _, key := range []string{api.AnnotationPaused, api.AnnotationAborted, api.AnnotationStartedBy, "kubectl.kubernetes.io/last-applied-configuration"} {
 		delete(meta.Annotations, key)
 	}
 	maps.DeleteFunc(meta.Annotations, func(key, _ string) bool { return strings.HasPrefix(key, api.AnnotationPrefixNotified) })

@@ -23,18 +23,24 @@ type schema struct {
 	shape *structural.Structural
 }
 
-var loadSchema = sync.OnceValues(func() (*schema, error) {
+// schemas builds each kind's validators on first use.
+var schemas = map[string]func() (*schema, error){
+	rolloutKind:  sync.OnceValues(func() (*schema, error) { return loadSchema(rolloutKind) }),
+	templateKind: sync.OnceValues(func() (*schema, error) { return loadSchema(templateKind) }),
+}
+
+func loadSchema(kind string) (*schema, error) {
 	crds, err := kube.CRDs()
 	if err != nil {
 		return nil, err
 	}
 	for _, crd := range crds {
-		if crd.Spec.Names.Kind == rolloutKind {
+		if crd.Spec.Names.Kind == kind {
 			return newSchema(crd)
 		}
 	}
-	return nil, errors.New("there is none for " + rolloutKind)
-})
+	return nil, errors.New("there is none for " + kind)
+}
 
 func newSchema(crd *apiextensionsv1.CustomResourceDefinition) (*schema, error) {
 	validator, err := crdcheck.New(crd, api.GroupVersion.Version)

@@ -53,3 +53,15 @@ const (
 	// ReasonNeedsLocalRun is work that only `noderoll run` can do, with the rollout's own file.
 	ReasonNeedsLocalRun = "NeedsLocalRun"
 )
+
+// ReasonAwaitingApproval is a node that waits for `noderoll approve`.
+const ReasonAwaitingApproval = "AwaitingApproval"
+
+// WaitsItsTurn reports whether a reason says no more than that other nodes go first.
+func WaitsItsTurn(reason string) bool {
+	switch reason {
+	case "NoSlot", "ControlPlaneFirst", "Canary", "FirstNodes", "OtherDomain", "BudgetReserved", "NoRoom", "Rehearsing", "EarlierVersionFirst", "IdleNodesFirst":
+		return true
+	}
+	return false
+}

@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"fmt"
 	"slices"
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
@@ -20,7 +21,7 @@ func Unfit(upgrade *api.NodeUpgrade, request api.RequestType) string {
 	phase := PhaseOf(upgrade)
 	switch {
 	case Released(upgrade):
-		return "it was released, and is no longer this rollout's to change"
+		return "it was released, and is no longer this rollout's to change. " + StartOver(upgrade)
 	case request == api.RequestRollBack && phase != api.PhaseFailed:
 		return "it is " + string(phase) + ", and only a Failed node can be rolled back"
 	case request == api.RequestRollBack && !upgrade.Status.HostChanged:
@@ -33,6 +34,15 @@ func Unfit(upgrade *api.NodeUpgrade, request api.RequestType) string {
 		return "it is " + string(phase) + ", and only a node that has failed, or whose drain was given up, can be retried"
 	}
 	return ""
+}
+
+// StartOver says how a released node gets another attempt. It is a sentence without its full stop.
+func StartOver(released *api.NodeUpgrade) string {
+	// Without a target nothing shows whether the node still needs the rollout, so it never goes through twice.
+	if released.Spec.Procedure.Target == nil {
+		return "Once the rollout has ended, `noderoll run -f FILE --again` tries it anew"
+	}
+	return fmt.Sprintf("`kubectl delete nodeupgrade %s` puts it back in the queue. If the rollout has ended, use `noderoll run -f FILE --again`", released.Name)
 }
 
 // FailedIn returns the phase that a failed node was last at work in.

@@ -7,12 +7,10 @@ import (
 	"strconv"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
 	"github.com/noderoll/noderoll/internal/model/procedure"
+	"github.com/noderoll/noderoll/internal/model/summary"
 	"github.com/noderoll/noderoll/schemas"
 )
 
@@ -90,20 +88,17 @@ func needOf(record lifecycle.Record, overdue bool) (event schemas.Event, state s
 	if _, isNode := record.(*api.NodeUpgrade); isNode {
 		stuck, waits = procedure.NodeBlocked, procedure.NodeAwaiting
 	}
-	if stalled := meta.FindStatusCondition(progress.Conditions, api.ConditionStalled); stalled != nil && stalled.Status == metav1.ConditionTrue {
+	if stalled := summary.Stalled(record); stalled != nil {
 		return stuck, fmt.Sprint("stalled-", stalled.LastTransitionTime.Unix())
 	}
 	if overdue {
 		return stuck, fmt.Sprint("overdue-", progress.Reason, "-", record.(*api.NodeRollout).Status.Nodes.Waiting)
 	}
-	if progress.Reason == "AwaitingApproval" {
+	if progress.Reason == lifecycle.ReasonAwaitingApproval {
 		return waits, "approval"
 	}
-	point := lifecycle.RowOf(record).Actions
-	for _, action := range procedure.At(procedure.Of(record), point) {
-		if status := lifecycle.ActionStatus(record, point, action.Name); action.Await != nil && status.State == api.ActionRunning {
-			return waits, fmt.Sprint("await-", lifecycle.Sequence(record), "-", action.Name, "-", status.Try)
-		}
+	if awaited := summary.Awaited(record); awaited != nil {
+		return waits, fmt.Sprint("await-", lifecycle.Sequence(record), "-", awaited.Name, "-", awaited.Try)
 	}
 	return "", ""
 }

@@ -19,6 +19,10 @@ func TestAnsibleActionsAreValidated(t *testing.T) {
 		{"preDrain", "tasks: a, env: {NODEROLL_NODE: b}", "noderoll's own"},
 		{"preDrain", "tasks: a, extraVars: a=b", "extraVars"},
 		{"postRollout", "tasks: a, inventoryNames: {a: b}", "has no node"},
+		{"preRollout", "playbook: a, excludeSkippedNodes: true, inventoryNames: {a: b}", ""},
+		{"preRollout", "playbook: a, excludeSkippedNodes: true, args: [--limit=etcd]", "keep one of the two"},
+		{"preDrain", "tasks: a, excludeSkippedNodes: true", "runs for one node"},
+		{"preDrain", "playbook: a, roles: [b]", "they go with tasks"},
 	} {
 		text := "apiVersion: noderoll.io/v1alpha1\nkind: NodeRollout\nmetadata: {name: a}\n" +
 			"spec: {nodeSelector: {}, hooks: {" + test.point + ": [{name: a, ansible: {" + test.ansible + "}}]}}"

@@ -142,10 +142,20 @@ func StagesAlike(a, b *api.Procedure) bool {
 		same(a.Upgrade.Kubeadm, b.Upgrade.Kubeadm) && same(a.When, b.When) && TouchesHost(a) == TouchesHost(b)
 }
 
+// Runs reports whether an action has a part in a rollout. A check has only staging, and the hooks that ask to run in it.
+func Runs(spec *api.NodeRolloutSpec, point api.Point, action *api.Action) bool {
+	return !spec.CheckOnly || point == api.PointStage || action.RunInCheck
+}
+
+// ToRun returns those of a point's actions that have a part in a rollout.
+func ToRun(spec *api.NodeRolloutSpec, point api.Point) api.Actions {
+	return slices.DeleteFunc(slices.Clone(At(&spec.Procedure, point)), func(action api.Action) bool { return !Runs(spec, point, &action) })
+}
+
 // FirstLocal returns the path of the first action that would run and that only `noderoll run` may run, or nil.
 func FirstLocal(spec *api.NodeRolloutSpec) *field.Path {
 	for action := range All(&spec.Procedure) {
-		if Local(action.Action) && (!spec.CheckOnly || action.Point == api.PointStage) {
+		if Local(action.Action) && Runs(spec, action.Point, action.Action) {
 			return action.Path
 		}
 	}

@@ -47,6 +47,9 @@ func Validate(spec *api.NodeRolloutSpec, jobNamespaces []string) field.ErrorList
 	problems = append(problems, validateStrategy(&spec.Strategy)...)
 	for action := range All(&spec.Procedure) {
 		problems = append(problems, validateWhen(action.When, spec.Target, action.Path.Child("when"))...)
+		if action.RunInCheck && action.Point != api.PointPreRollout {
+			problems = append(problems, field.Forbidden(action.Path.Child("runInCheck"), "only a preRollout hook can have it; a check runs upgrade.stage anyway"))
+		}
 		switch {
 		case !ForNode(action.Point) && (action.Host != nil || action.Reboot != nil || action.When != nil):
 			problems = append(problems, field.Forbidden(action.Path, "a "+string(action.Point)+" hook has no node, so it cannot have host, reboot or when"))

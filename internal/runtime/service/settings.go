@@ -47,7 +47,8 @@ func (s *Settings) AddFlags(flags *pflag.FlagSet) {
 	flags.Var(&s.hostLimits, "host-limits", "resource limits of those pods; the script itself runs outside them")
 }
 
-func (s Settings) hostPod() action.HostPod {
+// HostPod returns the settings of the pods that reach into a host.
+func (s Settings) HostPod() action.HostPod {
 	return action.HostPod{
 		Image: s.HostImage, PullSecrets: s.hostPullSecrets, PriorityClass: s.hostPriorityClass,
 		Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList(s.hostRequests), Limits: corev1.ResourceList(s.hostLimits)},

@@ -25,7 +25,7 @@ func TestResourceFlags(t *testing.T) {
 		settings.AddFlags(&flags)
 		got := refused
 		if flags.Parse(strings.Fields(arguments)) == nil {
-			requests := resourceFlag(settings.hostPod().Resources.Requests)
+			requests := resourceFlag(settings.HostPod().Resources.Requests)
 			got = requests.String()
 		}
 		if got != want {

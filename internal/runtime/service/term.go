@@ -66,7 +66,7 @@ type Term struct {
 func (t *Term) Actions() action.Config {
 	return action.Config{
 		Service: t.Service, API: t.API, Cache: t.Cache, Log: t.Log, Tracer: t.Tracer,
-		JobsNamespace: t.Settings.JobsNamespace, JobNamespaces: t.Settings.JobNamespaces(), HostPod: t.Settings.hostPod(),
+		JobsNamespace: t.Settings.JobsNamespace, JobNamespaces: t.Settings.JobNamespaces(), HostPod: t.Settings.HostPod(),
 	}
 }
 

@@ -21,7 +21,7 @@ type Tab struct {
 	// Requests holds each URL that the tab has asked for since Open.
 	Requests []string
 
-	t       *testing.T
+	t       testing.TB
 	in, out *os.File
 	replies *bufio.Reader
 	session string
@@ -32,7 +32,7 @@ type Tab struct {
 // Params is an object of the protocol.
 type Params = map[string]any
 
-func New(t *testing.T) *Tab {
+func New(t testing.TB) *Tab {
 	t.Helper()
 	path, err := exec.LookPath("chromium")
 	if err != nil {
@@ -128,21 +128,39 @@ func (b *Tab) receive(result any) bool {
 
 func (b *Tab) Open(url string) {
 	b.t.Helper()
+	// A change of only the fragment would load nothing.
+	b.load("Page.navigate", Params{"url": "about:blank"})
+	b.load("Page.navigate", Params{"url": url})
+}
+
+func (b *Tab) Reload() {
+	b.t.Helper()
+	b.load("Page.reload", Params{})
+}
+
+// Resize gives the page the width and the height of a device.
+func (b *Tab) Resize(width, height int) {
+	b.t.Helper()
+	b.Call("Emulation.setDeviceMetricsOverride", Params{"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false}, nil)
+}
+
+func (b *Tab) load(method string, params Params) {
+	b.t.Helper()
 	b.loaded, b.Requests = false, nil
-	b.Call("Page.navigate", Params{"url": url}, nil)
+	b.Call(method, params, nil)
 	for !b.loaded {
 		b.receive(nil)
 	}
 }
 
-// eval returns the value of a JavaScript expression as text.
-func (b *Tab) eval(expression string) string {
+// Eval returns the value of a JavaScript expression as text.
+func (b *Tab) Eval(expression string) string {
 	b.t.Helper()
 	var answer struct {
 		Result           struct{ Value string }
 		ExceptionDetails json.RawMessage
 	}
-	b.Call("Runtime.evaluate", Params{"expression": "String(" + expression + ")"}, &answer)
+	b.Call("Runtime.evaluate", Params{"expression": "(async () => String(await (" + expression + ")))()", "awaitPromise": true, "userGesture": true}, &answer)
 	if answer.ExceptionDetails != nil {
 		b.t.Fatalf("%s: %s", expression, answer.ExceptionDetails)
 	}
@@ -166,12 +184,12 @@ func (b *Tab) Press(keys ...string) {
 
 func (b *Tab) Click(selector string) {
 	b.t.Helper()
-	b.eval(fmt.Sprintf("document.querySelector(%q).click()", selector))
+	b.Eval(fmt.Sprintf("document.querySelector(%q).click()", selector))
 }
 
 func (b *Tab) Expect(expression, want string) {
 	b.t.Helper()
-	if got := b.eval(expression); got != want {
+	if got := b.Eval(expression); got != want {
 		b.t.Errorf("%s is %q, want %q", expression, got, want)
 	}
 }
@@ -180,15 +198,44 @@ func (b *Tab) Expect(expression, want string) {
 func (b *Tab) Await(selector string, texts ...string) {
 	b.t.Helper()
 	for deadline := time.Now().Add(patience); ; time.Sleep(100 * time.Millisecond) {
-		got := b.eval(fmt.Sprintf("document.querySelector(%q)?.textContent", selector))
+		got := b.Eval(fmt.Sprintf("document.querySelector(%q)?.textContent", selector))
 		if got != "undefined" && !slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(got, text) }) {
 			return
 		}
 		if time.Now().After(deadline) {
-			b.t.Fatalf("%s holds %q, want %q. The page says:\n%s", selector, got, texts, b.eval("document.body.innerText"))
+			b.t.Fatalf("%s holds %q, want %q. The page says:\n%s", selector, got, texts, b.Eval("document.body.innerText"))
 		}
 	}
 }
 
 // Markup is text that breaks out of a page wherever it is not kept as text.
 const Markup = `</script><!--<script><b class="planted">&amp;{{script}}</b><img class=planted src=planted.png>`
+
+// unreadable lists the visible texts whose contrast with what lies behind them is below 4.5, which WCAG AA asks of small text.
+const unreadable = `(() => {
+  const pen = new OffscreenCanvas(1, 1).getContext("2d", {willReadFrequently: true});
+  const luminance = (colours) => {
+    for (const colour of ["white", ...colours]) { pen.fillStyle = colour; pen.fillRect(0, 0, 1, 1); }
+    const [r, g, b] = [...pen.getImageData(0, 0, 1, 1).data].map((v) => (v /= 255) <= 0.04045 ? v / 12.92 : ((v + 0.055) / 1.055) ** 2.4);
+    return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
+  };
+  const behind = (e) => e ? [...behind(e.parentElement), getComputedStyle(e).backgroundColor] : [];
+  return [...document.querySelectorAll("body *")].flatMap((e) => {
+    const text = e.placeholder || [...e.childNodes].filter((n) => n.nodeType === Node.TEXT_NODE).map((n) => n.data).join("").trim();
+    if (!text || !e.checkVisibility()) return [];
+    const pair = [luminance(behind(e)), luminance([...behind(e), getComputedStyle(e, e.placeholder && "::placeholder").color])];
+    const contrast = Math.max(...pair) / Math.min(...pair);
+    return contrast < 4.5 ? [text + " " + contrast.toFixed(2)] : [];
+  });
+})()`
+
+// ExpectReadable checks the contrast of all text, in the light and the dark scheme.
+func (b *Tab) ExpectReadable() {
+	b.t.Helper()
+	for _, scheme := range []string{"dark", "light"} {
+		b.Call("Emulation.setEmulatedMedia", Params{"features": []Params{{"name": "prefers-color-scheme", "value": scheme}}}, nil)
+		if faint := b.Eval(unreadable); faint != "" {
+			b.t.Errorf("too faint in the %s scheme: %s", scheme, faint)
+		}
+	}
+}

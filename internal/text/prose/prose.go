@@ -3,6 +3,7 @@ package prose
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 	"unicode"
@@ -52,8 +53,14 @@ func Tail(text string, limit int) string {
 	return "..." + strings.ToValidUTF8(text[len(text)-limit+len("..."):], "")
 }
 
-// Printable drops control characters but newline and tab, so that a hook's output cannot steer a terminal.
+// escapeSequence matches colours and cursor moves, titles and links, and the choice of a character set.
+var escapeSequence = regexp.MustCompile(`\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-9A-Z])`)
+
+// Printable drops escape sequences, and control characters but newline and tab, so that a hook's output cannot steer a terminal.
 func Printable(text string) string {
+	if strings.Contains(text, "\x1b") {
+		text = escapeSequence.ReplaceAllString(text, "")
+	}
 	return strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) && r != '\n' && r != '\t' {
 			return -1

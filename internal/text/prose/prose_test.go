@@ -27,7 +27,7 @@ func TestWording(t *testing.T) {
 		{prose.Head("abcdefg", 6), "abc..."},
 		{prose.Tail("abcdef", 6), "abcdef"},
 		{prose.Tail("abcdefg", 6), "...efg"},
-		{prose.Printable("a\x1b[2J\r\u009b\tb\n"), "a[2J\tb\n"},
+		{prose.Printable("a\x1b[2J\r\u009b\tb\n"), "a\tb\n"},
 		{prose.Line(" a\n\tb\x00 "), "a b"},
 		{prose.LastLine("first\nlast  line\r\n \n"), "last line"},
 		{prose.LastLine(""), ""},
@@ -50,5 +50,12 @@ func TestCutsAreValidAndWithinTheLimit(t *testing.T) {
 				t.Errorf("limit %d: got %q", limit, cut)
 			}
 		}
+	}
+}
+
+func TestColoursLeaveNothingBehind(t *testing.T) {
+	coloured := "\x1b[1;31mred\x1b(B\x1b[m \x1b]8;;https://example.com\x1b\\link\x1b]8;;\x07 [2J\n"
+	if got := prose.Printable(coloured); got != "red link [2J\n" {
+		t.Errorf("got %q", got)
 	}
 }

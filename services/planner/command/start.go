@@ -89,13 +89,7 @@ func applyOverrides(spec *api.NodeRolloutSpec, data schemas.StartCommand) error 
 		if spec.Target == nil {
 			return reject(refused, "data.version: template %s has no target, so it takes no version", data.Template)
 		}
-		spec.Target.KubernetesVersion = version.String()
-		if spec.Target.Via != nil {
-			*spec.Target.Via = slices.DeleteFunc(*spec.Target.Via, func(text string) bool {
-				via, _ := kubeversion.Parse(text) // the template was validated
-				return version.MinorsAbove(via) < 1
-			})
-		}
+		template.Retarget(spec.Target, version)
 	}
 	if data.Via != nil {
 		if spec.Target == nil {

@@ -16,7 +16,7 @@ const (
 	ReasonNoSlot            = "NoSlot"
 	ReasonControlPlaneFirst = "ControlPlaneFirst"
 	ReasonQueued            = "Queued"
-	ReasonAwaitingApproval  = "AwaitingApproval"
+	ReasonAwaitingApproval  = lifecycle.ReasonAwaitingApproval
 	ReasonFirstNodes        = "FirstNodes"
 	ReasonCanary            = "Canary"
 	ReasonOtherDomain       = "OtherDomain"
@@ -31,13 +31,9 @@ const (
 // ReasonReserved is a node that needs a budget that a node in flight holds.
 const ReasonReserved = "BudgetReserved"
 
+// waitsItsTurn counts an approval too, so that a node is staged by the time that it comes.
 func waitsItsTurn(blocker api.Blocker) bool {
-	switch blocker.Reason {
-	case ReasonNoSlot, ReasonControlPlaneFirst, ReasonAwaitingApproval, ReasonFirstNodes, ReasonCanary, ReasonOtherDomain, ReasonReserved,
-		reasonNoRoom, reasonRehearsing, reasonEarlierVersion, reasonIdleFirst:
-		return true
-	}
-	return false
+	return lifecycle.WaitsItsTurn(blocker.Reason) || blocker.Reason == ReasonAwaitingApproval
 }
 
 func blocked(reason, format string, arguments ...any) []api.Blocker {

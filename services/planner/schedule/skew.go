@@ -74,9 +74,21 @@ func (d *decider) skewBlockers(rollout *activeRollout, candidate *Candidate) []a
 		d.oldestServer, d.oldestServerAt = oldestAPIServer(d.apiServers, d.Server)
 	}
 	if ahead := target.MinorsAbove(d.oldestServer); ahead > 1 || ahead == 1 && !node.APIServer {
-		return blocked(reasonVersionSkew, "%s would put it too far ahead of %s, which is at %s. It starts once that is upgraded.", target, d.oldestServerAt, d.oldestServer)
+		return blocked(reasonVersionSkew, "%s would put it too far ahead of %s, which is at %s. It starts once that is upgraded.%s",
+			target, d.oldestServerAt, d.oldestServer, d.releasedServerAdvice(rollout))
 	}
 	return nil
+}
+
+// releasedServerAdvice gives the way out, after a space, if one of the oldest API servers is on a node that the rollout has let go of.
+func (d *decider) releasedServerAdvice(rollout *activeRollout) string {
+	for _, node := range d.apiServers {
+		upgrade := node.UpgradeIn(rollout.Rollout.UID)
+		if upgrade != nil && lifecycle.Released(upgrade) && apiServerOf(node).Compare(d.oldestServer) == 0 {
+			return fmt.Sprintf(" %s was released. %s.", node.Name, lifecycle.StartOver(upgrade))
+		}
+	}
+	return ""
 }
 
 // Refusals returns why a rollout must not start on this cluster.

@@ -3,6 +3,7 @@ package template
 
 import (
 	"maps"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -10,6 +11,7 @@ import (
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/cluster/steer"
+	"github.com/noderoll/noderoll/internal/model/kubeversion"
 	"github.com/noderoll/noderoll/internal/model/procedure"
 	"github.com/noderoll/noderoll/internal/text/prose"
 )
@@ -26,6 +28,17 @@ func Instantiate(template *api.NodeRolloutTemplate, suffix string, wish steer.Wi
 		rollout.Annotations[api.AnnotationReason] = prose.Line(wish.Reason)
 	}
 	return rollout
+}
+
+// Retarget replaces a template's version. Of the versions on its way, those below the new one stay.
+func Retarget(target *api.Target, version kubeversion.Version) {
+	target.KubernetesVersion = version.String()
+	if target.Via != nil {
+		*target.Via = slices.DeleteFunc(*target.Via, func(text string) bool {
+			via, _ := kubeversion.Parse(text) // the template was validated
+			return version.MinorsAbove(via) < 1
+		})
+	}
 }
 
 // inherited leaves out the keys by which Helm, Argo CD and Flux would take the rollout for theirs, and prune it.

@@ -22,27 +22,14 @@ func (im *importer) addActions(spec *api.NodeRolloutSpec) {
 	if !im.inCheckout(playbook) {
 		im.note(im.options.Checkout, "has no "+playbook+". Name kubespray's folder with --kubespray-dir")
 	}
-	base := im.ansible(spec.Target)
-	facts, listing, upgrade := base, base, base
-
-	// A limited run takes what it knows of the other hosts from the fact cache.
-	facts.Playbook, facts.InventoryNames = "playbooks/facts.yml", nil
-	if !im.inCheckout(facts.Playbook) && im.inCheckout("facts.yml") {
-		facts.Playbook = "facts.yml"
-	}
-	spec.Hooks.PreRollout = api.Actions{{Name: "facts", Timeout: "1h", OnInterrupt: api.OnInterruptRerun, Ansible: &facts}}
-
-	// A Node that the inventory lacks should fail before it is drained.
-	listing.Playbook, listing.Args = playbook, []string{"--list-hosts"}
-	spec.Upgrade.Stage = api.Actions{{Name: "in-inventory", OnInterrupt: api.OnInterruptRerun, Ansible: &listing}}
-
-	upgrade.Playbook = playbook
-	spec.Upgrade.Steps = api.Actions{{Name: "kubespray", Timeout: "2h", Ansible: &upgrade}}
+	im.addFacts(spec)
+	im.addStaging(spec)
+	im.addStep(spec)
 
 	if spec.Strategy.Approval != api.ApprovalPerNode {
 		spec.Hooks.PreDrain = im.pause("upgrade_node_pause_seconds")
 	}
-	spec.Hooks.PreDrain = append(spec.Hooks.PreDrain, im.preUpgradeHooks(base)...)
+	spec.Hooks.PreDrain = append(spec.Hooks.PreDrain, im.preUpgradeHooks(im.ansible(spec.Target, nil))...)
 	if im.flag("upgrade_node_post_upgrade_confirm", false, true) {
 		spec.Hooks.PostUpgrade = api.Actions{{Name: "confirm", Timeout: "0", Await: &api.AwaitAction{}}}
 	} else {
@@ -50,8 +37,8 @@ func (im *importer) addActions(spec *api.NodeRolloutSpec) {
 	}
 }
 
-// ansible returns what all runs of Ansible share.
-func (im *importer) ansible(target *api.Target) api.AnsibleAction {
+// ansible returns what all runs of Ansible share, with further extra variables.
+func (im *importer) ansible(target *api.Target, more map[string]string) api.AnsibleAction {
 	action := api.AnsibleAction{WorkingDir: im.options.Checkout, Become: true, InventoryNames: map[string]string{}}
 	for _, path := range im.inventories {
 		action.Inventory = append(action.Inventory, im.fromCheckout(path))
@@ -68,10 +55,9 @@ func (im *importer) ansible(target *api.Target) api.AnsibleAction {
 		}
 	}
 
-	extra := map[string]any{}
-	for name, given := range im.given {
-		var content any
-		_ = given.Decode(&content) // It is text, or a list that has been parsed.
+	extra, args := im.givenVars()
+	action.Args = append(args, tagsFlag("--skip-tags", im.options.SkipTags)...)
+	for name, content := range more {
 		extra[name] = content
 	}
 	// These are noderoll's work now. On a cordoned node, kubespray then neither drains nor uncordons.
@@ -121,7 +107,7 @@ func (im *importer) preUpgradeHooks(base api.AnsibleAction) api.Actions {
 		}
 		for _, file := range s.files {
 			hook := base
-			hook.Tasks = file
+			hook.Tasks, hook.Roles, hook.Prelude = file, im.defaultsRole(), im.prelude()
 			actions = append(actions, api.Action{Name: fmt.Sprint("pre-upgrade-", len(actions)+1), Timeout: "1h", When: when, Ansible: &hook})
 		}
 	}

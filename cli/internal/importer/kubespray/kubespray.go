@@ -18,8 +18,9 @@ type Options struct {
 	// Paths are inventories and files of extra variables. "-" is Stdin.
 	Paths []string
 	Stdin io.Reader
-	// ExtraVars are each NAME=VALUE or @FILE.
-	ExtraVars []string
+	// ExtraVars are each NAME=VALUE, JSON, YAML or @FILE.
+	ExtraVars      []string
+	Tags, SkipTags []string
 	// Checkout is kubespray's folder.
 	Checkout          string
 	VaultPasswordFile string
@@ -71,6 +72,8 @@ func Import(options Options) (*Result, error) {
 	spec.Strategy, spec.Drain = im.strategy(), im.drain()
 	im.addActions(spec)
 	im.noteUnsupported()
+	im.noteLimits()
+	im.noteOverriddenFiles()
 	if len(im.problems) > 0 {
 		return nil, im.problems
 	}
@@ -78,25 +81,4 @@ func Import(options Options) (*Result, error) {
 		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line))
 	})
 	return result, nil
-}
-
-// splitExtraVars sorts --extra-vars into files and single variables.
-func splitExtraVars(arguments []string) (paths []string, given vars, err error) {
-	const flag = "--extra-vars"
-	given = vars{}
-	for _, text := range arguments {
-		if file, isFile := strings.CutPrefix(text, "@"); isFile {
-			paths = append(paths, file)
-			continue
-		}
-		if strings.HasPrefix(text, "{") || jinja.MatchString(text) {
-			return nil, nil, manifest.Problems{{File: flag, Message: "takes NAME=VALUE; put JSON or Jinja in a file, and name that"}}
-		}
-		for _, word := range iniWord.FindAllString(text, -1) {
-			if err := given.assign(word, flag, 0); err != nil {
-				return nil, nil, manifest.Problems{{File: flag, Message: err.Error()}}
-			}
-		}
-	}
-	return paths, given, nil
 }

@@ -105,6 +105,30 @@ hooks: {preRollout: [{ansible: {playbook: playbooks/facts.yml}}], preDrain: null
 			files:   files{allVars: "serial: 1", "more.yml": "serial: 2\ndrain_grace_period: -1"},
 			options: kubespray.Options{ExtraVars: []string{"serial=3 motd='a b'", "@more.yml"}, VaultPasswordFile: "password"},
 			spec:    "strategy: {maxUnavailable: 3}\ndrain: {gracePeriod: null}\n" + step("extraVars: {motd: a b}, extraVarsFiles: [more.yml], vaultPasswordFile: password"),
+			notes:   []string{"more.yml:1: serial: is also given with -e"},
+		},
+		"-e as JSON, YAML and Jinja": {
+			options: kubespray.Options{ExtraVars: []string{`{"serial": 2, "on": true}`, "{hosts: [a], helm_enabled: yes}", "motd={{ a }} word=yes"}},
+			spec: "strategy: {maxUnavailable: 2}\n" + step(`extraVars: {serial: 2, "on": true, hosts: [a], word: "yes", motd: null},
+  args: ["--extra-vars={helm_enabled: yes}", "--extra-vars={motd: '{{ a }}'}", --skip-tags=system-packages]`),
+		},
+		"tags": {
+			options: kubespray.Options{Tags: []string{"node", "download"}, SkipTags: []string{"etcd"}},
+			spec: `upgrade:
+  stage: [{ansible: {args: [--skip-tags=etcd, --tags=always]}}, {ansible: {args: [--skip-tags=etcd, --tags=download]}}]
+  steps: [{ansible: {args: [--skip-tags=etcd, "--tags=node,download"]}}]`,
+		},
+		"tags that upgrade no kubelet": {
+			options: kubespray.Options{Tags: []string{"apps"}}, spec: "upgrade: {stage: [{name: prepare}]}", notes: []string{"leaves out the tag node"},
+		},
+		"bin_dir as an extra variable": {
+			options: kubespray.Options{ExtraVars: []string{"bin_dir=/opt/bin"}},
+			spec:    "upgrade: {stage: [{ansible: {extraVars: {bin_dir: /opt/bin}}}, {ansible: {extraVars: {bin_dir: /opt/bin/.noderoll, noderoll_bin_dir: /opt/bin}}}]}",
+		},
+		"settings that --limit changes": {
+			files: files{allVars: "download_run_once: true\ndownload_delegate: cp1\nhttps_proxy: http://proxy", "ansible.cfg": "[defaults]\n"},
+			spec:  "hooks: {preRollout: [{name: facts}, {name: fill-cache, runInCheck: true, ansible: {args: [--tags=download, --limit=cp1]}}]}",
+			notes: []string{"download_run_once: works only in part", "https_proxy: has kubespray work out no_proxy", "ansible.cfg: keeps no facts"},
 		},
 		"a file in group_vars stands for its inventory": {
 			options: kubespray.Options{Paths: []string{version}}, spec: step("inventory: [inv/hosts.ini], extraVarsFiles: null"),
@@ -249,6 +273,14 @@ func TestBadInputNamesThePlaceAndTheCause(t *testing.T) {
 	} {
 		if _, _, err := run(t, more, kubespray.Options{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestExtraVarsThatAnsibleWouldRefuse(t *testing.T) {
+	for given, want := range map[string]string{"./vars.yml": "put @ before", "[1]": "must be a map", `{"a": `: "must be a map", "serial": "NAME=VALUE"} {
+		if _, _, err := run(t, nil, kubespray.Options{ExtraVars: []string{given}}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("-e %s: got %v, want %q", given, err, want)
 		}
 	}
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/noderoll/noderoll/internal/cluster/webclient"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
 	"github.com/noderoll/noderoll/internal/model/notice"
+	"github.com/noderoll/noderoll/internal/model/summary"
 	"github.com/noderoll/noderoll/internal/text/prose"
 	"github.com/noderoll/noderoll/internal/wake"
 )
@@ -103,13 +104,14 @@ func (c *courier) deliver(ctx context.Context, sink *api.Sink, rollout *api.Node
 		c.failure = ""
 	case time.Now().Before(c.notBefore):
 	case sink.Format == api.FormatCloudEvents:
+		board := summary.NewBoard(rollout, upgrades...)
 		for _, next := range owed {
-			if !c.send(ctx, sink, []notice.Notice{next}, upgrades) {
+			if !c.send(ctx, sink, []notice.Notice{next}, board) {
 				return
 			}
 		}
 	case !underWay || time.Since(c.lastSent) >= chatInterval:
-		c.send(ctx, sink, owed, upgrades)
+		c.send(ctx, sink, owed, summary.NewBoard(rollout, upgrades...))
 	}
 }
 
@@ -136,8 +138,8 @@ func (c *courier) owed(sink *api.Sink, records []lifecycle.Record) (owed []notic
 	return append(owed, last...)
 }
 
-func (c *courier) send(ctx context.Context, sink *api.Sink, notices []notice.Notice, upgrades []*api.NodeUpgrade) (delivered bool) {
-	err := c.post(ctx, sink, notices, upgrades)
+func (c *courier) send(ctx context.Context, sink *api.Sink, notices []notice.Notice, board *summary.Board) (delivered bool) {
+	err := c.post(ctx, sink, notices, board)
 	if ctx.Err() != nil {
 		return false
 	}
@@ -158,10 +160,10 @@ func (c *courier) send(ctx context.Context, sink *api.Sink, notices []notice.Not
 }
 
 // post returns errors that hold no part of the sink's URL.
-func (c *courier) post(ctx context.Context, sink *api.Sink, notices []notice.Notice, upgrades []*api.NodeUpgrade) error {
+func (c *courier) post(ctx context.Context, sink *api.Sink, notices []notice.Notice, board *summary.Board) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	contentType, body, err := payload(sink.Format, c.name, notices, upgrades)
+	contentType, body, err := payload(sink.Format, board, notices)
 	if err != nil {
 		return err
 	}

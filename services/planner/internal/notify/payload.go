@@ -13,11 +13,12 @@ import (
 	"github.com/noderoll/noderoll/internal/events/outbox"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
 	"github.com/noderoll/noderoll/internal/model/notice"
+	"github.com/noderoll/noderoll/internal/model/summary"
 	"github.com/noderoll/noderoll/internal/text/prose"
 )
 
 // payload returns the body of one request. A CloudEvents sink gets one notice in each.
-func payload(format api.SinkFormat, rollout string, notices []notice.Notice, upgrades []*api.NodeUpgrade) (contentType string, body []byte, err error) {
+func payload(format api.SinkFormat, board *summary.Board, notices []notice.Notice) (contentType string, body []byte, err error) {
 	if format == api.FormatCloudEvents {
 		e, err := cloudEvent(notices[0])
 		if err == nil {
@@ -26,7 +27,7 @@ func payload(format api.SinkFormat, rollout string, notices []notice.Notice, upg
 		return event.ApplicationCloudEventsJSON, body, err
 	}
 	var encoded bytes.Buffer
-	encoder, texts := json.NewEncoder(&encoded), paragraphs(rollout, notices, upgrades)
+	encoder, texts := json.NewEncoder(&encoded), paragraphs(board, notices)
 	// Otherwise a message full of angle brackets would be six times its size.
 	encoder.SetEscapeHTML(false)
 	for i, text := range texts {

@@ -6,14 +6,20 @@ import (
 	"strings"
 	"testing"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/model/notice"
+	"github.com/noderoll/noderoll/internal/model/summary"
 	"github.com/noderoll/noderoll/schemas"
 )
+
+var board = summary.NewBoard(&api.NodeRollout{ObjectMeta: metav1.ObjectMeta{Name: "roll"}})
 
 func failures(count int, reason func(int) string, message string) (notices []notice.Notice) {
 	for i := range count {
 		upgrade := &api.NodeUpgrade{Spec: api.NodeUpgradeSpec{NodeName: fmt.Sprint("node-", i)}}
+		upgrade.Status.Phase = api.PhaseFailed
 		notices = append(notices, notice.Notice{Record: upgrade, Event: schemas.NodeFailed, Reason: reason(i), Message: message})
 	}
 	return notices
@@ -25,7 +31,7 @@ func TestWhatAnActionPrintedStaysText(t *testing.T) {
 		api.FormatSlack: {"<", ">", `"type":"mrkdwn"`},
 		api.FormatTeams: {`"TextBlock"`, "msteams"},
 	} {
-		_, body, err := payload(format, "roll", notices, nil)
+		_, body, err := payload(format, board, notices)
 		if err != nil || !json.Valid(body) || !strings.Contains(string(body), "Next: noderoll logs node-0") {
 			t.Fatalf("%s: %v: %s", format, err, body)
 		}
@@ -39,14 +45,14 @@ func TestWhatAnActionPrintedStaysText(t *testing.T) {
 
 func TestHundredsOfFailuresFitOneMessage(t *testing.T) {
 	long := strings.Repeat(`<"&`, 400)
-	if texts := paragraphs("roll", failures(500, func(int) string { return "ActionFailed" }, long), nil); len(texts) != 1 || !strings.Contains(texts[0], "500 nodes (node-0, ") {
+	if texts := paragraphs(board, failures(500, func(int) string { return "ActionFailed" }, long)); len(texts) != 1 || !strings.Contains(texts[0], "500 nodes (node-0, ") {
 		t.Errorf("one cause gave %q", texts)
 	}
 	distinct := failures(500, func(i int) string { return fmt.Sprint("Reason", i) }, long)
-	if _, body, _ := payload(api.FormatTeams, "roll", distinct, nil); len(body) > 28_000 {
+	if _, body, _ := payload(api.FormatTeams, board, distinct); len(body) > 28_000 {
 		t.Errorf("Teams would refuse %d bytes", len(body))
 	}
-	message := slackMessageOf(paragraphs("roll", distinct, nil))
+	message := slackMessageOf(paragraphs(board, distinct))
 	for _, block := range message.Blocks {
 		if len(block.Text.Text) > 3000 || len(message.Blocks) > maxParagraphs {
 			t.Fatalf("Slack would refuse %d blocks, one of %d characters", len(message.Blocks), len(block.Text.Text))

@@ -1,4 +1,4 @@
-package progress
+package summary
 
 import (
 	"cmp"
@@ -34,6 +34,10 @@ type SharedFinding struct {
 // CheckReport sums up a checkOnly rollout.
 func (b *Board) CheckReport() CheckReport {
 	report := CheckReport{Passed: b.Succeeded(), Nodes: []CheckedNode{}, Findings: b.findings(allFindings)}
+	if b.rolloutNeedsPerson() {
+		own := SharedFinding{Finding: api.Finding{Check: "rollout", Message: Detail(b.Rollout)}, Nodes: []string{}}
+		report.Findings = slices.Insert(report.Findings, 0, own)
+	}
 	for _, upgrade := range b.all.sorted() {
 		report.Nodes = append(report.Nodes, CheckedNode{Name: upgrade.Spec.NodeName, Result: checkResult(upgrade)})
 	}
@@ -81,6 +85,9 @@ func allFindings(upgrade *api.NodeUpgrade) []api.Finding {
 		for _, action := range status.Actions {
 			if action.State == api.ActionFailed && strings.Contains(status.Message, action.Name+" failed") {
 				other.Check, other.Message = action.Name, action.Message
+				if action.LogFile != "" {
+					other.Fix = "Read its whole output in " + action.LogFile + "."
+				}
 			}
 		}
 	default:
@@ -105,19 +112,9 @@ func (b *Board) findings(of func(*api.NodeUpgrade) []api.Finding) []SharedFindin
 	return shared
 }
 
-// warningLines repeats what the rehearsals warned of, since that has long scrolled by when a rollout ends.
-func (b *Board) warningLines() (lines []string) {
-	for _, finding := range b.findings(func(upgrade *api.NodeUpgrade) []api.Finding { return upgrade.Status.Findings }) {
-		if finding.Warning {
-			lines = append(lines, prose.Line(fmt.Sprintf("Check %s warns on %s: %s %s", finding.Check, prose.List(finding.Nodes), finding.Message, finding.Fix)))
-		}
-	}
-	return lines
-}
-
 // OnlyChecksFailed reports whether every node that stands in the rollout's way has failed its rehearsal.
 func (b *Board) OnlyChecksFailed() bool {
-	return !slices.ContainsFunc(b.failed.sorted(), func(upgrade *api.NodeUpgrade) bool {
+	return !slices.ContainsFunc(b.In(Failed), func(upgrade *api.NodeUpgrade) bool {
 		return upgrade.Status.Reason != lifecycle.ReasonCheckFailed && !lifecycle.Released(upgrade)
 	})
 }

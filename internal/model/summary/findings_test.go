@@ -1,4 +1,4 @@
-package progress
+package summary
 
 import (
 	"testing"
@@ -38,7 +38,7 @@ func TestCheckReport(t *testing.T) {
 		t.Error(diff)
 	}
 	expect(t, []string{want.Tally()}, "Of 7 nodes, 1 passed, 3 failed, 1 would be skipped and 2 could not be checked")
-	expect(t, board.warningLines(), "Check drift warns on a and b: A setting.")
+	expect(t, board.Warnings(), "Check drift warns on a and b: A setting.")
 	if board.OnlyChecksFailed() {
 		t.Error("a failed action counts as a failed check")
 	}

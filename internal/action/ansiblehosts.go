@@ -1,7 +1,6 @@
 package action
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -13,9 +12,6 @@ import (
 
 var (
 	playHosts     = regexp.MustCompile(`(?m)^ {4}hosts \(\d+\):\n((?: {6}.*\n)*)`)
-	taskHeading   = regexp.MustCompile(`(?m)^(?:TASK|RUNNING HANDLER) \[.*\]`)
-	taskFailure   = regexp.MustCompile(`(?m)^(?:fatal|failed): \[.*(?:\n +.*)*`)
-	ansibleError  = regexp.MustCompile(`(?m)^(?:ERROR!|\[ERROR\]:|ansible-playbook: error:) .*(?:\n.+)*`)
 	sourceSkipped = regexp.MustCompile(`Unable to parse .* as an inventory source`)
 )
 
@@ -43,18 +39,4 @@ func checkHosts(listing result, host string) error {
 		return fmt.Errorf("the inventory has a group named %s, so Ansible would run on %s. Rename the group, or set inventoryNames", host, prose.List(reached))
 	}
 	return nil
-}
-
-// ansibleCause returns the last task that failed, or Ansible's own error. Its last line is only a tally.
-func ansibleCause(output string) string {
-	task, rest := "", output
-	if failures := taskFailure.FindAllStringIndex(output, -1); len(failures) > 0 {
-		last := failures[len(failures)-1]
-		task, rest = output[last[0]:last[1]], output[last[1]:]
-		if headings := taskHeading.FindAllString(output[:last[0]], -1); len(headings) > 0 {
-			task = headings[len(headings)-1] + " " + task
-		}
-	}
-	// A failure that an error follows was one that the play ignored.
-	return prose.Line(cmp.Or(ansibleError.FindString(rest), task, prose.LastLine(output)))
 }

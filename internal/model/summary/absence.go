@@ -1,4 +1,4 @@
-package progress
+package summary
 
 import (
 	"fmt"

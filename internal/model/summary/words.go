@@ -1,4 +1,4 @@
-package progress
+package summary
 
 import (
 	"cmp"
@@ -83,13 +83,46 @@ func Name(upgrade *api.NodeUpgrade) string {
 	return upgrade.Spec.NodeName + " to " + upgrade.Spec.Procedure.TargetVersion()
 }
 
-// DeliveryWarnings tells of the rollout's sinks and silences that do not work.
-func DeliveryWarnings(rollout *api.NodeRollout) (warnings []string) {
-	for _, sink := range rollout.Status.FailingSinks {
-		warnings = append(warnings, prose.Line("Sink "+sink.Name+" fails, and is tried again: "+sink.Message))
+// Target returns text such as "v1.34.3 via v1.33.4", or "" if there is no target.
+func Target(p *api.Procedure) string {
+	if via := p.ViaVersions(); len(via) > 0 {
+		return p.TargetVersion() + " via " + strings.Join(via, ", ")
 	}
-	if failure := rollout.Status.Silence.Error; failure != "" {
-		warnings = append(warnings, prose.Line("Silences cannot be made or lifted, and that is tried again: "+failure))
+	return p.TargetVersion()
+}
+
+// Phase names the rollout's phase, or says that it is gone.
+func (b *Board) Phase() string {
+	if b.Rollout.DeletionTimestamp != nil {
+		return "Deleted"
 	}
-	return warnings
+	return Phase(b.Rollout)
+}
+
+// Title returns the rollout's name, with its target.
+func (b *Board) Title() string {
+	return prose.Line(strings.TrimSuffix(b.Rollout.Name+" to "+Target(&b.Rollout.Spec.Procedure), " to "))
+}
+
+// Headline says in one sentence where the rollout stands.
+func (b *Board) Headline() string {
+	phase := b.Phase()
+	if lifecycle.Paused(b.Rollout) && !b.Over() {
+		phase += " (paused)"
+	}
+	return fmt.Sprintf("Rollout %s is %s: %s.", b.Title(), phase, Tally(b.Counts()))
+}
+
+// FailedAction returns the action that the record's message blames, or else the last that failed, or nil.
+func FailedAction(record lifecycle.Record) (culprit *api.ActionStatus) {
+	progress := record.GetProgress()
+	for i, action := range progress.Actions {
+		if action.State != api.ActionFailed {
+			continue
+		}
+		if culprit == nil || strings.Contains(progress.Message, action.Name) || !strings.Contains(progress.Message, culprit.Name) {
+			culprit = &progress.Actions[i]
+		}
+	}
+	return culprit
 }
