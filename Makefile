@@ -75,8 +75,9 @@ test-hosts: ## Upgrade and reboot a real kubeadm cluster in namespaces; needs ro
 	$(TOOL) helm nats-server
 	go test -tags hosts -count=1 -v -timeout 40m ./e2e/hosts
 
-test-hosts-extra: ## Real hosts from apt and dnf with three control planes, and under faults and power cuts
-	$(TOOL) etcdutl
+test-hosts-extra: ## Every scenario on real hosts, also from apt and dnf, with three control planes and under power cuts
+	$(TOOL) etcdutl helm nats-server
+	go test -tags hosts -count=1 -v -timeout 60m ./e2e/hosts -suite whole
 	go test -tags hosts -count=1 -v -timeout 60m ./e2e/hosts -suite packages
 	go test -tags hosts -count=1 -v -timeout 60m ./e2e/hosts -suite faults
 

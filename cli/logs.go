@@ -59,7 +59,7 @@ machine, and that of a host script through a short-lived pod on the node.`,
 	flags.BoolVar(&l.full, "full", false, "show the whole output, and not only its end")
 	var all pflag.FlagSet
 	l.settings.AddFlags(&all)
-	for _, name := range []string{"jobs-namespace", "host-image", "host-pull-secret"} {
+	for _, name := range []string{"host-image", "host-pull-secret"} {
 		flags.AddFlag(all.Lookup(name))
 	}
 	return command

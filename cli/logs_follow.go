@@ -17,6 +17,7 @@ import (
 
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
+	"github.com/noderoll/noderoll/internal/model/summary"
 	"github.com/noderoll/noderoll/internal/text/prose"
 	"github.com/noderoll/noderoll/internal/wake"
 )
@@ -43,11 +44,16 @@ func (l *logs) followActions(ctx context.Context, record lifecycle.Record) error
 			}
 			l.printTry(ctx, action, tries[key])
 		}
-		if lifecycle.Ended(record) || wake.Sleep(ctx, nil, followInterval) != nil {
+		if nothingFollows(record) || wake.Sleep(ctx, nil, followInterval) != nil {
 			break
 		}
 		fresh := lifecycle.Blank(record)
 		err := l.cluster.Get(ctx, client.ObjectKeyFromObject(record), fresh)
+		if upgrade, isNode := record.(*api.NodeUpgrade); isNode && err == nil && lifecycle.StoppedOnTheWay(upgrade) {
+			if next, err := l.cluster.upgradeIn(ctx, upgrade.Spec.NodeName, upgrade.Spec.Rollout); err == nil {
+				record, fresh = next, next
+			}
+		}
 		switch {
 		case notFoundOrNoCRD(err) || err == nil && fresh.GetUID() != record.GetUID():
 			return errors.New("its record was deleted")
@@ -59,6 +65,15 @@ func (l *logs) followActions(ctx context.Context, record lifecycle.Record) error
 		lost = err != nil
 	}
 	return nil
+}
+
+// nothingFollows is false for a node that has ended but is about to be retried, rolled back or drained for its next version.
+func nothingFollows(record lifecycle.Record) bool {
+	upgrade, isNode := record.(*api.NodeUpgrade)
+	// A control plane whose rollback is due never gets one, so that is waited for only a while.
+	goesOn := isNode && (hasOpenRequest(upgrade) || lifecycle.StoppedOnTheWay(upgrade) ||
+		lifecycle.RollbackDue(upgrade) && time.Since(summary.Since(upgrade)) < answerTimeout)
+	return lifecycle.Ended(record) && !goesOn
 }
 
 func (l *logs) printTry(ctx context.Context, action api.ActionStatus, try *followedTry) {

@@ -41,7 +41,7 @@ func (l *logs) fetchWholeOutputs(ctx context.Context, record lifecycle.Record, a
 func (l *logs) fetchWholeOutput(ctx context.Context, record lifecycle.Record, status *api.ActionStatus) error {
 	if upgrade, isNode := record.(*api.NodeUpgrade); isNode && action.HostRun(upgrade, *status) != "" {
 		run := action.HostRun(upgrade, *status)
-		text, err := l.readFromHost(ctx, upgrade, run)
+		text, err := l.readFromHost(ctx, upgrade, status.Job.Namespace, run)
 		if err != nil {
 			return fmt.Errorf("%w. On the node, read /var/lib/noderoll/runs/%s/output", err, run)
 		}
@@ -62,7 +62,7 @@ func (l *logs) fetchWholeOutput(ctx context.Context, record lifecycle.Record, st
 	return nil
 }
 
-func (l *logs) readFromHost(ctx context.Context, upgrade *api.NodeUpgrade, run string) (string, error) {
+func (l *logs) readFromHost(ctx context.Context, upgrade *api.NodeUpgrade, namespace, run string) (string, error) {
 	c := l.cluster
 	node, err := kube.NodeOf(ctx, c.Client, upgrade)
 	if err != nil {
@@ -71,7 +71,7 @@ func (l *logs) readFromHost(ctx context.Context, upgrade *api.NodeUpgrade, run s
 	if !kube.NodeReady(node) {
 		return "", errors.New("the node is not Ready, so no pod can fetch the rest")
 	}
-	job := l.settings.HostPod().OutputJob(l.settings.JobsNamespace, node.Name, run)
+	job := l.settings.HostPod().OutputJob(namespace, node.Name, run)
 	if err := c.Create(ctx, job); err != nil {
 		return "", err
 	}

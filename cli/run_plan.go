@@ -254,7 +254,7 @@ func planRows(spec *api.NodeRolloutSpec, nodes []*corev1.Node) [][]string {
 	if spec.Paused {
 		pace += "; paused, so no node starts"
 	}
-	rows := [][]string{{"Nodes:", selected}, {"Target:", target}, {"Window:", pace}}
+	rows := [][]string{{"Nodes:", selected}, {"Target:", target}, {"Pace:", pace}}
 	if missing := schedule.MissingTopologyKey(&spec.Strategy, nodes); missing != "" {
 		rows = append(rows, []string{"Warning:", "strategy.topologyKey: " + missing})
 	}

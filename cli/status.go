@@ -13,6 +13,7 @@ import (
 	api "github.com/noderoll/noderoll/api/v1alpha1"
 	"github.com/noderoll/noderoll/cli/internal/progress"
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
+	"github.com/noderoll/noderoll/internal/model/procedure"
 	"github.com/noderoll/noderoll/internal/model/summary"
 )
 
@@ -127,7 +128,11 @@ func (c *cluster) boards(rollouts []*api.NodeRollout, upgrades []*api.NodeUpgrad
 		byRollout[uid] = append(byRollout[uid], upgrade)
 	}
 	for _, rollout := range rollouts {
-		boards = append(boards, c.board(rollout, byRollout[rollout.UID], absence))
+		board := c.board(rollout, byRollout[rollout.UID], absence)
+		board.Superseded = slices.ContainsFunc(rollouts, func(other *api.NodeRollout) bool {
+			return other.CreationTimestamp.After(rollout.CreationTimestamp.Time) && other.Spec.CheckOnly == rollout.Spec.CheckOnly && !procedure.ByHand(&other.Spec.Procedure)
+		})
+		boards = append(boards, board)
 	}
 	return boards
 }

@@ -142,7 +142,7 @@ func (r *whyReport) recomputeBlockers(ctx context.Context, snapshot schedule.Sna
 func (r whyReport) lines() []string {
 	lines := []string{fmt.Sprintf("%s is %s in rollout %s.", r.Node, r.Phase, r.Rollout)}
 	if _, joined := lifecycle.Summarize(r.Blockers); r.Message != "" && (len(r.Blockers) == 0 || !strings.HasPrefix(joined, strings.TrimSuffix(r.Message, "..."))) {
-		lines = append(lines, prose.Line(r.Message))
+		lines = append(lines, prose.Line(strings.TrimPrefix(r.Reason+": "+r.Message, ": ")))
 	}
 	for _, blocker := range r.Blockers {
 		lines = append(lines, "- "+prose.Line(blocker.Reason+": "+prose.Sentence(blocker.Message)))

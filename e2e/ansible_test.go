@@ -135,7 +135,7 @@ func TestProgramsAnsibleRunsOnTheNodeAndNoOtherHost(t *testing.T) {
 		}
 	}
 	h.ExpectCalled("upgrade", "a.example.com")
-	if logs := h.Noderoll("logs", "a.example.com", "--full").Expect(0, "TASK [Rescued]", "some task ----"); strings.Contains(logs.Stdout, "hidden-token") {
+	if logs := h.Noderoll("logs", "a.example.com", "--full").Expect(0, "TASK [Rescued]", "some task ----", "ERROR"); strings.Contains(logs.Stdout, "hidden-token") {
 		t.Error("the result of a no_log task is in the logs")
 	}
 	if got, want := h.read(filepath.Join(dir, "ran/a")), "a.example.com yes hidden 2 {{ 6 * 7 }} 'x' {% raw %} 10000001"; got != want {

@@ -100,7 +100,8 @@ func TestProgramsKubesprayIsCheckedBeforeAnyDrain(t *testing.T) {
 	file, _ := c.importRollout()
 
 	c.serve(false)
-	h.Noderoll("check", "-f", file).Expect(1, `task "Fetch the kubelet" failed on cp`, "404", "It is in neither kube_control_plane nor kube_node", "2 failed")
+	h.Noderoll("run", "-f", file, "--yes").Expect(1, `task "Fetch the kubelet" failed on cp`, "404", "It is in neither kube_control_plane nor kube_node",
+		"serving as before: cp and stray")
 	c.serve(true)
 	h.Noderoll("check", "-f", file).Expect(1, "1 passed, 1 failed")
 	if got := h.read(c.dir + "/hosts/cp/bin/kubeadm"); got != "old" {
@@ -111,7 +112,7 @@ func TestProgramsKubesprayIsCheckedBeforeAnyDrain(t *testing.T) {
 	// Without its annotation, the host that is down fails the rollout's own hook.
 	down := h.Node("down.example.com")
 	h.Edit(down, func() { delete(down.Annotations, v1alpha1.AnnotationSkip) })
-	h.Noderoll("run", "-f", file, "--yes").Expect(1, "could not reach down", "No route to host")
+	h.Noderoll("run", "-f", file, "--yes", "--again").Expect(1, "could not reach down", "No route to host")
 	h.Noderoll("logs").Expect(0, "preRollout/facts: Failed", "host: down")
 }
 

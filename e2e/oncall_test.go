@@ -41,7 +41,7 @@ func TestStatusLogsAndTheReportSeeAPersonThroughAFailure(t *testing.T) {
 	}
 	h.Noderoll("why", "n-1").Expect(0, retry[0])
 	h.Noderoll("logs", "n-1", "--full").Expect(0, "\n1\n2\n")
-	h.Noderoll("report", "-o", "markdown").Expect(0, "| Started by | `", "### `n-1`", "| `n-0` | Completed | `"+h.MinorsBack(1)+"` | `"+h.Version+"` |")
+	h.Noderoll("report", "-o", "markdown").Expect(0, "| Started by | `", "### `n-1`, now Failed", "| `n-0` | Completed | `"+h.MinorsBack(1)+"` | `"+h.Version+"` |")
 
 	notes := h.WriteFile("notes.html", "<p>mine</p>")
 	h.Noderoll("report", "--file", notes).Expect(2, "is not a report")
@@ -53,7 +53,11 @@ func TestStatusLogsAndTheReportSeeAPersonThroughAFailure(t *testing.T) {
 
 	h.Must(os.Remove(broken))
 	h.Noderoll(strings.Fields(retry[1])...).Expect(0)
+	follow = h.StartNoderoll("logs", "n-1", "-f")
+	follow.WaitOutput("preDrain/move: Failed")
 	h.Run(rollout).Expect(0)
+	follow.Result().Expect(0, "steps/upgrade: Succeeded")
+	h.Noderoll("report", "-o", "markdown").Expect(0, "### `n-1`, now Completed", "The preDrain hook move failed")
 	watch.Result().Expect(0, "n-1 Completed", "is Completed: 2 completed")
 	var last struct{ Rollouts []struct{ Phase string } }
 	for decoder := json.NewDecoder(strings.NewReader(watchJSON.Result().Expect(0).Stdout)); decoder.More(); {

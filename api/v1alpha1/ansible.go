@@ -32,7 +32,7 @@ type AnsibleAction struct {
 	// The inventory's name for each Node that has another name there.
 	// +optional
 	InventoryNames map[string]string `json:"inventoryNames,omitempty"`
-	// In preRollout and postRollout, leaves out the hosts of Nodes that are annotated noderoll.io/skip.
+	// In preRollout and postRollout, leaves out the hosts of Nodes that are annotated noderoll.io/skip, except a control plane that is Ready.
 	// +optional
 	ExcludeSkippedNodes bool `json:"excludeSkippedNodes,omitempty"`
 	// Extra variables. Their text is never expanded as Jinja. They win over extraVarsFiles.

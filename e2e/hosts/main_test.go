@@ -6,6 +6,7 @@ import (
 	"flag"
 	"log"
 	"os"
+	"slices"
 	"testing"
 
 	"github.com/noderoll/noderoll/e2e/hosts"
@@ -22,7 +23,7 @@ type scenario struct {
 	play func(*harness)
 }
 
-var standard = suite{hosts.Options{ControlPlanes: 1, Workers: 2}, []scenario{
+var whole = suite{hosts.Options{ControlPlanes: 1, Workers: 2}, []scenario{
 	{"WrongChecksumFailsInStaging", wrongChecksum},
 	{"CheckPassesHealthyHosts", checkHealthyHosts},
 	{"KubeadmUpgrade", kubeadmUpgrade},
@@ -39,6 +40,15 @@ var standard = suite{hosts.Options{ControlPlanes: 1, Workers: 2}, []scenario{
 	// Last, because it costs the cluster a node.
 	{"LostNodeKeepsItsSlot", lostNode},
 }}
+
+// standard is what CI has time for. It leaves out scenarios that a simulated test has too.
+var standard = whole.without("UncordonedNodeIsDrainedAgainBeforeItsReboot", "GivenUpRebootNeverStarts", "UpgraderRebootsItsOwnNode",
+	"UnconfirmedUpgradeFailsUntilRetried", "LostNodeKeepsItsSlot")
+
+func (s suite) without(names ...string) suite {
+	s.scenarios = slices.DeleteFunc(slices.Clone(s.scenarios), func(one scenario) bool { return slices.Contains(names, one.name) })
+	return s
+}
 
 var packages = suite{hosts.Options{ControlPlanes: 3, Workers: 2, Apt: true, Dnf: true}, []scenario{
 	{"CheckPassesHealthyHosts", checkHealthyHosts},
@@ -75,9 +85,9 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	name := flag.String("suite", "standard", "standard, packages, faults or path")
+	name := flag.String("suite", "standard", "standard, whole, packages, faults or path")
 	flag.Parse()
-	chosen = map[string]suite{"standard": standard, "packages": packages, "faults": faults, "path": longPath}[*name]
+	chosen = map[string]suite{"standard": standard, "whole": whole, "packages": packages, "faults": faults, "path": longPath}[*name]
 	if chosen.scenarios == nil {
 		log.Fatalf("there is no suite %q", *name)
 	}

@@ -45,10 +45,14 @@ func (k ansibleKind) prepare(ctx context.Context, t *try) error {
 	if listing.outcome == stopped {
 		return lifecycle.ErrStopped
 	}
-	if err := checkHosts(listing, k.host(t)); err != nil {
-		return refusal{err}
+	if err := k.local.nameLogFile(t); err != nil {
+		return err
 	}
-	return k.local.nameLogFile(t)
+	if err := checkHosts(listing, k.host(t)); err != nil {
+		// The listing is all the output that this try will have.
+		return refusal{errors.Join(err, writeLog(t.status.LogFile, listing.output))}
+	}
+	return nil
 }
 
 func (k ansibleKind) run(ctx context.Context, t *try) (result, error) {
@@ -107,7 +111,8 @@ func (k ansibleKind) limit(ctx context.Context, t *try) (string, error) {
 	}
 	var excluded string
 	for _, node := range kube.Pointers(nodes.Items) {
-		if kube.NodeSkipped(node) {
+		// A playbook needs the facts of a control plane, whether or not it upgrades it.
+		if kube.NodeSkipped(node) && (!kube.ControlPlane(node) || !kube.NodeReady(node)) {
 			excluded += ",!" + k.inventoryName(node.Name)
 		}
 	}

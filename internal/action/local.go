@@ -196,6 +196,7 @@ func (l *Local) start(id string, c command) (err error) {
 	// Its own session keeps Ctrl-C from it, and lets a timeout end its children too.
 	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := command.Start(); err != nil {
+		_, _ = fmt.Fprintln(output.file, err)
 		_ = output.file.Close()
 		return err
 	}

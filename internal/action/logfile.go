@@ -2,6 +2,7 @@ package action
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -45,4 +46,13 @@ func (l *Local) nameLogFile(t *try) error {
 	}
 	t.status.LogFile = filepath.Join(dir, fmt.Sprintf("%s-%s-%s.log", t.point, t.action.Name, t.id()))
 	return nil
+}
+
+func writeLog(path, output string) error {
+	log, err := newSpool(path)
+	if err != nil {
+		return err
+	}
+	_, err = log.file.WriteString(output)
+	return errors.Join(err, log.file.Close())
 }

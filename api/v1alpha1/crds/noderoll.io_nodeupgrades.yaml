@@ -324,7 +324,8 @@ spec:
                                   type: object
                                 excludeSkippedNodes:
                                   description: In preRollout and postRollout, leaves
-                                    out the hosts of Nodes that are annotated noderoll.io/skip.
+                                    out the hosts of Nodes that are annotated noderoll.io/skip,
+                                    except a control plane that is Ready.
                                   type: boolean
                                 extraVars:
                                   description: Extra variables. Their text is never
@@ -737,7 +738,8 @@ spec:
                                   type: object
                                 excludeSkippedNodes:
                                   description: In preRollout and postRollout, leaves
-                                    out the hosts of Nodes that are annotated noderoll.io/skip.
+                                    out the hosts of Nodes that are annotated noderoll.io/skip,
+                                    except a control plane that is Ready.
                                   type: boolean
                                 extraVars:
                                   description: Extra variables. Their text is never
@@ -1150,7 +1152,8 @@ spec:
                                   type: object
                                 excludeSkippedNodes:
                                   description: In preRollout and postRollout, leaves
-                                    out the hosts of Nodes that are annotated noderoll.io/skip.
+                                    out the hosts of Nodes that are annotated noderoll.io/skip,
+                                    except a control plane that is Ready.
                                   type: boolean
                                 extraVars:
                                   description: Extra variables. Their text is never
@@ -1563,7 +1566,8 @@ spec:
                                   type: object
                                 excludeSkippedNodes:
                                   description: In preRollout and postRollout, leaves
-                                    out the hosts of Nodes that are annotated noderoll.io/skip.
+                                    out the hosts of Nodes that are annotated noderoll.io/skip,
+                                    except a control plane that is Ready.
                                   type: boolean
                                 extraVars:
                                   description: Extra variables. Their text is never
@@ -1976,7 +1980,8 @@ spec:
                                   type: object
                                 excludeSkippedNodes:
                                   description: In preRollout and postRollout, leaves
-                                    out the hosts of Nodes that are annotated noderoll.io/skip.
+                                    out the hosts of Nodes that are annotated noderoll.io/skip,
+                                    except a control plane that is Ready.
                                   type: boolean
                                 extraVars:
                                   description: Extra variables. Their text is never
@@ -2388,7 +2393,8 @@ spec:
                                   type: object
                                 excludeSkippedNodes:
                                   description: In preRollout and postRollout, leaves
-                                    out the hosts of Nodes that are annotated noderoll.io/skip.
+                                    out the hosts of Nodes that are annotated noderoll.io/skip,
+                                    except a control plane that is Ready.
                                   type: boolean
                                 extraVars:
                                   description: Extra variables. Their text is never
@@ -3085,7 +3091,8 @@ spec:
                                   type: object
                                 excludeSkippedNodes:
                                   description: In preRollout and postRollout, leaves
-                                    out the hosts of Nodes that are annotated noderoll.io/skip.
+                                    out the hosts of Nodes that are annotated noderoll.io/skip,
+                                    except a control plane that is Ready.
                                   type: boolean
                                 extraVars:
                                   description: Extra variables. Their text is never
@@ -3498,7 +3505,8 @@ spec:
                                   type: object
                                 excludeSkippedNodes:
                                   description: In preRollout and postRollout, leaves
-                                    out the hosts of Nodes that are annotated noderoll.io/skip.
+                                    out the hosts of Nodes that are annotated noderoll.io/skip,
+                                    except a control plane that is Ready.
                                   type: boolean
                                 extraVars:
                                   description: Extra variables. Their text is never
@@ -3910,7 +3918,8 @@ spec:
                                   type: object
                                 excludeSkippedNodes:
                                   description: In preRollout and postRollout, leaves
-                                    out the hosts of Nodes that are annotated noderoll.io/skip.
+                                    out the hosts of Nodes that are annotated noderoll.io/skip,
+                                    except a control plane that is Ready.
                                   type: boolean
                                 extraVars:
                                   description: Extra variables. Their text is never

@@ -77,7 +77,7 @@ func rows(b *summary.Board, width, room int, now time.Time) []line {
 		upgrade *api.NodeUpgrade
 	}
 	failed, inFlight, staging := b.In(summary.Failed), b.In(summary.InFlight), b.Staging()
-	held := slices.DeleteFunc(b.Held(), lifecycle.InFlight)
+	held := slices.DeleteFunc(b.Held(), func(u *api.NodeUpgrade) bool { return lifecycle.InFlight(u) || u.Status.Phase == api.PhaseStaging })
 	total := len(inFlight) + len(failed) + len(held) + len(staging)
 	fit := total
 	if total > room {

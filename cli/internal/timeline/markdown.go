@@ -80,7 +80,7 @@ func Markdown(s Snapshot, versions map[types.UID]string) string {
 	if !board.Succeeded() && summary.Detail(rollout) != "" {
 		d.block(summary.Detail(rollout))
 	}
-	d.failures(board)
+	d.failures(s, board)
 	d.deletedPods(s.Upgrades)
 	if warnings := board.Warnings(); len(warnings) > 0 {
 		d.line("## Warnings\n")
@@ -97,29 +97,49 @@ func startedBy(rollout *api.NodeRollout) string {
 	return "not recorded, since another tool created it; the API server's audit log has the user"
 }
 
-func (d *document) failures(board *summary.Board) {
+// failures includes those that were mended, since the ticket is usually written after that.
+func (d *document) failures(s Snapshot, board *summary.Board) {
 	d.line("## Failures\n")
-	failed, hook := board.In(summary.Failed), summary.FailedAction(board.Rollout)
-	hookFailed := hook != nil && board.Rollout.Status.Phase == api.PhaseFailed
-	if len(failed) == 0 && !hookFailed {
-		d.line("None.\n")
-		return
-	}
-	if hookFailed {
+	before := d.Len()
+	if hook := summary.FailedAction(board.Rollout); hook != nil && board.Rollout.Status.Phase == api.PhaseFailed {
 		d.line("### Hook %s\n", code(hook.Name))
 		d.block(hook.Message + "\n\n" + hook.Output)
 	}
-	if len(failed) > 0 {
-		d.block(board.Failures())
+	if failed := board.Failures(); failed != "" {
+		d.block(failed)
 	}
-	for _, upgrade := range failed {
-		d.line("### %s\n", code(upgrade.Spec.NodeName))
-		text := summary.Detail(upgrade)
-		if culprit := summary.FailedAction(upgrade); culprit != nil {
-			text += "\n\n" + culprit.Output
+	passesOf := s.passes()
+	for _, upgrade := range board.All() {
+		var texts []string
+		for _, pass := range passesOf(upgrade) {
+			for _, entry := range pass.Status.History {
+				if entry.Phase == api.PhaseFailed {
+					texts = append(texts, moment(entry.Time.Time)+" UTC: "+entry.Message)
+				}
+			}
 		}
-		d.block(text)
+		if culprit := summary.FailedAction(upgrade); culprit != nil && upgrade.Status.Phase == api.PhaseFailed {
+			texts = append(texts, culprit.Output)
+		}
+		if len(texts) > 0 {
+			d.line("### %s, now %s\n", code(upgrade.Spec.NodeName), summary.Phase(upgrade))
+			d.block(strings.Join(texts, "\n\n"))
+		}
 	}
+	if d.Len() == before {
+		d.line("None.\n")
+	}
+}
+
+// versionAfter is where this rollout has left a node. A later one may have taken it further.
+func versionAfter(upgrade *api.NodeUpgrade) string {
+	switch {
+	case upgrade.Status.Phase == api.PhaseCompleted:
+		return code(cmp.Or(upgrade.Spec.Procedure.TargetVersion(), upgrade.Spec.FromVersion))
+	case upgrade.Status.HostChanged:
+		return "in mid-upgrade"
+	}
+	return code(upgrade.Spec.FromVersion)
 }
 
 func (d *document) deletedPods(upgrades []*api.NodeUpgrade) {
@@ -142,7 +162,7 @@ func (d *document) deletedPods(upgrades []*api.NodeUpgrade) {
 
 func (d *document) nodes(s Snapshot, board *summary.Board, versions map[types.UID]string) {
 	d.line("## Nodes\n")
-	d.table("Node", "Result", "Before", "After", "Began (UTC)", "Ended (UTC)", "Attempts")
+	d.table("Node", "Result", "Before", "After", "Now", "Began (UTC)", "Ended (UTC)", "Attempts")
 	passesOf := s.passes()
 	for _, upgrade := range board.All() {
 		var began, ended string
@@ -160,6 +180,7 @@ func (d *document) nodes(s Snapshot, board *summary.Board, versions map[types.UI
 			ended = moment(summary.Since(upgrade))
 		}
 		result := strings.TrimSpace(summary.Phase(upgrade) + " " + code(upgrade.Status.Reason))
-		d.row(code(upgrade.Spec.NodeName), result, code(passes[0].Spec.FromVersion), cmp.Or(code(versions[upgrade.Spec.NodeUID]), "unknown"), began, ended, fmt.Sprint(attempts))
+		d.row(code(upgrade.Spec.NodeName), result, code(passes[0].Spec.FromVersion), versionAfter(upgrade),
+			cmp.Or(code(versions[upgrade.Spec.NodeUID]), "unknown"), began, ended, fmt.Sprint(attempts))
 	}
 }

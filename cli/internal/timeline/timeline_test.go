@@ -91,13 +91,13 @@ func TestBudgetsThatMatterComeFirst(t *testing.T) {
 func TestMarkdownKeepsTextAsText(t *testing.T) {
 	const hostile = "@all [a](b) | ``` <img>\n# up"
 	node := &api.NodeUpgrade{Spec: api.NodeUpgradeSpec{NodeName: "a", NodeUID: "1", FromVersion: "v1.33.4"}}
-	node.Status.Phase, node.Status.Message = api.PhaseFailed, "It failed."
+	node.Status.Phase, node.Status.HostChanged, node.Status.History = api.PhaseFailed, true, []api.Transition{{Phase: api.PhaseFailed, Message: "It failed."}}
 	node.Status.Actions = []api.ActionStatus{{State: api.ActionFailed, Output: hostile}}
 	node.Status.DeletedPods = []api.DeletedPod{{Pod: "shop/db-0", Refusal: hostile}}
 	rollout := &api.NodeRollout{ObjectMeta: metav1.ObjectMeta{Name: "up", Annotations: map[string]string{api.AnnotationStartedBy: "@admin"}}}
 	text := Markdown(Snapshot{Rollout: rollout, Upgrades: []*api.NodeUpgrade{node}}, map[types.UID]string{"1": "v1.34.3"})
 	for _, want := range []string{
-		"| Started by | `@admin` |", "| `a` | Failed | `v1.33.4` | `v1.34.3` |", "``````\nIt failed.\n\n" + hostile + "\n``````\n",
+		"| Started by | `@admin` |", "| `a` | Failed | `v1.33.4` | in mid-upgrade | `v1.34.3` |", "``````\n0001-01-01 00:00:00 UTC: It failed.\n\n" + hostile + "\n``````\n",
 		"| `shop/db-0` | `a` |", "| ```` @all [a](b) \\| ``` <img> # up ```` |",
 	} {
 		if !strings.Contains(text, want) {

@@ -54,13 +54,30 @@ const (
 	ReasonNeedsLocalRun = "NeedsLocalRun"
 )
 
-// ReasonAwaitingApproval is a node that waits for `noderoll approve`.
-const ReasonAwaitingApproval = "AwaitingApproval"
+// Reasons for which a node waits although nothing is wrong.
+const (
+	ReasonQueued            = "Queued"
+	ReasonAwaitingApproval  = "AwaitingApproval"
+	ReasonNoSlot            = "NoSlot"
+	ReasonControlPlaneFirst = "ControlPlaneFirst"
+	ReasonCanary            = "Canary"
+	ReasonFirstNodes        = "FirstNodes"
+	ReasonOtherDomain       = "OtherDomain"
+	ReasonReserved          = "BudgetReserved"
+	ReasonNoRoom            = "NoRoom"
+	// ReasonRehearsing is a control plane that waits for the other nodes' rehearsals.
+	ReasonRehearsing = "Rehearsing"
+	// ReasonEarlierVersion is a control plane that waits until the other nodes have caught up on the path.
+	ReasonEarlierVersion = "EarlierVersionFirst"
+	// ReasonIdleFirst is a node whose drain would wait for a pod to finish.
+	ReasonIdleFirst = "IdleNodesFirst"
+)
 
 // WaitsItsTurn reports whether a reason says no more than that other nodes go first.
 func WaitsItsTurn(reason string) bool {
 	switch reason {
-	case "NoSlot", "ControlPlaneFirst", "Canary", "FirstNodes", "OtherDomain", "BudgetReserved", "NoRoom", "Rehearsing", "EarlierVersionFirst", "IdleNodesFirst":
+	case ReasonNoSlot, ReasonControlPlaneFirst, ReasonCanary, ReasonFirstNodes, ReasonOtherDomain, ReasonReserved, ReasonNoRoom,
+		ReasonRehearsing, ReasonEarlierVersion, ReasonIdleFirst:
 		return true
 	}
 	return false

@@ -42,7 +42,10 @@ func Held(upgrade *api.NodeUpgrade) bool {
 		return Stalled(upgrade) != nil || Awaited(upgrade) != nil ||
 			slices.ContainsFunc(upgrade.Status.Blockers, func(blocker api.Blocker) bool { return blocker.Reason == lifecycle.ReasonBudget })
 	}
-	return lifecycle.Waiting(upgrade) && upgrade.Status.Phase != api.PhaseStaging && !Routine(upgrade.Status.Reason)
+	if upgrade.Status.Phase == api.PhaseStaging {
+		return upgrade.Status.Reason == lifecycle.ReasonNodeFull || Stalled(upgrade) != nil || Awaited(upgrade) != nil
+	}
+	return lifecycle.Waiting(upgrade) && !Routine(upgrade.Status.Reason)
 }
 
 // Urgency is lower for a node that should be looked at sooner.
@@ -56,7 +59,7 @@ func Urgency(upgrade *api.NodeUpgrade) int {
 
 // Routine reports whether a waiting node's reason says no more than that its turn has not come.
 func Routine(reason string) bool {
-	return reason == "" || reason == "Queued" || lifecycle.WaitsItsTurn(reason)
+	return reason == "" || reason == lifecycle.ReasonQueued || lifecycle.WaitsItsTurn(reason)
 }
 
 type nodeSet map[types.UID]*api.NodeUpgrade
@@ -71,6 +74,8 @@ func (s nodeSet) sorted() []*api.NodeUpgrade {
 type Board struct {
 	Rollout *api.NodeRollout
 	Absence Absence
+	// Superseded is set for a rollout that a newer one has followed. Once it has ended, only its nodes that are out of service need a person.
+	Superseded bool
 	// Flags ends each command that is offered, so that it reaches the same cluster.
 	Flags string
 

@@ -47,7 +47,8 @@ func (b *Board) Needs() (needs []Need) {
 	if b.Unattended() {
 		needs = append(needs, Need{Message: b.Absence.Advice()})
 	}
-	if b.rolloutNeedsPerson() {
+	past := b.Superseded && lifecycle.Ended(b.Rollout)
+	if b.rolloutNeedsPerson() && !past {
 		needs = append(needs, Need{Message: Detail(b.Rollout), Commands: b.Commands(b.Rollout)})
 	}
 	add := func(upgrade *api.NodeUpgrade, message string) {
@@ -56,7 +57,8 @@ func (b *Board) Needs() (needs []Need) {
 	// Nodes that are out of service come before those that serve as they did.
 	for _, outOfService := range []bool{true, false} {
 		for _, upgrade := range b.In(Failed) {
-			if lifecycle.HoldsSlot(upgrade) == outOfService && upgrade.Status.Phase == api.PhaseFailed && !lifecycle.Released(upgrade) {
+			open := upgrade.Status.Phase == api.PhaseFailed && !lifecycle.Released(upgrade)
+			if open && lifecycle.HoldsSlot(upgrade) == outOfService && (outOfService || !past) {
 				add(upgrade, upgrade.Spec.NodeName+" failed: "+Detail(upgrade))
 			}
 		}
@@ -91,7 +93,7 @@ func (b *Board) rolloutNeedsPerson() bool {
 	return Stalled(b.Rollout) != nil || Awaited(b.Rollout) != nil
 }
 
-// Commands returns what a person can run next about a node or the rollout. It offers none that would be refused.
+// Commands returns what a person can run next about a node or the rollout. It leaves out what the record shows would be refused.
 func (b *Board) Commands(record lifecycle.Record) (commands []string) {
 	var node string
 	var verbs []string

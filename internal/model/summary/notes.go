@@ -49,8 +49,12 @@ type Gate struct {
 // Gates goes by the waiting nodes' blockers, which are the only record of a gate's answer.
 func (b *Board) Gates() (gates []Gate) {
 	blockers := []api.Blocker{{Message: b.Rollout.Status.Message}}
-	if held := b.Held(); len(held) > 0 {
-		blockers = slices.Concat(held[0].Status.Blockers, held[len(held)-1].Status.Blockers, blockers)
+	// A gate holds every waiting node, so a few of them tell it.
+	waiting := slices.DeleteFunc(b.Held(), func(upgrade *api.NodeUpgrade) bool {
+		return len(upgrade.Status.Blockers) == 0 || lifecycle.InFlight(upgrade)
+	})
+	for _, upgrade := range waiting[:min(len(waiting), 3)] {
+		blockers = slices.Concat(upgrade.Status.Blockers, blockers)
 	}
 	for _, spec := range b.Rollout.Spec.Strategy.Gates {
 		gate := Gate{Name: spec.Name}

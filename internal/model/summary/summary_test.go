@@ -113,3 +113,12 @@ func TestWhatIsOutOfServiceComesFirst(t *testing.T) {
 	expect(t, messages, "b failed: The step failed.", "a failed: The hook failed.", "Waiting for approval: c and d.")
 	expect(t, []string{board.Failures()}, "Failed in mid-upgrade: b. Failed, and serving as before: a.")
 }
+
+func TestAnOldRolloutNeedsAPersonOnlyForWhatIsOutOfService(t *testing.T) {
+	board := NewBoard(rollout(api.PhaseFailed), node("a", "", "", api.PhaseFailed), changed(node("b", "", "", api.PhaseFailed)))
+	for superseded, want := range map[bool]int{false: 2, true: 1} {
+		if board.Superseded = superseded; len(board.Needs()) != want || board.Needs()[0].Node != "b" {
+			t.Errorf("superseded %t: got %+v", superseded, board.Needs())
+		}
+	}
+}

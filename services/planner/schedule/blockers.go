@@ -13,13 +13,13 @@ import (
 // Reasons for which a node waits although nothing is wrong. Their messages name no
 // node in flight, or every waiting record would need a write whenever one finishes.
 const (
-	ReasonNoSlot            = "NoSlot"
-	ReasonControlPlaneFirst = "ControlPlaneFirst"
-	ReasonQueued            = "Queued"
+	ReasonNoSlot            = lifecycle.ReasonNoSlot
+	ReasonControlPlaneFirst = lifecycle.ReasonControlPlaneFirst
+	ReasonQueued            = lifecycle.ReasonQueued
 	ReasonAwaitingApproval  = lifecycle.ReasonAwaitingApproval
-	ReasonFirstNodes        = "FirstNodes"
-	ReasonCanary            = "Canary"
-	ReasonOtherDomain       = "OtherDomain"
+	ReasonFirstNodes        = lifecycle.ReasonFirstNodes
+	ReasonCanary            = lifecycle.ReasonCanary
+	ReasonOtherDomain       = lifecycle.ReasonOtherDomain
 )
 
 // Reasons that hold all of a rollout's nodes.
@@ -29,7 +29,7 @@ const (
 )
 
 // ReasonReserved is a node that needs a budget that a node in flight holds.
-const ReasonReserved = "BudgetReserved"
+const ReasonReserved = lifecycle.ReasonReserved
 
 // waitsItsTurn counts an approval too, so that a node is staged by the time that it comes.
 func waitsItsTurn(blocker api.Blocker) bool {

@@ -8,10 +8,7 @@ import (
 	"github.com/noderoll/noderoll/internal/model/lifecycle"
 )
 
-// reasonIdleFirst is a busy node: its drain would keep a slot until a pod has finished, while idle nodes could use that slot.
-const reasonIdleFirst = "IdleNodesFirst"
-
-func isPutOff(blocker api.Blocker) bool { return blocker.Reason == reasonIdleFirst }
+func isPutOff(blocker api.Blocker) bool { return blocker.Reason == lifecycle.ReasonIdleFirst }
 
 // busyBlockers puts a node off if its drain would wait for a pod to finish. An order that the user or the skew has set comes first.
 func (rollout *activeRollout) busyBlockers(candidate *Candidate, prospect Prospect) []api.Blocker {
@@ -19,7 +16,7 @@ func (rollout *activeRollout) busyBlockers(candidate *Candidate, prospect Prospe
 	if prospect.Finishing == "" || candidate.mayStartBusy || named || candidate.Node.ControlPlane {
 		return nil
 	}
-	blockers := blocked(reasonIdleFirst, "Its drain would wait for pod %s to finish, so idle nodes go first. It starts after those, or when its pods have finished.", prospect.Finishing)
+	blockers := blocked(lifecycle.ReasonIdleFirst, "Its drain would wait for pod %s to finish, so idle nodes go first. It starts after those, or when its pods have finished.", prospect.Finishing)
 	blockers[0].Pod = prospect.Finishing
 	return blockers
 }
@@ -50,7 +47,7 @@ func (d *decider) startsSoon(rollout *activeRollout, candidate *Candidate) bool 
 		return candidate.Node.Ready && (candidate.Upgrade == nil || candidate.Upgrade.Status.Reason != lifecycle.ReasonNodeFull)
 	}
 	switch candidate.Blockers[0].Reason {
-	case ReasonReserved, reasonNoRoom, ReasonOtherDomain:
+	case ReasonReserved, lifecycle.ReasonNoRoom, ReasonOtherDomain:
 		// These last as long as the nodes in flight, which a busy one among them may make days.
 		return !rollout.busyInFlight && rollout.inFlight > 0
 	}

@@ -14,9 +14,6 @@ import (
 	"github.com/noderoll/noderoll/internal/text/prose"
 )
 
-// reasonEarlierVersion is a control plane that waits until the other nodes have caught up on the path.
-const reasonEarlierVersion = "EarlierVersionFirst"
-
 // NextPass returns the pass that a node has yet to begin. It is zero unless the target has via.
 func (s Scope) NextPass(node *index.Node) procedure.Pass {
 	if len(s.path) < 2 || node.Object == nil {
@@ -82,7 +79,7 @@ func (rollout *activeRollout) isAhead(candidate *Candidate) bool {
 // pathBlockers holds a control plane whose next version would leave something too far behind.
 func (d *decider) pathBlockers(rollout *activeRollout, candidate *Candidate) []api.Blocker {
 	if rollout.isAhead(candidate) {
-		return blocked(reasonEarlierVersion, "It goes on to %s when every node that stops at %s is there. Next is %s.",
+		return blocked(lifecycle.ReasonEarlierVersion, "It goes on to %s when every node that stops at %s is there. Next is %s.",
 			candidate.stop, rollout.hindmost.stop, rollout.hindmost.Node.Name)
 	}
 	// A node in flight keeps a control plane waiting anyway, and may be about to catch up.

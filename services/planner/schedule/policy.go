@@ -135,7 +135,7 @@ func (d *decider) evaluatePolicy(ctx context.Context, rollout *activeRollout, ca
 	var blockers, noRoom []api.Blocker
 	for _, finding := range d.rules.Node(ctx, query) {
 		if finding.Rule == "room" {
-			noRoom = append(noRoom, policy.Blockers([]policy.Finding{finding}, api.Blocker{Reason: reasonNoRoom})...)
+			noRoom = append(noRoom, policy.Blockers([]policy.Finding{finding}, api.Blocker{Reason: lifecycle.ReasonNoRoom})...)
 		} else {
 			blockers = append(blockers, policy.Blockers([]policy.Finding{finding}, api.Blocker{Reason: lifecycle.ReasonPolicyDenied})...)
 		}

@@ -11,8 +11,6 @@ import (
 )
 
 const (
-	// reasonRehearsing is a control plane that waits for the other nodes' rehearsals.
-	reasonRehearsing = "Rehearsing"
 	// leastRehearsedAtOnce keeps a rollout that takes one node at a time from also rehearsing them one at a time.
 	leastRehearsedAtOnce = 10
 )
@@ -51,7 +49,7 @@ func (rollout *activeRollout) rehearsalBlockers(candidate *Candidate) []api.Bloc
 	for _, other := range rollout.unrehearsed {
 		names = append(names, other.Node.Name)
 	}
-	return blocked(reasonRehearsing, "A control plane cannot be taken back, so it starts when every Ready node has been rehearsed. Left: %s.", prose.List(names))
+	return blocked(lifecycle.ReasonRehearsing, "A control plane cannot be taken back, so it starts when every Ready node has been rehearsed. Left: %s.", prose.List(names))
 }
 
 // startNote names the nodes that a control plane does not wait for.

@@ -12,13 +12,11 @@ import (
 	"github.com/noderoll/noderoll/internal/cluster/input"
 	"github.com/noderoll/noderoll/internal/cluster/kube"
 	"github.com/noderoll/noderoll/internal/cluster/placement"
+	"github.com/noderoll/noderoll/internal/model/lifecycle"
 	"github.com/noderoll/noderoll/internal/model/procedure"
 )
 
-// reasonNoRoom is a node that waits its turn, because the nodes that stay could not take over from it too.
-const reasonNoRoom = "NoRoom"
-
-func lacksRoom(blocker api.Blocker) bool { return blocker.Reason == reasonNoRoom }
+func lacksRoom(blocker api.Blocker) bool { return blocker.Reason == lifecycle.ReasonNoRoom }
 
 // roomFacts says whether a node can be spared beside those in flight. Asking policy about each
 // of its pods costs the most, so prospect is called only if they would not all fit.

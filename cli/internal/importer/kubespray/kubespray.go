@@ -51,6 +51,9 @@ func Import(options Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	if slices.Contains(options.SkipTags, "always") {
+		return nil, manifest.Problems{{File: "--skip-tags", Message: "cannot have always: the checks that keep staging safe have that tag. Name the other tags"}}
+	}
 	if options.Checkout, err = filepath.Abs(options.Checkout); err != nil {
 		return nil, err
 	}

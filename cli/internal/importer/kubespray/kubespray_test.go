@@ -122,8 +122,11 @@ hooks: {preRollout: [{ansible: {playbook: playbooks/facts.yml}}], preDrain: null
 			options: kubespray.Options{Tags: []string{"apps"}}, spec: "upgrade: {stage: [{name: prepare}]}", notes: []string{"leaves out the tag node"},
 		},
 		"bin_dir as an extra variable": {
-			options: kubespray.Options{ExtraVars: []string{"bin_dir=/opt/bin"}},
-			spec:    "upgrade: {stage: [{ansible: {extraVars: {bin_dir: /opt/bin}}}, {ansible: {extraVars: {bin_dir: /opt/bin/.noderoll, noderoll_bin_dir: /opt/bin}}}]}",
+			options: kubespray.Options{ExtraVars: []string{"bin_dir=/opt/bin", "{download_run_once: true}"}},
+			spec:    "hooks: {preRollout: [{name: facts}]}", notes: []string{"control planes download only after their drain", "First fill the cache"},
+		},
+		"downloads on this machine": {
+			files: files{allVars: "download_run_once: true\ndownload_localhost: true"}, spec: "hooks: {preRollout: [{name: facts}]}", notes: []string{"no kube-proxy image"},
 		},
 		"settings that --limit changes": {
 			files: files{allVars: "download_run_once: true\ndownload_delegate: cp1\nhttps_proxy: http://proxy", "ansible.cfg": "[defaults]\n"},
@@ -282,6 +285,12 @@ func TestExtraVarsThatAnsibleWouldRefuse(t *testing.T) {
 		if _, _, err := run(t, nil, kubespray.Options{ExtraVars: []string{given}}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("-e %s: got %v, want %q", given, err, want)
 		}
+	}
+}
+
+func TestTheTagOfTheGuardsCannotBeSkipped(t *testing.T) {
+	if _, _, err := run(t, nil, kubespray.Options{SkipTags: []string{"always"}}); err == nil || !strings.Contains(err.Error(), "--skip-tags: cannot have always") {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -72,7 +72,7 @@ func (im *importer) addFacts(spec *api.NodeRolloutSpec) {
 	spec.Hooks.PreRollout = api.Actions{hook}
 }
 
-// addStaging runs, while a node still serves, those parts of the playbook that come before kubespray's own cordon and restart nothing.
+// addStaging runs, while a node still serves, those parts of the playbook that come before kubespray's own cordon and leave Kubernetes running.
 func (im *importer) addStaging(spec *api.NodeRolloutSpec) {
 	// A change of the DNS settings restarts the kubelet and the API server, so it is left to the step.
 	prepare := im.ansible(spec.Target, map[string]string{"dns_mode": "none"})
@@ -83,43 +83,40 @@ func (im *importer) addStaging(spec *api.NodeRolloutSpec) {
 		return
 	}
 
-	download := im.ansible(spec.Target, im.linkedBinDir())
+	download := im.ansible(spec.Target, nil)
 	download.Playbook, download.Prelude, download.Args = playbook, im.prelude("download"), append(download.Args, "--tags=download")
 	spec.Upgrade.Stage = append(spec.Upgrade.Stage, rerunnable("download", download))
-	if !im.flag("download_run_once", false, true) {
-		return
+	_, fixedBinDir := merged(im.extra, im.given).get("bin_dir")
+	if fixedBinDir {
+		im.remark("bin_dir", "is an extra variable, so control planes download only after their drain. Set it in the inventory to have them download first")
 	}
-	// Only the run on the delegate fills this machine's cache, and that node may be at the target already.
-	download.InventoryNames, download.Args = nil, append(slices.Clone(download.Args), "--limit="+im.downloadDelegate())
-	hook := rerunnable("fill-cache", download)
-	hook.RunInCheck = true
-	spec.Hooks.PreRollout = append(spec.Hooks.PreRollout, hook)
-	im.remark("download_run_once", "works only in part under --limit: the hook fill-cache fetches everything once, but kubespray sends a worker no kube-proxy image. Workers must be able to pull that")
+	if im.flag("download_run_once", false, true) {
+		im.addCacheFill(spec, download, fixedBinDir)
+	}
 }
 
-// linkedBinDir returns the variables that preludes/download.yml needs if bin_dir is an extra variable, which no task can override.
-func (im *importer) linkedBinDir() map[string]string {
-	const name = "bin_dir"
-	set, isSet := merged(im.extra, im.given).get(name)
-	if !isSet {
-		return nil
-	}
-	dir, err := im.nodes[0].vars.text(set.Node)
-	if err != nil {
-		im.reportUnreadable(set, name, err, "Staging will fail; give the path itself with -e bin_dir=PATH")
-		return nil
-	}
-	return map[string]string{name: dir + "/.noderoll", "noderoll_bin_dir": dir}
-}
-
-func (im *importer) downloadDelegate() string {
+// addCacheFill is for download_run_once. Only the run on the delegate fills this machine's cache, and that node may be at the target already.
+func (im *importer) addCacheFill(spec *api.NodeRolloutSpec, download api.AnsibleAction, fixedBinDir bool) {
+	message := "works only in part under --limit: kubespray sends a worker no kube-proxy image, so workers must be able to pull that"
 	first := im.nodes[0]
+	delegate := cmp.Or(first.host, "kube_control_plane[0]")
 	if set, isSet := first.vars.get("download_delegate"); isSet {
-		if host, err := first.vars.text(set.Node); err == nil && slices.ContainsFunc(im.nodes, func(n node) bool { return n.host == host }) {
-			return host
+		delegate, _ = first.vars.text(set.Node)
+		if !slices.ContainsFunc(im.nodes, func(n node) bool { return n.host == delegate }) {
+			delegate = ""
 		}
 	}
-	return cmp.Or(first.host, "kube_control_plane[0]")
+	switch {
+	case im.flag("download_localhost", false, false):
+	case delegate == "" || fixedBinDir:
+		message += ". First fill the cache, with `ansible-playbook upgrade-cluster.yml --tags download` and no --limit"
+	default:
+		download.InventoryNames, download.Args = nil, append(slices.Clone(download.Args), "--limit="+delegate)
+		hook := rerunnable("fill-cache", download)
+		hook.RunInCheck = true
+		spec.Hooks.PreRollout = append(spec.Hooks.PreRollout, hook)
+	}
+	im.remark("download_run_once", message)
 }
 
 // addStep runs the whole playbook, less what staging has made needless.

@@ -298,7 +298,8 @@ spec:
                               type: object
                             excludeSkippedNodes:
                               description: In preRollout and postRollout, leaves out
-                                the hosts of Nodes that are annotated noderoll.io/skip.
+                                the hosts of Nodes that are annotated noderoll.io/skip,
+                                except a control plane that is Ready.
                               type: boolean
                             extraVars:
                               description: Extra variables. Their text is never expanded
@@ -705,7 +706,8 @@ spec:
                               type: object
                             excludeSkippedNodes:
                               description: In preRollout and postRollout, leaves out
-                                the hosts of Nodes that are annotated noderoll.io/skip.
+                                the hosts of Nodes that are annotated noderoll.io/skip,
+                                except a control plane that is Ready.
                               type: boolean
                             extraVars:
                               description: Extra variables. Their text is never expanded
@@ -1112,7 +1114,8 @@ spec:
                               type: object
                             excludeSkippedNodes:
                               description: In preRollout and postRollout, leaves out
-                                the hosts of Nodes that are annotated noderoll.io/skip.
+                                the hosts of Nodes that are annotated noderoll.io/skip,
+                                except a control plane that is Ready.
                               type: boolean
                             extraVars:
                               description: Extra variables. Their text is never expanded
@@ -1518,7 +1521,8 @@ spec:
                               type: object
                             excludeSkippedNodes:
                               description: In preRollout and postRollout, leaves out
-                                the hosts of Nodes that are annotated noderoll.io/skip.
+                                the hosts of Nodes that are annotated noderoll.io/skip,
+                                except a control plane that is Ready.
                               type: boolean
                             extraVars:
                               description: Extra variables. Their text is never expanded
@@ -1925,7 +1929,8 @@ spec:
                               type: object
                             excludeSkippedNodes:
                               description: In preRollout and postRollout, leaves out
-                                the hosts of Nodes that are annotated noderoll.io/skip.
+                                the hosts of Nodes that are annotated noderoll.io/skip,
+                                except a control plane that is Ready.
                               type: boolean
                             extraVars:
                               description: Extra variables. Their text is never expanded
@@ -2331,7 +2336,8 @@ spec:
                               type: object
                             excludeSkippedNodes:
                               description: In preRollout and postRollout, leaves out
-                                the hosts of Nodes that are annotated noderoll.io/skip.
+                                the hosts of Nodes that are annotated noderoll.io/skip,
+                                except a control plane that is Ready.
                               type: boolean
                             extraVars:
                               description: Extra variables. Their text is never expanded
@@ -3543,7 +3549,8 @@ spec:
                               type: object
                             excludeSkippedNodes:
                               description: In preRollout and postRollout, leaves out
-                                the hosts of Nodes that are annotated noderoll.io/skip.
+                                the hosts of Nodes that are annotated noderoll.io/skip,
+                                except a control plane that is Ready.
                               type: boolean
                             extraVars:
                               description: Extra variables. Their text is never expanded
@@ -3950,7 +3957,8 @@ spec:
                               type: object
                             excludeSkippedNodes:
                               description: In preRollout and postRollout, leaves out
-                                the hosts of Nodes that are annotated noderoll.io/skip.
+                                the hosts of Nodes that are annotated noderoll.io/skip,
+                                except a control plane that is Ready.
                               type: boolean
                             extraVars:
                               description: Extra variables. Their text is never expanded
@@ -4356,7 +4364,8 @@ spec:
                               type: object
                             excludeSkippedNodes:
                               description: In preRollout and postRollout, leaves out
-                                the hosts of Nodes that are annotated noderoll.io/skip.
+                                the hosts of Nodes that are annotated noderoll.io/skip,
+                                except a control plane that is Ready.
                               type: boolean
                             extraVars:
                               description: Extra variables. Their text is never expanded

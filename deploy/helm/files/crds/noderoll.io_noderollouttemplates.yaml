@@ -292,7 +292,8 @@ spec:
                               type: object
                             excludeSkippedNodes:
                               description: In preRollout and postRollout, leaves out
-                                the hosts of Nodes that are annotated noderoll.io/skip.
+                                the hosts of Nodes that are annotated noderoll.io/skip,
+                                except a control plane that is Ready.
                               type: boolean
                             extraVars:
                               description: Extra variables. Their text is never expanded
@@ -699,7 +700,8 @@ spec:
                               type: object
                             excludeSkippedNodes:
                               description: In preRollout and postRollout, leaves out
-                                the hosts of Nodes that are annotated noderoll.io/skip.
+                                the hosts of Nodes that are annotated noderoll.io/skip,
+                                except a control plane that is Ready.
                               type: boolean
                             extraVars:
                               description: Extra variables. Their text is never expanded
@@ -1106,7 +1108,8 @@ spec:
                               type: object
                             excludeSkippedNodes:
                               description: In preRollout and postRollout, leaves out
-                                the hosts of Nodes that are annotated noderoll.io/skip.
+                                the hosts of Nodes that are annotated noderoll.io/skip,
+                                except a control plane that is Ready.
                               type: boolean
                             extraVars:
                               description: Extra variables. Their text is never expanded
@@ -1512,7 +1515,8 @@ spec:
                               type: object
                             excludeSkippedNodes:
                               description: In preRollout and postRollout, leaves out
-                                the hosts of Nodes that are annotated noderoll.io/skip.
+                                the hosts of Nodes that are annotated noderoll.io/skip,
+                                except a control plane that is Ready.
                               type: boolean
                             extraVars:
                               description: Extra variables. Their text is never expanded
@@ -1919,7 +1923,8 @@ spec:
                               type: object
                             excludeSkippedNodes:
                               description: In preRollout and postRollout, leaves out
-                                the hosts of Nodes that are annotated noderoll.io/skip.
+                                the hosts of Nodes that are annotated noderoll.io/skip,
+                                except a control plane that is Ready.
                               type: boolean
                             extraVars:
                               description: Extra variables. Their text is never expanded
@@ -2325,7 +2330,8 @@ spec:
                               type: object
                             excludeSkippedNodes:
                               description: In preRollout and postRollout, leaves out
-                                the hosts of Nodes that are annotated noderoll.io/skip.
+                                the hosts of Nodes that are annotated noderoll.io/skip,
+                                except a control plane that is Ready.
                               type: boolean
                             extraVars:
                               description: Extra variables. Their text is never expanded
@@ -3554,7 +3560,8 @@ spec:
                               type: object
                             excludeSkippedNodes:
                               description: In preRollout and postRollout, leaves out
-                                the hosts of Nodes that are annotated noderoll.io/skip.
+                                the hosts of Nodes that are annotated noderoll.io/skip,
+                                except a control plane that is Ready.
                               type: boolean
                             extraVars:
                               description: Extra variables. Their text is never expanded
@@ -3961,7 +3968,8 @@ spec:
                               type: object
                             excludeSkippedNodes:
                               description: In preRollout and postRollout, leaves out
-                                the hosts of Nodes that are annotated noderoll.io/skip.
+                                the hosts of Nodes that are annotated noderoll.io/skip,
+                                except a control plane that is Ready.
                               type: boolean
                             extraVars:
                               description: Extra variables. Their text is never expanded
@@ -4367,7 +4375,8 @@ spec:
                               type: object
                             excludeSkippedNodes:
                               description: In preRollout and postRollout, leaves out
-                                the hosts of Nodes that are annotated noderoll.io/skip.
+                                the hosts of Nodes that are annotated noderoll.io/skip,
+                                except a control plane that is Ready.
                               type: boolean
                             extraVars:
                               description: Extra variables. Their text is never expanded

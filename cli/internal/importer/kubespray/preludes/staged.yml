@@ -6,7 +6,7 @@
   tasks:
     - name: Remove the bin_dir of the download
       file: {path: "{{ bin_dir }}/.noderoll", state: absent}
-      when: bin_dir is defined
+      when: bin_dir is defined and 'kube_control_plane' in group_names
     # A control plane gets its kubeadm from the download, and a system upgrade may reboot, which empties /tmp.
     - when:
         - local_release_dir is defined and kube_version is defined
