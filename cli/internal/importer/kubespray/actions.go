@@ -56,7 +56,7 @@ func (im *importer) ansible(target *api.Target, more map[string]string) api.Ansi
 	}
 
 	extra, args := im.givenVars()
-	action.Args = append(args, tagsFlag("--skip-tags", im.options.SkipTags)...)
+	action.Args = slices.Concat(args, tagsFlag("--skip-tags", im.options.SkipTags))
 	for name, content := range more {
 		extra[name] = content
 	}

@@ -281,7 +281,7 @@ func TestBadInputNamesThePlaceAndTheCause(t *testing.T) {
 }
 
 func TestExtraVarsThatAnsibleWouldRefuse(t *testing.T) {
-	for given, want := range map[string]string{"./vars.yml": "put @ before", "[1]": "must be a map", `{"a": `: "must be a map", "serial": "NAME=VALUE"} {
+	for given, want := range map[string]string{"./vars.yml": "put @ before", "[1]": "must be a map", `{"a":`: "must be a map", "serial": "NAME=VALUE"} {
 		if _, _, err := run(t, nil, kubespray.Options{ExtraVars: []string{given}}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("-e %s: got %v, want %q", given, err, want)
 		}
