@@ -59,7 +59,7 @@ func (b *Board) Needs() (needs []Need) {
 		for _, upgrade := range b.In(Failed) {
 			open := upgrade.Status.Phase == api.PhaseFailed && !lifecycle.Released(upgrade)
 			if open && lifecycle.HoldsSlot(upgrade) == outOfService && (outOfService || !past) {
-				add(upgrade, upgrade.Spec.NodeName+" failed: "+Detail(upgrade))
+				add(upgrade, upgrade.Spec.NodeName+" failed: "+Detail(upgrade)+b.wayBack(upgrade))
 			}
 		}
 	}
@@ -134,6 +134,16 @@ func (b *Board) choicesFor(failed *api.NodeUpgrade) []string {
 		return []string{"retry", "release"}
 	}
 	return nil
+}
+
+// wayBack offers a rollback in words, because a record does not say whether its node is a control plane, for which the command is refused.
+func (b *Board) wayBack(failed *api.NodeUpgrade) string {
+	spec := &b.Rollout.Spec.Procedure
+	if lifecycle.Unfit(failed, api.RequestRollBack) != "" || procedure.WhyNoRollback(spec, false) != "" || lifecycle.RollingBack(failed) ||
+		failed.Status.Reason == lifecycle.ReasonNodeDeleted {
+		return ""
+	}
+	return " If it is a worker, `" + b.Command("rollback", failed.Spec.NodeName) + "` undoes its upgrade."
 }
 
 // Failures says of the failed nodes which still serve, or returns "".

@@ -114,6 +114,18 @@ func TestWhatIsOutOfServiceComesFirst(t *testing.T) {
 	expect(t, []string{board.Failures()}, "Failed in mid-upgrade: b. Failed, and serving as before: a.")
 }
 
+func TestARollbackIsOfferedOnlyWhereThereIsSomethingToUndo(t *testing.T) {
+	board := NewBoard(rollout(api.PhaseHalted), changed(node("a", "", "The step failed.", api.PhaseFailed)),
+		changed(node("b", "NodeDeleted", "It is gone.", api.PhaseFailed)), node("c", "", "The hook failed.", api.PhaseFailed))
+	board.Rollout.Spec.Upgrade.Kubeadm = &api.Kubeadm{}
+	var messages []string
+	for _, need := range board.Needs() {
+		messages = append(messages, need.Message)
+	}
+	expect(t, messages, "a failed: The step failed. If it is a worker, `noderoll rollback a --rollout up` undoes its upgrade.",
+		"b failed: It is gone.", "c failed: The hook failed.")
+}
+
 func TestAnOldRolloutNeedsAPersonOnlyForWhatIsOutOfService(t *testing.T) {
 	board := NewBoard(rollout(api.PhaseFailed), node("a", "", "", api.PhaseFailed), changed(node("b", "", "", api.PhaseFailed)))
 	for superseded, want := range map[bool]int{false: 2, true: 1} {
